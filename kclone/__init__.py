@@ -1,0 +1,1 @@
+"""Copy Kafka topics to a test cluster and mask personal data on the way."""

@@ -1,0 +1,42 @@
+"""`kclone demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kclone.errors import KcloneError
+
+
+def demo(
+    rules: Annotated[Path | None, typer.Option(metavar="FILE", help="Try your own rules on the shop.")] = None,
+) -> None:
+    """Clone and mask a sample shop between two embedded clusters. Needs no Docker, Java or network."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from kclone.cli.terminal import TerminalWatcher, show
+    from kclone.clone.run import run_job
+    from kclone.demo import shop, story
+    from kclone.report.text import report_lines
+
+    print("A shop with customers in Avro, orders in Protobuf and payments in JSON Schema.\n")
+    with story.stage(rules or Path(str(shop.FILES / "rules.txt"))) as stage:
+        with TerminalWatcher(shows_plan=True) as watcher:
+            report = run_job(stage.job, stage.clients, watcher)
+        show(report_lines(report))
+        if report.error:
+            raise KcloneError(report.error.message, report.error.hint)
+        if report.topics:
+            table = Table("field", "source", "target", box=None, pad_edge=False)
+            for topic in shop.TOPICS:
+                for path, before, after in stage.before_and_after(topic):
+                    table.add_row(
+                        Text(f"{topic}:{path}"),
+                        Text(before),
+                        Text(after, "dim" if after == before else "bold green"),
+                    )
+            print("\nOne customer, read back from each side with that side's registry:\n")
+            Console().print(table)
+    raise typer.Exit(report.exit_code)

@@ -1,0 +1,33 @@
+"""librdkafka's mock cluster. It speaks the real protocol for records, but has no topic administration."""
+
+from collections.abc import Mapping
+
+from confluent_kafka import Producer
+
+from kclone.kafka.cluster import Setting
+from kclone.kafka.source import Source
+from kclone.kafka.target import Target
+
+
+class EmbeddedCluster:
+    """Runs for as long as this object lives."""
+
+    def __init__(self) -> None:
+        self.producer = Producer({"test.mock.num.brokers": 1, "log_level": 0, "partitioner": "murmur2_random"})
+        (broker,) = self.producer.list_topics(timeout=10).brokers.values()
+        self.address = f"{broker.host}:{broker.port}"
+
+
+class EmbeddedSource(Source):
+    def topic_settings(self, topic: str) -> dict[str, Setting]:
+        return {}
+
+
+class EmbeddedTarget(Target):
+    def __init__(self, cluster: EmbeddedCluster) -> None:
+        super().__init__({"bootstrap.servers": cluster.address})
+        self._cluster = cluster
+
+    def create_topic(self, name: str, partitions: int, settings: Mapping[str, str], only_check: bool = False) -> None:
+        if not only_check:
+            self._cluster.producer.list_topics(name, timeout=10)  # creates it, with four partitions like the source's

@@ -1,0 +1,76 @@
+"""Clones the shop with the real preflight and run, then reads one customer back from both sides."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kclone.clients import Clients, connect
+from kclone.demo import shop
+from kclone.demo.clusters import EmbeddedCluster, EmbeddedSource, EmbeddedTarget
+from kclone.demo.registry import MemoryRegistry
+from kclone.job import Job
+from kclone.kafka.source import SAMPLE_TUNING, Source
+from kclone.records.frames import Frames
+from kclone.records.layout import Framing, PartLayout
+from kclone.registry.client import RegistryReader
+from kclone.rules.paths import Part
+
+
+@dataclass(frozen=True)
+class Stage:
+    job: Job
+    clients: Clients
+
+    def before_and_after(self, topic: str) -> Iterator[tuple[str, str, str]]:
+        """Each field of the topic's first record, on the source and on the target."""
+        assert self.clients.source_registry
+        assert self.clients.copier
+        before = _first_record(self.job.source, self.clients.source_registry, topic)
+        after = _first_record(self.job.target, self.clients.copier.target, topic)
+        for path in before | after:
+            yield path, before.get(path, "null"), after.get(path, "null")
+
+
+@contextlib.contextmanager
+def stage(rules: Path) -> Iterator[Stage]:
+    source, target = EmbeddedCluster(), EmbeddedCluster()
+    # The target's ids start elsewhere, so its records can only be read if theirs were rewritten.
+    with MemoryRegistry() as source_registry, MemoryRegistry(first_id=101) as target_registry:
+        shop.open_shop(source.producer, source_registry.register)
+        job = Job(
+            source=source.address,
+            source_registry=source_registry.address,
+            target=target.address,
+            target_registry=target_registry.address,
+            topic=shop.TOPICS,
+            rules=rules,
+        )
+        with connect(job) as clients:
+            embedded = EmbeddedSource({"bootstrap.servers": source.address})
+            yield Stage(job, dataclasses.replace(clients, source=embedded, target=EmbeddedTarget(target)))
+
+
+def _first_record(address: str, registry: RegistryReader, topic: str) -> dict[str, str]:
+    cluster = Source({"bootstrap.servers": address})
+    frames = Frames(registry, topic, Part.VALUE, PartLayout(Framing.SOME))
+    with cluster.reader(SAMPLE_TUNING) as reader:
+        for batch in reader.read(topic, cluster.bounds(topic, range(cluster.partition_counts[topic]))):
+            for message in batch:
+                if message.timestamp()[1] == 1 and (frame := frames.find(message.value(), None)):
+                    key = message.key()
+                    return dict(_leaves({"@key": key and key.decode()} | frames.decode(frame, message.value()), ""))
+    return {}
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(inner, f"{path}.{name}" if path else name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, path)
+    else:
+        yield path, "null" if value is None else str(value)

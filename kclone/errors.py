@@ -1,0 +1,66 @@
+"""What can go wrong, in words that are safe to print: no message here is built from a record."""
+
+import difflib
+from collections.abc import Iterable
+from enum import Enum
+
+
+class KcloneError(Exception):
+    """A failure on the way. The message names the cause; the hint, the likely fix."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
+
+
+class UsageError(KcloneError):
+    """Bad flags, files or rules syntax."""
+
+    exit_code = 2
+
+
+class Reason(Enum):
+    """Why a record was left out. Reports carry the name, as a code, and the value."""
+
+    NOT_FRAMED = "not in the Schema Registry's wire format"
+    NOT_JSON = "neither a JSON document nor in the Schema Registry's wire format"
+    GLUE_FRAMING = "framed for the AWS Glue registry, which kclone does not read"
+    APICURIO_FRAMING = "in Apicurio's native framing, which kclone does not read"
+    UNKNOWN_SCHEMA = "its schema id is not in the source registry"
+    BAD_SCHEMA = "its schema cannot be parsed"
+    BAD_MESSAGE_INDEX = "its Protobuf message index names no message"
+    AMBIGUOUS_MESSAGE_INDEX = "its Protobuf message index names different messages in Java and in Python"
+    UNDECODABLE = "does not decode under its schema"
+    OVER_LIMIT = "past a limit of nesting, item count or name length"
+    WRONG_TYPE = "a rule met a value that its action cannot take"
+    INVALID_RESULT = "the masked value would be invalid under the schema"
+    KEY_COLLISION = "masking would merge two entries of a map"
+    HIDDEN_FIELD = "a masked Protobuf field holds data in an unexpected encoding"
+    BAD_HEADER = "a header's name is not UTF-8"
+    NULL_KEY = "it has no key, and the target topic is compacted"
+    TOO_LARGE = "larger than the target accepts"
+    BAD_TIMESTAMP = "its timestamp is outside what the target topic accepts"
+
+    @property
+    def code(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+class Rejected(Exception):
+    """This record cannot be masked or written, and is left out."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    by_folded = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.7)
+    return f"did you mean {by_folded[close[0]]}?" if close else otherwise

@@ -1,0 +1,98 @@
+"""The format-neutral field tree. Recursive types make it a graph, so nodes compare by identity."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+INT_RANGE = (-(2**31), 2**31 - 1)
+LONG_RANGE = (-(2**63), 2**63 - 1)
+
+
+class Kind(StrEnum):
+    """For kinds that a masker can read, the comment gives the Python value that it gets and returns."""
+
+    STRING = "string"  # str
+    INTEGER = "integer"  # int
+    NUMBER = "number"  # float; from JSON, int or Decimal
+    DECIMAL = "decimal"  # Decimal
+    DATE = "date"  # int: days since 1970
+    TIMESTAMP = "timestamp"  # int: Node.per_day units to a day
+    OPAQUE = "opaque"  # booleans, enums, bytes and the like: only ever kept, blanked or dropped
+    NULL = "null"
+    RECORD = "record"
+    ARRAY = "array"
+    MAP = "map"
+    UNION = "union"
+    ANY = "any"  # a union of every JSON type, because the schema says nothing
+
+
+READABLE = frozenset({Kind.STRING, Kind.INTEGER, Kind.NUMBER, Kind.DECIMAL, Kind.DATE, Kind.TIMESTAMP})
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    kind: Kind
+    label: str
+    empty: Any = None
+    fields: list[Field] = field(default_factory=list)
+    branches: list[Node] = field(default_factory=list)
+    items: Node | None = None  # an array's elements, or the values of entries that have no declared name
+    keys: Node | None = None
+    embedded: Node | None = None  # JSON that a sample showed inside this string
+    bounds: tuple[Any, Any] | None = None
+    per_day: int = 1
+    accepts: Callable[[Any], bool] | None = None
+    examples: tuple[Any, ...] = ()  # valid values, for trying an action before the copy
+    advises: Callable[[Any], bool] | None = None  # a constraint that only some readers enforce
+    native: Any = None  # the format's own description, for that format's eyes only
+
+    @property
+    def alternatives(self) -> list[Node]:
+        """What a present value can be."""
+        options = self.branches if self.kind in (Kind.UNION, Kind.ANY) else [self]
+        return [option for option in options if option.kind is not Kind.NULL]
+
+    @property
+    def nullable(self) -> bool:
+        return any(branch.kind is Kind.NULL for branch in self.branches)
+
+    @property
+    def has_members(self) -> bool:
+        """Whether this is, or is a list of, something with named parts."""
+        pending, seen = [self], {self}
+        while pending:
+            node = pending.pop()
+            if node.kind in (Kind.RECORD, Kind.MAP):
+                return True
+            inner = set(node.items.alternatives) - seen if node.items else set()
+            seen |= inner
+            pending += inner
+        return False
+
+    def allows(self, value: Any) -> bool:
+        if self.bounds and (value < self.bounds[0] or value > self.bounds[1]):
+            return False
+        return self.accepts is None or self.accepts(value)
+
+
+@dataclass(eq=False, repr=False)
+class Field:
+    name: str
+    node: Node
+    full_name: str = ""
+    aliases: frozenset[str] = frozenset()
+    # Fields of different versions that share an identity are one field under different names.
+    identities: tuple[str, ...] = ()
+    tags: frozenset[str] = frozenset()
+    native: Any = None
+
+
+NULL = Node(Kind.NULL, "null")
+TEXT = Node(Kind.STRING, "string", "")
+
+
+def nullable(node: Node) -> Node:
+    return Node(Kind.UNION, node.label, branches=[NULL, *node.alternatives])

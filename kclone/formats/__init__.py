@@ -1,0 +1,1 @@
+"""Record formats: each turns a schema into a field tree, and (tree, rules) into a function of bytes."""

@@ -1,0 +1,1 @@
+"""Avro: values are walked and spliced, never decoded and encoded again."""

@@ -1,0 +1,14 @@
+"""Decimals stored as a two's-complement unscaled integer and a scale, as Avro and Confluent's Protobuf do."""
+
+from decimal import Decimal
+
+
+def from_unscaled(unscaled: bytes, scale: int) -> Decimal:
+    return Decimal(f"{int.from_bytes(unscaled, signed=True)}e{-scale}")
+
+
+def to_unscaled(value: Decimal, size: int | None = None) -> tuple[bytes, int]:
+    sign, digits, exponent = value.as_tuple()
+    number = int(Decimal((sign, digits, 0)))
+    fewest = (number if number >= 0 else ~number).bit_length() // 8 + 1
+    return number.to_bytes(size or fewest, signed=True), -int(exponent)

@@ -1,0 +1,133 @@
+"""Keys, values and headers that have no schema."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+from kclone.errors import Reason, Rejected
+from kclone.fields import INT_RANGE, LONG_RANGE, TEXT, Kind, Node
+from kclone.formats.inference import parse_json
+from kclone.formats.json.editor import JsonEditor
+from kclone.formats.json.untyped import UNTYPED
+from kclone.maskers.declaration import utf8
+from kclone.rules.cursor import Cursor
+from kclone.rules.masking import Masking
+from kclone.rules.paths import Step
+
+PlainEditor = Callable[[bytes], bytes | None]
+_BYTES = Node(Kind.OPAQUE, "bytes", b"")
+_JSON_STARTS = (b"{", b"[", b'"')
+
+
+class Plain(StrEnum):
+    """How the unframed payloads of a topic's keys or values are read."""
+
+    JSON = "plain JSON"
+    TEXT = "text"  # or JSON, where it starts like JSON and is
+    INT = "4-byte integers"
+    LONG = "8-byte integers"
+
+
+_INTEGERS = {
+    Plain.INT: (4, Node(Kind.INTEGER, "int", 0, bounds=INT_RANGE)),
+    Plain.LONG: (8, Node(Kind.INTEGER, "long", 0, bounds=LONG_RANGE)),
+}
+
+
+def kind_of_keys(sample: list[bytes]) -> Plain:
+    """Java's IntegerSerializer and LongSerializer write keys of one size, most of which are not text."""
+    for kind, (size, _) in _INTEGERS.items():
+        if all(len(key) == size for key in sample) and any(as_text(key) is None for key in sample):
+            return kind
+    return Plain.TEXT
+
+
+def as_text(payload: bytes) -> str | None:
+    try:
+        return None if b"\0" in payload else payload.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def decode_plain(kind: Plain, payload: bytes) -> Any:
+    if kind in _INTEGERS:
+        return int.from_bytes(payload, signed=True)
+    if kind is Plain.JSON or payload.lstrip().startswith(_JSON_STARTS):
+        value = parse_json(payload.decode("utf-8", "surrogateescape"))
+        if value is not None or kind is Plain.JSON:
+            return value
+    text = as_text(payload)
+    return payload if text is None else text
+
+
+def plain_editor(kind: Plain, cursor: Cursor, masking: Masking) -> PlainEditor:
+    if kind in _INTEGERS:
+        return _integer_editor(*_INTEGERS[kind], cursor, masking)
+    document = JsonEditor(UNTYPED, cursor, masking)
+
+    def edit_json(payload: bytes) -> bytes:
+        try:
+            return document.edit(payload)
+        except Rejected as rejection:
+            raise Rejected(Reason.NOT_JSON) if rejection.reason is Reason.UNDECODABLE else rejection from None
+
+    if kind is Plain.JSON:
+        return edit_json
+    edit_text = text_editor(cursor, masking)
+    # `@key drop` means a null key, not the JSON text "null".
+    whole = masking.edit(cursor, TEXT, True)
+    as_json = not cursor.embedded.live and not (whole and not whole.reads and not cursor.pending)
+
+    def edit(payload: bytes) -> bytes | None:
+        if as_json and payload.lstrip().startswith(_JSON_STARTS):
+            try:
+                return edit_json(payload)
+            except Rejected as rejection:
+                if rejection.reason is not Reason.NOT_JSON:
+                    raise
+        return edit_text(payload)
+
+    return edit
+
+
+def text_editor(cursor: Cursor, masking: Masking) -> PlainEditor:
+    edit_text, edit_bytes = masking.edit(cursor, TEXT, True), masking.edit(cursor, _BYTES, True)
+    expects_fields = _expects_fields(cursor)
+
+    def edit(payload: bytes) -> bytes | None:
+        if expects_fields:
+            raise Rejected(Reason.NOT_JSON)
+        text = as_text(payload)
+        if text is not None:
+            result = edit_text.apply(text) if edit_text else text
+            return None if result is None else utf8(result)
+        if edit_bytes:
+            emptied: bytes | None = edit_bytes.apply(None)
+            return emptied
+        if cursor.embedded.live:
+            raise Rejected(Reason.NOT_JSON)
+        return payload
+
+    return edit
+
+
+def _expects_fields(cursor: Cursor) -> bool:
+    """A rule names a field, so a payload that has none may hold that field in a form which kclone cannot see."""
+    if any(rule.is_final for rule in cursor.matched):
+        return False
+    searching = {rule for rule, _, segment in cursor.pending if segment.step in (Step.DEEP, Step.JSON)}
+    return any(rule.masks and rule not in searching for rule, _, _ in cursor.pending)
+
+
+def _integer_editor(size: int, node: Node, cursor: Cursor, masking: Masking) -> PlainEditor:
+    replace, expects_fields = masking.edit(cursor, node, True), _expects_fields(cursor)
+
+    def edit(payload: bytes) -> bytes | None:
+        if len(payload) != size or expects_fields:
+            raise Rejected(Reason.WRONG_TYPE)
+        result = (
+            replace.apply(int.from_bytes(payload, signed=True)) if replace else int.from_bytes(payload, signed=True)
+        )
+        return None if result is None else bytes(result.to_bytes(size, signed=True))
+
+    return edit

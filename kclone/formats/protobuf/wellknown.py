@@ -1,0 +1,55 @@
+"""Messages that stand for one value, which an action reads and writes as such."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from kclone.fields import Kind, Node
+from kclone.formats.decimals import from_unscaled, to_unscaled
+
+_EPOCH = datetime.date(1970, 1, 1)
+_DAY = 86_400
+_DAYS = ((datetime.date.min - _EPOCH).days, (datetime.date.max - _EPOCH).days)
+WRAPPERS = frozenset(
+    f"google.protobuf.{name}Value"
+    for name in ("Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String", "Bytes")
+)
+
+
+@dataclass(frozen=True)
+class Boxed:
+    read: Callable[[Any], Any]
+    write: Callable[[Any, Any], None]
+
+
+def in_field(name: str) -> Boxed:
+    return Boxed(lambda message: getattr(message, name), lambda message, value: setattr(message, name, value))
+
+
+def _write_date(message: Any, days: int) -> None:
+    date = _EPOCH + datetime.timedelta(days)
+    message.year, message.month, message.day = date.year, date.month, date.day
+
+
+def _write_decimal(message: Any, value: Decimal) -> None:
+    message.value, message.scale = to_unscaled(value)
+    if message.precision:
+        message.precision = max(message.precision, len(value.as_tuple().digits))
+
+
+def boxed_node(full_name: str) -> Node | None:
+    match full_name:
+        case "google.protobuf.Timestamp":
+            bounds = (_DAYS[0] * _DAY, _DAYS[1] * _DAY + _DAY - 1)
+            return Node(Kind.TIMESTAMP, "Timestamp", 0, bounds=bounds, per_day=_DAY, native=in_field("seconds"))
+        case "google.type.Date":
+            days = Boxed(lambda date: (datetime.date(date.year, date.month, date.day) - _EPOCH).days, _write_date)
+            return Node(Kind.DATE, "Date", 0, bounds=_DAYS, native=days)
+        case "confluent.type.Decimal":
+            number = Boxed(lambda message: from_unscaled(message.value, message.scale), _write_decimal)
+            return Node(Kind.DECIMAL, "Decimal", Decimal(0), native=number)
+        case "google.protobuf.Any":
+            return Node(Kind.OPAQUE, "Any", b"", native=in_field("value"))
+    return None

@@ -1,0 +1,1 @@
+"""The two clusters. Source has no method that writes."""

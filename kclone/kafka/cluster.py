@@ -1,0 +1,96 @@
+"""One cluster's client settings and admin client, and the explanation when it does not answer."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource, OffsetSpec, ResourceType
+
+from kclone.kafka.diagnosis import Symptoms
+
+CONTACT_SECONDS = 10
+REQUEST_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: str
+    is_override: bool
+
+
+class Cluster:
+    """What both sides can do: look."""
+
+    def __init__(self, side: str, settings: Mapping[str, Any]) -> None:
+        self.side = side
+        self._settings = settings
+        self.symptoms = Symptoms(side, settings["bootstrap.servers"])
+
+    def client_settings(self, defaults: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, Any]:
+        # librdkafka's own log would go straight to stderr; its errors reach the user through Symptoms.
+        quiet = {"log_level": 0, "error_cb": self.symptoms.note, "allow.auto.create.topics": False}
+        return {"client.id": "kclone", **defaults, **self._settings, **quiet, **fixed}
+
+    @functools.cached_property
+    def admin(self) -> AdminClient:
+        return AdminClient(self.client_settings({}, {}))
+
+    @functools.cached_property
+    def _metadata(self) -> Any:
+        try:
+            return self.admin.list_topics(timeout=CONTACT_SECONDS)
+        except KafkaException:
+            self.admin.poll(0)
+            raise self.symptoms.explain("cannot be reached") from None
+
+    @property
+    def id(self) -> str:
+        return str(self._metadata.cluster_id)
+
+    @functools.cached_property
+    def partition_counts(self) -> dict[str, int]:
+        return {name: len(topic.partitions) for name, topic in self._metadata.topics.items()}
+
+    def offsets(
+        self, partitions: Iterable[tuple[str, int]], which: Any, committed: bool = True
+    ) -> dict[tuple[str, int], int]:
+        """`which` is an OffsetSpec. For committed records, the latest offset is the last stable one."""
+        request = {TopicPartition(topic, partition): which for topic, partition in partitions}
+        if not request:
+            return {}
+        isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
+        futures = self.admin.list_offsets(request, isolation_level=isolation, request_timeout=REQUEST_SECONDS)
+        return {
+            (place.topic, place.partition): self.result(future, f"list the offsets of {place.topic}").offset
+            for place, future in futures.items()
+        }
+
+    def bounds(self, topic: str, partitions: Iterable[int], committed: bool = True) -> dict[int, tuple[int, int]]:
+        places = [(topic, partition) for partition in partitions]
+        starts = self.offsets(places, OffsetSpec.earliest())
+        ends = self.offsets(places, OffsetSpec.latest(), committed)
+        return {place[1]: (starts[place], max(starts[place], ends[place])) for place in places}
+
+    def topic_settings(self, topic: str) -> dict[str, Setting] | None:
+        """None if this user may not see them."""
+        resource = ConfigResource(ResourceType.TOPIC, topic)
+        future = self.admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)[resource]
+        entries = self.result(future, f"describe {topic}", tolerated=KafkaError.TOPIC_AUTHORIZATION_FAILED)
+        if entries is None:
+            return None
+        return {
+            name: Setting(entry.value, ConfigSource(entry.source) is ConfigSource.DYNAMIC_TOPIC_CONFIG)
+            for name, entry in entries.items()
+            if entry.value is not None
+        }
+
+    def result(self, future: Any, action: str, tolerated: int | None = None) -> Any:
+        try:
+            return future.result()
+        except KafkaException as failure:
+            if failure.args[0].code() == tolerated:
+                return None
+            self.admin.poll(0)
+            raise self.symptoms.explain(f"did not let kclone {action}", failure.args[0]) from None

@@ -1,0 +1,138 @@
+"""The source cluster. It is only read: no commits, no group membership, no topic creation."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+
+from kclone.errors import KcloneError
+from kclone.kafka.cluster import Cluster
+from kclone.limits import MAX_RECORD_BYTES
+
+STALL_SECONDS = 120
+_BATCH_BYTES = 4 << 20
+_BATCH_RECORDS = 5000
+
+COPY_TUNING = {
+    "queued.max.messages.kbytes": 32 << 10,
+    "queued.min.messages": 50_000,
+    "fetch.max.bytes": 8 << 20,
+    "fetch.queue.backoff.ms": 10,
+    "fetch.wait.max.ms": 20,
+}
+SAMPLE_TUNING = COPY_TUNING | {"max.partition.fetch.bytes": 64 << 10, "queued.min.messages": 1000}
+CONSUMER_PROMISES = {
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "isolation.level": "read_committed",
+    "enable.partition.eof": True,
+    "auto.offset.reset": "error",  # the default jumps to the end when retention overtakes the reader
+}
+_HOPELESS = (
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_PARTITION,
+)
+
+Ranges = Mapping[int, tuple[int, int]]  # partition -> first offset, and the offset after the last
+
+
+class Source(Cluster):
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        super().__init__("source", settings)
+
+    @contextlib.contextmanager
+    def reader(self, tuning: Mapping[str, Any], patience: float = STALL_SECONDS) -> Iterator["Reader"]:
+        # The client demands a group id. Partitions are assigned by hand, so the group is never joined.
+        defaults = {
+            "group.id": f"kclone-{uuid.uuid4()}",
+            "receive.message.max.bytes": 2 * MAX_RECORD_BYTES,
+            **tuning,
+        }
+        consumer = Consumer(self.client_settings(defaults, CONSUMER_PROMISES))
+        try:
+            yield Reader(self, consumer, patience)
+        finally:
+            consumer.close()
+
+
+@dataclass(frozen=True)
+class Reader:
+    cluster: Cluster
+    consumer: Consumer
+    patience: float
+
+    def read(self, topic: str, ranges: Ranges) -> "Reading":
+        return Reading(self, topic, ranges)
+
+
+class Reading:
+    """Iterates over the committed records of some ranges in batches, with an empty one now and then as it waits."""
+
+    def __init__(self, reader: Reader, topic: str, ranges: Ranges) -> None:
+        self._cluster, self._consumer, self._patience = reader.cluster, reader.consumer, reader.patience
+        self._topic = topic
+        self._ends = {partition: end for partition, (start, end) in ranges.items() if start < end}
+        self._last_error: KafkaError | None = None
+        # For each partition, the offset after all that has been yielded.
+        self.positions = {partition: start for partition, (start, _) in ranges.items()}
+        # Partition, start and end of whatever retention deleted ahead of the reader.
+        self.gaps: list[tuple[int, int, int]] = []
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        ends, positions = self._ends, self.positions
+        self._consumer.assign([TopicPartition(self._topic, partition, positions[partition]) for partition in ends])
+        batch_size, waited = 16, 0.0
+        while ends:
+            started = time.monotonic()
+            batch: list[Any] = self._consumer.consume(batch_size, 0.02)
+            records = [item for item in batch if not item.error() and item.offset() < ends.get(item.partition(), 0)]
+            if records:
+                positions.update({item.partition(): item.offset() + 1 for item in records})
+                average = sum(map(len, records)) // len(records) + 1
+                batch_size = max(1, min(_BATCH_RECORDS, batch_size * 4, _BATCH_BYTES // average))
+            if len(records) < len(batch):
+                for item in batch:
+                    self._look_for_end(item)
+            waited = 0.0 if records else waited + time.monotonic() - started
+            if ends and waited > self._patience:
+                what = f"has sent nothing of {self._topic} for {self._patience:.0f} seconds"
+                raise self._cluster.symptoms.explain(what, self._last_error)
+            yield records
+
+    def finish(self, partition: int) -> None:
+        if partition in self._ends:
+            self.positions[partition] = self._ends.pop(partition)
+            self._consumer.incremental_unassign([TopicPartition(self._topic, partition)])
+
+    def _look_for_end(self, item: Message) -> None:
+        """Markers, aborted records and compaction leave gaps, so the last offset of a range may never arrive."""
+        error, partition, offset = item.error(), item.partition(), item.offset()
+        if error is not None and (error.code() in _HOPELESS or error.fatal()):
+            raise self._cluster.symptoms.explain(f"did not let kclone read {self._topic}", error)
+        if partition is None or partition not in self._ends:
+            return
+        if error is not None and error.code() == KafkaError._AUTO_OFFSET_RESET:
+            offset = self._skip_deleted(partition)
+        elif error is not None and error.code() != KafkaError._PARTITION_EOF:
+            self._last_error = error
+            return
+        if offset is not None and offset >= self._ends[partition]:
+            self.finish(partition)
+
+    def _skip_deleted(self, partition: int) -> int:
+        position = self.positions[partition]
+        first, last = self._cluster.bounds(self._topic, [partition])[partition]
+        if last < position:
+            what = f"{self._topic} partition {partition} was truncated or created anew during the copy"
+            raise KcloneError(what, "Run again from the start.")
+        if first > position:
+            self.gaps.append((partition, position, min(first, self._ends[partition])))
+            position = self.positions[partition] = first
+        self._consumer.incremental_unassign([TopicPartition(self._topic, partition)])
+        self._consumer.incremental_assign([TopicPartition(self._topic, partition, position)])
+        return position

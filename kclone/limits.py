@@ -1,0 +1,10 @@
+"""Input past these is refused. docs/guarantees.md lists them for users."""
+
+MAX_DEPTH = 200
+MAX_NAME_LENGTH = 4096
+MAX_EMPTY_ITEMS = 1_000_000
+MAX_RECORD_BYTES = 64 << 20
+MAX_FILE_BYTES = 8 << 20
+MAX_PATH_SEGMENTS = 100
+MAX_SCHEMA_NODES = 200_000
+MAX_REFERENCE_DEPTH = 100

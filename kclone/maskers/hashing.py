@@ -1,0 +1,77 @@
+"""hash, hmac and digest."""
+
+import hashlib
+import zlib
+
+from kclone.maskers.declaration import (
+    STRINGS,
+    Mask,
+    Masker,
+    Option,
+    Setting,
+    choice,
+    hmac_sha256,
+    utf8,
+    whole_number,
+)
+
+ALGORITHMS = ("crc32", "md5", "sha1", "sha224", "sha256", "sha384", "sha512")
+DEFAULT_LENGTH = 16
+
+
+def _names(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(","))
+    if not all(names):
+        raise ValueError("must list sibling fields, as in from=first_name,last_name")
+    return names
+
+
+def _hash(setting: Setting) -> Mask:
+    digest = hmac_sha256(setting.secret)
+    prefix, length = setting.options.get("prefix", ""), setting.options.get("length", 64)
+    return lambda text: prefix + digest(text.encode("utf-8", "surrogateescape")).hex()[:length]
+
+
+def _digest(setting: Setting) -> Mask:
+    algorithm = setting.options["algo"]
+    if algorithm == "crc32":
+        return lambda text: f"{zlib.crc32(utf8(text)):08x}"
+    new = getattr(hashlib, algorithm)
+    return lambda text: new(utf8(text), usedforsecurity=False).hexdigest()
+
+
+FROM = Option("from", "hash these sibling fields, joined by U+001F, in place of the field itself", (), _names)
+
+HASH = Masker(
+    "hash",
+    "The start of HMAC-SHA256(secret or salt, UTF-8 value), in lower-case hex.",
+    STRINGS,
+    _hash,
+    (
+        Option("prefix", "text put before the hex characters", ""),
+        Option("length", "how many hex characters, 1 to 64", DEFAULT_LENGTH, whole_number(1, 64)),
+        FROM,
+    ),
+    one_to_one=lambda options: options["length"] >= DEFAULT_LENGTH and not options["from"],
+    fixed_shape=True,
+)
+HMAC = Masker(
+    "hmac",
+    "All 64 hex characters of HMAC-SHA256(secret, UTF-8 value). Needs the secret.",
+    STRINGS,
+    _hash,
+    (FROM,),
+    one_to_one=lambda options: not options["from"],
+    fixed_shape=True,
+    needs_secret=True,
+)
+DIGEST = Masker(
+    "digest",
+    "An unkeyed digest in hex. Anyone can test a guess against it.",
+    STRINGS,
+    _digest,
+    (Option("algo", ", ".join(ALGORITHMS), parse=choice(ALGORITHMS)), FROM),
+    one_to_one=lambda options: options["algo"] != "crc32" and not options["from"],
+    fixed_shape=True,
+    warning="digest has no key, so anyone who can guess a value can confirm it",
+)

@@ -1,0 +1,86 @@
+"""shift and noise: values moved by a keyed amount."""
+
+import datetime
+import decimal
+import math
+import re
+import sys
+from decimal import Decimal
+
+from kclone.fields import Kind
+from kclone.maskers.declaration import Mask, Masker, Option, Setting, whole_number
+
+_ISO_DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})([Tt ][0-9][0-9:.,]{0,30})?([Zz]|[+-][0-9:]{2,5})?(\[[\w/+-]+\])?")
+_EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_DOWN, traps=[decimal.InvalidOperation])
+
+
+def _shift(setting: Setting) -> Mask:
+    most, node, record, digest = setting.options["days"], setting.type, setting.record, setting.keyed("shift")
+
+    def days() -> int:
+        drawn = int.from_bytes(digest(record.key)[:8]) % (2 * most) - most
+        return int(drawn if drawn < 0 else drawn + 1)
+
+    # Dates at a type's end ("never", 9999-12-31) are moved the other way, to stay valid.
+    def of_number(moment: int) -> int:
+        step = days() * node.per_day
+        return moment + step if node.allows(moment + step) else moment - step
+
+    def of_text(text: str) -> str:
+        if not text:
+            return text
+        if not _ISO_DATE.fullmatch(text):
+            raise ValueError
+        date, step = datetime.date.fromisoformat(text[:10]), datetime.timedelta(days())
+        try:
+            return (date + step).isoformat() + text[10:]
+        except OverflowError:
+            return (date - step).isoformat() + text[10:]
+
+    return of_text if node.kind is Kind.STRING else of_number
+
+
+def _percent(text: str) -> Decimal:
+    number = text.removesuffix("%")
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,6})?", number) or not 0 < Decimal(number) <= 100:
+        raise ValueError("must be a number above 0 and up to 100, such as 10 or 2.5")
+    return Decimal(number)
+
+
+def _noise(setting: Setting) -> Mask:
+    node, record, digest = setting.type, setting.record, setting.keyed("noise")
+    share_unit = _EXACT.divide(setting.options["percent"], 100 * 2**31)
+
+    def noise(value: int | float | Decimal) -> int | float | Decimal:
+        if isinstance(value, float) and not math.isfinite(value):
+            return value
+        exact = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
+        drawn = int.from_bytes(digest(record.key + b"\0" + str(exact.normalize(_EXACT)).encode())[:4])
+        change = _EXACT.multiply(exact, _EXACT.multiply(share_unit, drawn - 2**31))
+        if not isinstance(value, float):
+            change = change.quantize(exact, context=_EXACT)  # towards zero, so still within the share
+        result = type(value)(_EXACT.add(exact, change))
+        if node.allows(result) and not (isinstance(result, float) and abs(result) > sys.float_info.max):
+            return result
+        return type(value)(_EXACT.subtract(exact, change))
+
+    return noise
+
+
+SHIFT = Masker(
+    "shift",
+    "Moved by whole days, never by none, and by the same amount for one record key. Takes ISO 8601 strings too.",
+    frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.STRING}),
+    _shift,
+    (Option("days", "the most that it moves, either way", parse=whole_number(1, 36500)),),
+    reads_record_key=True,
+)
+NOISE = Masker(
+    "noise",
+    "Changed by up to a share of itself, within the type's range and precision. Zero and small integers may "
+    "stay as they are.",
+    frozenset({Kind.INTEGER, Kind.NUMBER, Kind.DECIMAL}),
+    _noise,
+    (Option("percent", "the most that it changes, either way", parse=_percent),),
+    reads_record_key=True,
+)

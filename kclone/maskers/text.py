@@ -1,0 +1,92 @@
+"""Actions that keep the shape of a text: mask, partial and scrub."""
+
+import functools
+import unicodedata
+
+from kclone.maskers.declaration import STRINGS, Mask, Masker, Option, Setting, whole_number
+from kclone.maskers.detectors import detected_spans
+
+
+def _character(text: str) -> str:
+    if text.lower() == "keep":
+        return "keep"
+    if len(text) != 1:
+        raise ValueError("must be one character, or keep")
+    return text
+
+
+def _class_of(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Lu", "Lt"):
+        return "upper"
+    # Marks are the vowels of many scripts; a surrogate stands for a letter in some other encoding.
+    if category[0] in "LM" or category in ("Cs", "Cn"):
+        return "lower"
+    return "digit" if category[0] == "N" else "other"
+
+
+def _mask(setting: Setting) -> Mask:
+    @functools.lru_cache(maxsize=4096)
+    def replace(character: str) -> str:
+        replacement: str = setting.options[_class_of(character)]
+        return character if replacement == "keep" else replacement
+
+    ascii_table = [replace(chr(code)) for code in range(128)]
+    return lambda text: text.translate(ascii_table) if text.isascii() else "".join(map(replace, text))
+
+
+def _partial(setting: Setting) -> Mask:
+    first, last = setting.options["first"], setting.options["last"]
+
+    def partial(text: str) -> str:
+        hidden = len(text) - first - last
+        return text[:first] + "*" * hidden + text[first + hidden :] if hidden > 0 else "*" * len(text)
+
+    return partial
+
+
+def _scrub(setting: Setting) -> Mask:
+    replacement = setting.options["with"]
+
+    def scrub(text: str) -> str:
+        parts: list[str] = []
+        done = 0
+        for start, end in detected_spans(text):
+            if start >= done:
+                parts += (text[done:start], replacement)
+            done = max(done, end)
+        return "".join(parts) + text[done:]
+
+    return scrub
+
+
+MASK = Masker(
+    "mask",
+    "Each character by its class: John.Doe123! becomes Xxxx.Xxxnnn!. Letters of every script count, "
+    "uncased ones as lower.",
+    STRINGS,
+    _mask,
+    tuple(
+        Option(name, "one character, or keep", default, _character)
+        for name, default in (("upper", "X"), ("lower", "x"), ("digit", "n"), ("other", "keep"))
+    ),
+)
+PARTIAL = Masker(
+    "partial",
+    "The ends of the value, with * for the rest; all * when the value is too short to hide anything.",
+    STRINGS,
+    _partial,
+    (
+        Option("last", "characters left at the end", 4, whole_number(0, 1000)),
+        Option("first", "characters left at the start", 0, whole_number(0, 1000)),
+    ),
+)
+SCRUB = Masker(
+    "scrub",
+    "Free text with each email, phone number, card number, SSN, IP address and IBAN replaced. "
+    "It does not find names or street addresses.",
+    STRINGS,
+    _scrub,
+    (Option("with", "the text put in each place", "***"),),
+    free_text=True,
+)

@@ -1,0 +1,41 @@
+"""What a run will do. Preflight makes it, and the run carries out this very object."""
+
+from dataclasses import dataclass, field
+
+from kclone.job import Job
+from kclone.records.layout import Layout
+from kclone.registry.copier import Registration
+from kclone.report.model import PlannedTopic, Preflight
+from kclone.rules.paths import Part
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The target topic, as it is or will be."""
+
+    partitions: int
+    settings: dict[str, str]
+    exists: bool
+
+    @property
+    def is_compacted(self) -> bool:
+        return "compact" in self.settings.get("cleanup.policy", "")
+
+    def number(self, setting: str, default: int) -> int:
+        return int(self.settings.get(setting, default))
+
+
+@dataclass(frozen=True)
+class TopicPlan:
+    shown: PlannedTopic
+    layout: Layout
+    destination: Destination
+    registrations: dict[Part, list[Registration]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    topics: list[TopicPlan]
+    result: Preflight
+    secret: bytes = field(repr=False)  # the user's, or this run's salt

@@ -1,0 +1,1 @@
+"""Preflight: Job -> Plan and findings. Nothing here changes anything on either side."""

@@ -1,0 +1,106 @@
+"""Plans and checks the target topic."""
+
+import time
+
+from kclone.errors import KcloneError
+from kclone.kafka.cluster import Setting
+from kclone.kafka.target import Target
+from kclone.plan import Destination
+from kclone.planning.findings import Findings
+
+# Copied even where the source only inherits them, since the target's brokers may have other defaults.
+_ALWAYS_COPIED = ("cleanup.policy", "retention.ms", "max.message.bytes")
+# Replication, storage and vendor settings belong to a cluster, not to its data.
+_COPIED_IF_SET = (
+    *("retention.bytes", "delete.retention.ms", "min.compaction.lag.ms", "max.compaction.lag.ms"),
+    "min.cleanable.dirty.ratio",
+)
+_NO_LIMIT = str(2**63 - 1)
+_DAY_MS = 86_400_000
+
+
+def plan_destination(
+    target: Target,
+    name: str,
+    partitions: int,
+    source: dict[str, Setting] | None,
+    timestamps: list[int],
+    findings: Findings,
+) -> Destination:
+    if name in target.partition_counts:
+        settings = {key: setting.value for key, setting in (target.topic_settings(name) or {}).items()}
+        destination = Destination(target.partition_counts[name], settings, exists=True)
+        _check_existing(target, name, destination, source or {}, findings)
+    else:
+        destination = Destination(partitions, _new_settings(source, timestamps, findings), exists=False)
+        try:
+            target.create_topic(name, partitions, destination.settings, only_check=True)
+        except KcloneError as error:
+            findings.add(
+                "error",
+                "target-not-creatable",
+                error.message,
+                error.hint or "create the topic by hand, empty",
+            )
+    _check_retention(destination, timestamps, findings)
+    return destination
+
+
+def _new_settings(source: dict[str, Setting] | None, timestamps: list[int], findings: Findings) -> dict[str, str]:
+    if source is None:
+        message = "the source user may not read the topic's settings, so the target gets its brokers' defaults"
+        findings.add("warning", "source-settings-hidden", message, "grant DescribeConfigs on the topic")
+    settings = {
+        key: setting.value
+        for key, setting in (source or {}).items()
+        if key in _ALWAYS_COPIED or (key in _COPIED_IF_SET and setting.is_override)
+    }
+    settings["message.timestamp.type"] = "CreateTime"
+    # Kafka 4 refuses timestamps over an hour ahead. Brokers before 3.6 do not know this setting, so it is set only
+    # where there is a sign of such records.
+    allows_future = (
+        source and "message.timestamp.after.max.ms" in source and source["message.timestamp.after.max.ms"].is_override
+    )
+    if allows_future or max(timestamps, default=0) > time.time() * 1000 + 60_000:
+        settings["message.timestamp.after.max.ms"] = _NO_LIMIT
+    return settings
+
+
+def _check_existing(
+    target: Target, name: str, destination: Destination, source: dict[str, Setting], findings: Findings
+) -> None:
+    bounds = target.bounds(name, range(destination.partitions), committed=False)
+    if any(start < end for start, end in bounds.values()):
+        findings.add(
+            "error",
+            "target-not-empty",
+            f"the target topic {name} already holds records",
+            "empty it, or use --prefix or --rename",
+        )
+    policy = destination.settings.get("cleanup.policy")
+    if (
+        policy
+        and "cleanup.policy" in source
+        and destination.is_compacted != ("compact" in source["cleanup.policy"].value)
+    ):
+        message = f"the target topic's cleanup.policy is {policy}, and the source's is {source['cleanup.policy'].value}"
+        findings.add(
+            "warning",
+            "target-cleanup-policy",
+            message,
+            "change it, or delete the topic and let kclone create it",
+        )
+    if destination.settings.get("message.timestamp.type") == "LogAppendTime":
+        message = "the target topic will overwrite every timestamp"
+        findings.add("warning", "target-timestamps", message, "set its message.timestamp.type to CreateTime")
+
+
+def _check_retention(destination: Destination, timestamps: list[int], findings: Findings) -> None:
+    retention = destination.number("retention.ms", -1)
+    age = time.time() * 1000 - min((timestamp for timestamp in timestamps if timestamp > 0), default=float("inf"))
+    if "delete" in destination.settings.get("cleanup.policy", "") and 0 <= retention < age:
+        message = (
+            f"the target topic keeps records for {retention / _DAY_MS:.3g} days and some are {age / _DAY_MS:.3g} "
+            "days old, so they may be deleted minutes after the copy"
+        )
+        findings.add("warning", "target-expires-data", message, "give the target topic retention.ms=-1")

@@ -1,0 +1,28 @@
+"""Collects findings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from kclone.report.model import Finding, Severity
+from kclone.rules.rule import Rule
+
+
+@dataclass
+class Findings:
+    topic: str | None = None
+    all: list[Finding] = field(default_factory=list)
+
+    def about(self, topic: str) -> "Findings":
+        return Findings(topic, self.all)
+
+    def add(
+        self,
+        severity: Severity,
+        code: str,
+        message: str,
+        hint: str = "",
+        rule: Rule | None = None,
+        versions: Iterable[str] = (),
+    ) -> None:
+        line, text = (rule.line, f"{rule.topic}:{rule.path.text} {rule.action}") if rule else (None, None)
+        self.all.append(Finding(severity, code, message, hint, self.topic, line, text, tuple(versions)))

@@ -1,0 +1,109 @@
+"""Masks the sample with the code that the run will use, and reads the result back with another decoder."""
+
+import contextlib
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from kclone.errors import Reason, Rejected
+from kclone.formats.codecs import codec_for
+from kclone.formats.schema import Codec, SchemaError
+from kclone.job import Job
+from kclone.planning.findings import Findings
+from kclone.planning.sampling import Sample
+from kclone.records.layout import Layout
+from kclone.records.payloads import same_id
+from kclone.records.rewriter import Record, RecordRewriter
+from kclone.registry.client import RegistryReader
+from kclone.rules.paths import Part
+from kclone.rules.rule import Rule
+
+_HINTS = {
+    Reason.GLUE_FRAMING: "such a topic can only be copied unmasked, with --raw",
+    Reason.APICURIO_FRAMING: "such a topic can only be copied unmasked, with --raw",
+    Reason.UNKNOWN_SCHEMA: "check that --source-registry is the one that the producers use",
+    Reason.NOT_JSON: "exclude the topic, or mark its values as reviewed with a first rule TOPIC:** keep",
+    Reason.INVALID_RESULT: "choose actions that fit the schema's constraints",
+}
+
+
+@dataclass
+class Trial:
+    matched: Counter[int] = field(default_factory=Counter)  # by a rule's line: records that it changed
+    previews: dict[Rule, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+
+def try_sample(
+    job: Job,
+    layout: Layout,
+    secret: bytes,
+    registry: RegistryReader | None,
+    sample: Sample,
+    findings: Findings,
+) -> Trial:
+    trial, rewriter = Trial(), RecordRewriter(layout, secret, registry, same_id, job.keep_unknown_fields)
+    reasons = Counter({Reason.BAD_HEADER: sample.unreadable})
+    target_codecs: dict[tuple[Part, int], Codec] = {}
+    readable = broken = 0
+
+    def observe(rule: Rule, original: Any, result: Any) -> None:
+        shown = trial.previews[rule]
+        if len(shown) < job.preview and (text := _preview(rule, original, result)) and text not in shown:
+            shown.append(text)
+
+    def reads_back(part: Part, before: Record, after: Record) -> bool:
+        frames = rewriter.parts[part].frames
+        original, masked = (before[0], after[0]) if part is Part.KEY else (before[1], after[1])
+        frame = frames.find(masked, after[2]) if masked and original and layout.cursor(part).live else None
+        if frame is None or masked is None:
+            return True
+        if (part, frame.id) not in target_codecs:
+            target_codecs[part, frame.id] = codec_for(layout.target_schema(part, frames.codec(frame.id)))
+        with contextlib.suppress(Rejected):
+            frames.decode(frame, masked, target_codecs[part, frame.id])
+            return True
+        return False
+
+    rewriter.masking.observe = observe
+    for record in sample.records:
+        try:
+            masked = rewriter.rewrite(*record)
+            broken += not all(reads_back(part, record, masked) for part in layout.parts)
+            readable += bool(record[1])
+        except Rejected as rejection:
+            reasons[rejection.reason] += 1
+        except SchemaError:
+            reasons[Reason.BAD_SCHEMA] += 1
+        trial.matched.update(set(rewriter.masking.hits))
+        rewriter.masking.hits.clear()
+
+    total = len(sample.records) + sample.unreadable
+    has_rule_errors = any(
+        item.severity == "error" and item.topic == layout.topic and item.line for item in findings.all
+    )
+    for reason, count in (+reasons).items():
+        # A rule that is already reported would otherwise be reported again, as the records that it rejects.
+        if not (has_rule_errors and reason in (Reason.WRONG_TYPE, Reason.INVALID_RESULT, Reason.KEY_COLLISION)):
+            message = f"{count:,} of {total:,} sampled records would be rejected: {reason.value}"
+            findings.add("warning" if readable else "error", "sample-rejected", message, _HINTS.get(reason, ""))
+    if broken:
+        message = f"{broken:,} of {total:,} sampled records do not decode once masked"
+        findings.add(
+            "error",
+            "sample-round-trip",
+            message,
+            "this is a fault in kclone; please report it with the schema",
+        )
+    return trial
+
+
+def _preview(rule: Rule, original: Any, result: Any) -> str | None:
+    if rule.masker.free_text:
+        return "(free text is not shown)"
+    if original is not None and result == original:
+        return None
+    if isinstance(result, bytes):
+        return "(empty bytes)"
+    return str(result) if isinstance(result, Decimal) else json.dumps(result)

@@ -1,0 +1,1 @@
+"""Whole records: finds each key's and value's schema, masks it, and frames it for the target."""

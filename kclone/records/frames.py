@@ -1,0 +1,97 @@
+"""Decides whether a key or value is framed, and under which schema.
+
+Any bytes that start with zero look framed: the long 117440512 reads as schema 7. So an id counts only if it is
+known to belong to this topic, or if the rest decodes under its schema.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kclone.errors import KcloneError, Reason, Rejected
+from kclone.fields import Node
+from kclone.formats import framing
+from kclone.formats.codecs import codec_for
+from kclone.formats.framing import Headers, SchemaId
+from kclone.formats.schema import Codec, SchemaError
+from kclone.records.layout import Framing, PartLayout
+from kclone.registry.client import RegistryReader
+from kclone.registry.subjects import conventional_subject
+from kclone.rules.paths import Part
+
+LONG_BYTES = 8
+
+
+@dataclass(frozen=True)
+class Frame:
+    named: SchemaId  # as the record has it
+    id: int
+    framed: bytes  # the payload, or the header that holds the id
+    id_end: int
+    in_header: bool
+
+
+class Frames:
+    def __init__(self, registry: RegistryReader | None, topic: str, part: Part, layout: PartLayout) -> None:
+        self._registry = registry
+        self._topic = topic
+        self._part = part
+        self._layout = layout
+        self._codecs: dict[int, Codec | None] = {}
+
+    def find(self, payload: bytes | None, headers: Headers | None) -> Frame | None:
+        """None for a payload that is not framed."""
+        if self._registry is None:
+            return None
+        if framing.has_apicurio_header(headers, self._part):
+            raise Rejected(Reason.APICURIO_FRAMING)
+        header = framing.id_in_headers(headers, self._part)
+        framed = header if header is not None else payload if self._layout.framing is not Framing.NONE else None
+        found = framing.read_id(framed) if framed else None
+        schema_id = self._registry.id_of(found[0]) if found else None
+        if not framed or not found or schema_id is None:
+            if header is not None:
+                raise Rejected(Reason.UNKNOWN_SCHEMA)
+            return None
+        frame = Frame(found[0], schema_id, framed, found[1], header is not None)
+        if frame.in_header or self.is_trusted(schema_id, len(framed)):
+            return frame
+        is_known = schema_id in self._layout.schema_ids
+        if len(framed) == LONG_BYTES and not is_known:
+            is_known = bool(conventional_subject(self._registry, self._topic, self._part, schema_id))
+        if len(framed) == LONG_BYTES and not is_known:
+            return None
+        try:
+            self.decode(frame, framed)
+        except Rejected:
+            if self._part is Part.VALUE and len(framed) != LONG_BYTES:
+                raise
+            return None
+        return frame
+
+    def is_trusted(self, schema_id: int, size: int) -> bool:
+        return schema_id in self._layout.schema_ids and (size != LONG_BYTES or self._layout.framing is Framing.ALL)
+
+    def codec(self, schema_id: int) -> Codec:
+        if schema_id not in self._codecs:
+            assert self._registry
+            try:
+                self._codecs[schema_id] = codec_for(self._registry.schema(schema_id))
+            except SchemaError:
+                self._codecs[schema_id] = None
+        if codec := self._codecs[schema_id]:
+            return codec
+        raise Rejected(Reason.BAD_SCHEMA)
+
+    def locate(self, frame: Frame, payload: bytes, codec: Codec | None = None) -> tuple[Node, bytes]:
+        """The record's type, and its body."""
+        root, end = (codec or self.codec(frame.id)).locate(frame.framed, frame.id_end)
+        return root, payload if frame.in_header else payload[end:]
+
+    def decode(self, frame: Frame, payload: bytes, codec: Codec | None = None) -> Any:
+        root, body = self.locate(frame, payload, codec)
+        try:
+            return (codec or self.codec(frame.id)).decode(root, body)
+        except (Rejected, KcloneError):
+            raise
+        except Exception:
+            raise Rejected(Reason.UNDECODABLE) from None

@@ -1,0 +1,50 @@
+"""What preflight learned about how a topic's records are written, and which rules they are under."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from kclone.formats.plain import Plain
+from kclone.formats.schema import Codec, Schema
+from kclone.rules.cursor import Cursor, Renames
+from kclone.rules.paths import Part
+from kclone.rules.rule import Rule
+from kclone.rules.survey import Additions, survey
+
+
+class Framing(Enum):
+    NONE = auto()
+    SOME = auto()
+    ALL = auto()
+
+
+@dataclass(frozen=True)
+class PartLayout:
+    """A topic's keys, or its values."""
+
+    framing: Framing = Framing.NONE
+    plain: Plain | None = Plain.TEXT  # None: under rules, whatever is not framed is rejected
+    schema_ids: frozenset[int] = frozenset()
+    type_names: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Layout:
+    topic: str
+    rules: tuple[Rule, ...] = ()
+    parts: dict[Part, PartLayout] = field(default_factory=lambda: dict.fromkeys((Part.KEY, Part.VALUE), PartLayout()))
+    renames: Renames = field(default_factory=dict)
+
+    def cursor(self, part: Part, tags: bool = True) -> Cursor:
+        return Cursor.at_root(self.rules, part, tags)
+
+    def additions(self, part: Part, codec: Codec) -> Additions:
+        added: Additions = {}
+        if any(rule.into for rule in self.rules):
+            for root in codec.roots(self.parts[part].type_names):
+                for record, names in survey(root, self.cursor(part), self.renames).additions.items():
+                    added[record] = list(dict.fromkeys([*added.get(record, ()), *names]))
+        return added
+
+    def target_schema(self, part: Part, codec: Codec) -> Schema:
+        additions = self.additions(part, codec)
+        return codec.extended(additions) if additions else codec.schema

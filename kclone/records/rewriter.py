@@ -1,0 +1,84 @@
+"""Rewrites whole records. Preflight's trial and the copy both go through here."""
+
+import functools
+from typing import Any
+
+from kclone.errors import KcloneError, Reason, Rejected
+from kclone.formats.framing import Headers
+from kclone.formats.json.editor import json_in_text
+from kclone.formats.plain import PlainEditor, text_editor
+from kclone.records.layout import Layout
+from kclone.records.payloads import PayloadRewriter, Translate
+from kclone.registry.client import RegistryReader
+from kclone.rules.masking import CACHED_PLACES, Masking
+from kclone.rules.paths import Part
+
+Record = tuple[bytes | None, bytes | None, Headers | None]  # key, value, headers
+_FRAMING_HEADERS = ("__key_schema_id", "__value_schema_id", "apicurio.key.", "apicurio.value.")
+
+
+def record_of(message: Any) -> Record:
+    try:
+        return message.key(), message.value(), message.headers()
+    except SystemError:
+        # The client fails so on a header name that is not UTF-8. Asking that message again crashes the process.
+        raise Rejected(Reason.BAD_HEADER) from None
+
+
+class RecordRewriter:
+    def __init__(
+        self,
+        layout: Layout,
+        secret: bytes,
+        registry: RegistryReader | None,
+        translate: Translate,
+        keep_unknown_fields: bool = False,
+    ) -> None:
+        self.masking = masking = Masking(secret, layout.renames, json_in_text, keep_unknown_fields)
+        self.parts = {part: PayloadRewriter(layout, part, registry, masking, translate) for part in layout.parts}
+        self._keys, self._values = self.parts[Part.KEY], self.parts[Part.VALUE]
+        self._reads_key = any(rule.masker.reads_record_key for rule in layout.rules)
+        self._header_cursor = layout.cursor(Part.HEADER)
+        self._header_editor = functools.lru_cache(CACHED_PLACES)(self._build_header_editor)
+        # With no registry and no rules, even a header that holds a schema id is only bytes.
+        self._reads_headers = bool(registry or layout.rules)
+
+    def rewrite(self, key: bytes | None, value: bytes | None, headers: Headers | None) -> Record:
+        """Raises Rejected for a bad record, and KcloneError for an outage, which is no fault of the record."""
+        hits = self.masking.hits
+        hits_before = len(hits)
+        try:
+            if self._reads_key:
+                self.masking.record.key = self._keys.body(key, headers) if key else b""
+            if headers and self._reads_headers:
+                if self._header_cursor.live:
+                    headers = [(name, self._header(name, content)) for name, content in headers]
+                for name, _ in headers:
+                    if name.startswith(_FRAMING_HEADERS):
+                        key, headers = self._keys.rewrite_with_headers(key, headers)
+                        return key, *self._values.rewrite_with_headers(value, headers)
+            if key and not self._keys.is_verbatim:
+                key = self._keys.rewrite(key)
+            if value and not self._values.is_verbatim:
+                value = self._values.rewrite(value)
+        except KcloneError:
+            raise
+        except Exception as error:
+            del hits[hits_before:]
+            # Only the reason goes on: a library's exception may quote the record.
+            raise Rejected(_reason_for(error)) from None
+        return key, value, headers
+
+    def _header(self, name: str, content: bytes | None) -> bytes | None:
+        edit = self._header_editor(name)
+        return edit(content) if edit and content else content
+
+    def _build_header_editor(self, name: str) -> PlainEditor | None:
+        cursor = self._header_cursor.entry(name)
+        return text_editor(cursor, self.masking) if cursor.live and not name.startswith(_FRAMING_HEADERS) else None
+
+
+def _reason_for(error: Exception) -> Reason:
+    if isinstance(error, Rejected):
+        return error.reason
+    return Reason.OVER_LIMIT if isinstance(error, RecursionError) else Reason.UNDECODABLE

@@ -1,0 +1,1 @@
+"""Schema Registry: a client, and copying schemas from one registry to another."""

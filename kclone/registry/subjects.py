@@ -1,0 +1,51 @@
+"""Which subjects hold a topic's schemas, under each of the three naming strategies."""
+
+import re
+
+from kclone.formats.codecs import codec_for
+from kclone.formats.schema import Schema, SchemaError
+from kclone.registry.client import RegistryReader, Version
+
+
+def record_names(schema: Schema) -> list[str]:
+    try:
+        return codec_for(schema).record_names()
+    except SchemaError:
+        return []
+
+
+def conventional_subject(registry: RegistryReader, topic: str, part: str, schema_id: int) -> str | None:
+    names = record_names(registry.schema(schema_id))
+    candidates = (f"{topic}-{part}", *(f"{topic}-{name}" for name in names), *names)
+    return next((subject for subject in candidates if subject in registry.subjects_of(schema_id)), None)
+
+
+def history_of(registry: RegistryReader, topic: str, part: str, schema_id: int) -> list[Version]:
+    """Every version of the subject that this schema came into the topic under."""
+    subject = conventional_subject(registry, topic, part, schema_id) or next(
+        iter(registry.subjects_of(schema_id)), None
+    )
+    history = registry.history(subject) if subject else []
+    if any(version.id == schema_id for version in history):
+        return history
+    return [Version(f"{topic}-{part}", 0, schema_id, registry.schema(schema_id))]
+
+
+def topic_record_histories(registry: RegistryReader, topic: str) -> list[list[Version]]:
+    """The subjects named `<topic>-<record name>`, which need no sample to be found."""
+    pattern = re.compile(rf"{re.escape(topic)}-(?!key$|value$)([^-]+)")
+    found = []
+    for subject in sorted(registry.subjects):
+        if match := pattern.fullmatch(subject):
+            history = registry.history(subject)
+            if any(match[1] in record_names(version.schema) for version in history):
+                found.append(history)
+    return found
+
+
+def target_subject(version: Version, source_topic: str, target_topic: str) -> str:
+    """A subject that is named after the topic follows it to its new name."""
+    for suffix in ("key", "value", *record_names(version.schema)):
+        if version.subject == f"{source_topic}-{suffix}":
+            return f"{target_topic}-{suffix}"
+    return version.subject

@@ -1,0 +1,108 @@
+"""HTTP to a registry: time-outs, bounded retries, and errors that say which side failed and why."""
+
+import random
+import time
+from typing import Any
+
+import httpx
+
+from kclone.errors import KcloneError, UsageError
+
+REQUEST_SECONDS = 10
+RETRY_SECONDS = 20
+_RETRIED = (408, 429, 500, 502, 503, 504)
+
+
+class Refusal(KcloneError):
+    """The registry understood the request and said no."""
+
+    def __init__(self, message: str, status: int, detail: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.detail = detail
+
+
+class Transport:
+    def __init__(self, side: str, url: str) -> None:
+        self.side = side
+        try:
+            parsed = httpx.URL(url)
+        except httpx.InvalidURL:
+            parsed = httpx.URL()
+        if parsed.scheme not in ("http", "https") or not parsed.host:
+            raise UsageError(f"--{side}-registry is not a URL", "Write it as http://host:8081 or https://host.")
+        self.address = str(parsed.copy_with(userinfo=b"", query=None)).rstrip("/")
+        self._http = httpx.Client(
+            auth=(parsed.username, parsed.password) if parsed.userinfo else None,
+            timeout=REQUEST_SECONDS,
+            headers={"Accept": "application/vnd.schemaregistry.v1+json, application/json"},
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def call(self, path: str, body: Any = None, patience: float = RETRY_SECONDS, **query: Any) -> Any:
+        """GETs, or POSTs the body. Returns the reply's JSON, or None for 404."""
+        deadline, pause = time.monotonic() + patience, 0.2
+        while True:
+            try:
+                response = self._http.request(
+                    "GET" if body is None else "POST",
+                    self.address + path,
+                    params=query,
+                    json=body,
+                    headers=None if body is None else {"Content-Type": "application/vnd.schemaregistry.v1+json"},
+                )
+            except httpx.RequestError as error:
+                failure, asked = self._unreachable(error), 0
+            else:
+                if response.status_code not in _RETRIED:
+                    return self._answer(response)
+                failure = self._failed(
+                    f"keeps answering HTTP {response.status_code}", "Check its health, then run again."
+                )
+                retry_after = response.headers.get("Retry-After", "")
+                asked = int(retry_after) if retry_after.isdecimal() else 0
+            wait = max(asked, pause * random.uniform(0.5, 1))
+            if time.monotonic() + wait > deadline:
+                raise failure
+            time.sleep(wait)
+            pause = min(pause * 2, 4)
+
+    def not_a_registry(self) -> KcloneError:
+        return self._failed(
+            "does not answer like a Schema Registry",
+            f"Check the port and path in --{self.side}-registry; Apicurio's ends in /apis/ccompat/v7 or v6.",
+        )
+
+    def _answer(self, response: httpx.Response) -> Any:
+        status = response.status_code
+        if status == 404:
+            return None
+        if status == 401:
+            raise self._failed("refused the credentials (HTTP 401)", "Check the user name and password or token.")
+        try:
+            reply = response.json()
+        except ValueError:
+            if status != 403:
+                raise self.not_a_registry() from None
+            reply = None
+        if response.is_success:
+            return reply
+        detail = " ".join(str(reply.get("message", "")).split())[:300] if isinstance(reply, dict) else ""
+        detail = "this user lacks the permission" if status == 403 else detail
+        request = f"{response.request.method} {response.request.url.path}"
+        raise Refusal(f"the {self.side} registry refused {request} (HTTP {status}): {detail}", status, detail)
+
+    def _unreachable(self, error: httpx.RequestError) -> KcloneError:
+        hint = f"Check --{self.side}-registry, and that the registry is up and reachable from here."
+        if isinstance(error, httpx.TimeoutException):
+            return self._failed(f"did not answer within {REQUEST_SECONDS} seconds", hint)
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return self._failed("has a certificate that is not trusted", "Check the host name and the trusted CAs.")
+        if isinstance(error, httpx.ConnectError):
+            return self._failed(f"cannot be reached ({error})", hint)
+        return self._failed("dropped the connection", "Check whether it expects https, and its health.")
+
+    def _failed(self, what: str, hint: str) -> KcloneError:
+        return KcloneError(f"the {self.side} registry at {self.address} {what}", hint)

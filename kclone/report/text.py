@@ -1,0 +1,117 @@
+"""Results as lines of text. Built from Text objects, so a topic or field name is never read as markup."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from kclone.report.model import CopiedTopic, Finding, PlannedRule, PlannedTopic, Preflight, Report
+
+_STYLES = {"ok": "green", "error": "bold red", "warn": "yellow", "note": "dim"}
+_LABELS = {"error": "error", "warning": "warn", "note": "note"}
+_LISTED = 8
+INDENT = 9
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(items: list[str]) -> str:
+    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else "")
+
+
+def _line(label: str, text: str = "") -> Text:
+    return Text.assemble("  ", (f"{label:<7}", _STYLES.get(label, "")), text)
+
+
+def preflight_lines(result: Preflight) -> Iterator[Text]:
+    for topic in result.topics:
+        yield from _topic_lines(topic, [item for item in result.findings if item.topic == topic.source], result)
+        yield Text()
+    shown = {topic.source for topic in result.topics}
+    general = [finding for finding in result.findings if finding.topic not in shown]
+    for finding in general:
+        yield from _finding_lines(finding, finding.rule or "", result)
+    if general:
+        yield Text()
+    errors, warnings = (sum(item.severity == level for item in result.findings) for level in ("error", "warning"))
+    counts = f"{plural(errors, 'error')}, {plural(warnings, 'warning')}"
+    if result.ok:
+        yield Text(f"Preflight passed: {counts}.", "bold green")
+    else:
+        yield Text(
+            f"Preflight failed{'' if errors else ' under --strict'}: {counts}. Nothing was changed.",
+            "bold red",
+        )
+
+
+def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight) -> Iterator[Text]:
+    facts = [plural(len(topic.ranges), "partition"), plural(topic.offsets, "offset"), *topic.formats]
+    facts += ["placed by key hash"] if topic.partitioning == "hash" else []
+    yield Text.assemble((f"{topic.source} -> {topic.target}", "bold"), "   ", ", ".join(facts))
+    path_width = min(32, max((len(rule.path) for rule in topic.rules), default=0))
+    action_width = min(20, max((len(rule.action) for rule in topic.rules), default=0))
+    for rule in topic.rules:
+        name = f"{rule.path:<{path_width}}  {rule.action:<{action_width}}"
+        mine = [finding for finding in findings if finding.line == rule.line]
+        if rule.fields and all(finding.severity != "error" for finding in mine):
+            yield from _rule_lines(rule, name, topic.sampled)
+        for finding in mine:
+            yield from _finding_lines(finding, name, result)
+    lines = {rule.line for rule in topic.rules}
+    for finding in findings:
+        if finding.line not in lines:
+            yield from _finding_lines(finding, finding.rule or "", result)
+
+
+def _rule_lines(rule: PlannedRule, name: str, sampled: int) -> Iterator[Text]:
+    outcome = "kept" if rule.action.split()[0] == "keep" else f"matched {rule.matched:,} of {sampled:,} sampled"
+    yield _line("ok", f"{name}  {outcome}")
+    if rule.fields != [rule.path]:
+        yield _line("", f"takes {some_of(rule.fields)}")
+    for value in rule.preview:
+        yield _line("", f"-> {value}")
+
+
+def _finding_lines(finding: Finding, name: str, result: Preflight) -> Iterator[Text]:
+    where = f" ({', '.join(finding.schema_versions)})" if finding.schema_versions else ""
+    text = f"{finding.message}{where}" + (f"; {finding.hint}" if finding.hint else "")
+    line = _line(_LABELS[finding.severity], f"{name}  {text}" if name else text)
+    origin = f"{result.rules_file}:{finding.line} " if finding.line else ""
+    yield line.append(f"  {origin}[{finding.code}]", "dim")
+
+
+def report_lines(report: Report) -> Iterator[Text]:
+    for topic in report.topics:
+        yield from _copied_lines(topic)
+    copied, rejected = (sum(getattr(topic, count) for topic in report.topics) for count in ("copied", "rejected"))
+    summary = f"{plural(copied, 'record')} copied, {rejected:,} rejected, in {report.seconds:.1f} s"
+    if report.status == "whole":
+        yield Text(f"Whole: {summary}.", "bold green")
+    elif report.topics:
+        yield Text(f"{report.status.capitalize()}: {summary}.", "bold red")
+
+
+def _copied_lines(topic: CopiedTopic) -> Iterator[Text]:
+    counts = f"read {topic.read:,}, copied {topic.copied:,}, rejected {topic.rejected:,}"
+    yield Text.assemble((f"{topic.source} -> {topic.target}", "bold"), "   ", counts)
+    path_width = min(32, max((len(rule.path) for rule in topic.rules), default=0))
+    action_width = min(20, max((len(rule.action) for rule in topic.rules), default=0))
+    for rule in topic.rules:
+        yield _line("", f"{rule.path:<{path_width}}  {rule.action:<{action_width}}  {plural(rule.hits, 'hit')}")
+    for rejections in topic.rejections:
+        yield _line("error", f"{rejections.count:,} rejected: {rejections.message} [{rejections.reason}]")
+        places = [f"partition {place.partition} offset {place.offset}" for place in rejections.positions[:_LISTED]]
+        more = rejections.count - len(places)
+        yield _line("", f"at {', '.join(places)}" + (f" and {more:,} more" if more else ""))
+    for gap in topic.lost:
+        where = f"partition {gap.partition} offsets {gap.start} to {gap.end - 1}"
+        yield _line("error", f"{where} were deleted from the source before they were read")
+    if topic.unknown_fields_removed:
+        yield _line(
+            "note",
+            f"unknown Protobuf fields were removed from {plural(topic.unknown_fields_removed, 'record')}",
+        )
+    if topic.timestamps_changed:
+        yield _line("note", f"{plural(topic.timestamps_changed, 'timestamp')} could not be kept")
+    yield Text()

@@ -1,0 +1,1 @@
+"""Rules: parsing them, and matching them against a field tree."""

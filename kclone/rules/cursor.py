@@ -1,0 +1,183 @@
+"""Matches all of a topic's rules at once, one path segment at a time.
+
+A cursor is the state of that match at some place in a value. Equal cursors behave alike from there on, which
+is what lets a recursive type compile to finitely many functions.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kclone.errors import Reason, Rejected
+from kclone.fields import Field, Kind, Node
+from kclone.limits import MAX_NAME_LENGTH
+from kclone.maskers.replacing import BLANK, DROP, KEEP
+from kclone.rules.paths import Part, Segment, Step
+from kclone.rules.rule import Rule
+
+Thread = tuple[Rule, int]  # a rule, and how many of its segments have matched
+Renames = Mapping[str, frozenset[str]]  # a field's identity -> every name that it has had
+
+
+@dataclass(frozen=True)
+class Cursor:
+    threads: frozenset[Thread] = frozenset()
+    regexes: tuple[Rule, ...] = ()
+    dotted: tuple[str, ...] = ()  # the path so far, under its present and former names; kept only for regexes
+    inherited: Rule | None = None  # a keep or blank on an enclosing object
+
+    @classmethod
+    def at_root(cls, rules: Sequence[Rule], part: Part, tags: bool = True) -> Cursor:
+        """Tags are a schema's, so they reach keys as well as values, and nothing that has no schema."""
+        mine = [
+            rule for rule in rules if (tags and part is not Part.HEADER if rule.path.by_tag else rule.path.part is part)
+        ]
+        threads = _closure((rule, 0) for rule in mine if not rule.path.regex)
+        return cls(threads, tuple(rule for rule in mine if rule.path.regex))
+
+    @cached_property
+    def matched(self) -> tuple[Rule, ...]:
+        """The rules whose path ends here, in file order."""
+        rules = {rule for rule, done in self.threads if done == len(rule.path.segments)}
+        rules.update(rule for rule in self.regexes if any(map(rule.path.regex_finds, self.dotted)))
+        if self.inherited:
+            rules.add(self.inherited)
+        return tuple(sorted(rules, key=lambda rule: rule.line))
+
+    @cached_property
+    def siblings(self) -> frozenset[str]:
+        """The fields beside this one that a from= here reads."""
+        return frozenset(name for rule in self.matched for name in rule.siblings)
+
+    @cached_property
+    def _covering(self) -> Rule | None:
+        """The keep or blank that takes everything below, which later rules therefore never reach."""
+        for rule in self.matched:
+            if rule.is_final and (rule.masker is KEEP or (rule.masker is BLANK and not rule.path.ends_deep)):
+                return rule
+        return None
+
+    def _reaches_below(self, rule: Rule) -> bool:
+        return self._covering is None or rule.line < self._covering.line
+
+    @cached_property
+    def pending(self) -> tuple[tuple[Rule, int, Segment], ...]:
+        """Each rule that can still match below, with its next segment."""
+        return tuple(
+            (rule, done, rule.path.segments[done])
+            for rule, done in sorted(self.threads, key=lambda thread: (thread[0].line, thread[1]))
+            if done < len(rule.path.segments) and self._reaches_below(rule)
+        )
+
+    @cached_property
+    def live(self) -> bool:
+        """Whether anything here or below might be masked."""
+        candidates = [*self.matched, *self.regexes, *(rule for rule, _, _ in self.pending)]
+        return any(rule.masks and (self._reaches_below(rule) or rule is self._covering) for rule in candidates)
+
+    @cached_property
+    def entry_names(self) -> frozenset[str] | None:
+        """The only undeclared names under which anything might be masked; None if any name might be."""
+        steps = {segment.step for rule, _, segment in self.pending if rule.masks}
+        if self.regexes or steps & {Step.GLOB, Step.DEEP} or (self._covering and self._covering.masks):
+            return None
+        return frozenset(segment.text for _, _, segment in self.pending if segment.step is Step.NAME)
+
+    @cached_property
+    def treats_entries_alike(self) -> bool:
+        by_name = (segment.step in (Step.NAME, Step.GLOB) and segment != _ANY_NAME for _, _, segment in self.pending)
+        return not self.regexes and not any(by_name)
+
+    def field(self, field: Field, renames: Renames) -> Cursor:
+        former = field.aliases.union(*(renames.get(identity, ()) for identity in field.identities))
+        return self._step(field.name, former - {field.name}, field.tags)
+
+    def entry(self, name: str) -> Cursor:
+        """A map entry, a header or an undeclared property."""
+        if len(name) > MAX_NAME_LENGTH:
+            raise Rejected(Reason.OVER_LIMIT)
+        return self._step(name, frozenset(), frozenset())
+
+    @cached_property
+    def map_keys(self) -> Cursor:
+        return self._past(Step.MAP_KEYS)
+
+    @cached_property
+    def embedded(self) -> Cursor:
+        """The JSON inside this string, for the rules that come before any that takes the whole string."""
+        end = min((rule.line for rule in self.matched if rule.is_final), default=math.inf)
+        return Cursor(frozenset(thread for thread in self._past(Step.JSON).threads if thread[0].line < end))
+
+    def _past(self, marker: Step) -> Cursor:
+        return Cursor(_closure((rule, done + 1) for rule, done, segment in self.pending if segment.step is marker))
+
+    def _step(self, name: str, former_names: frozenset[str], tags: frozenset[str]) -> Cursor:
+        threads = []
+        for rule, done, segment in self.pending:
+            if segment.step is Step.DEEP:
+                threads.append((rule, done))
+            elif (
+                segment.matches(name)
+                or (segment.step is Step.TAG and segment.text in tags)
+                # A review of the old field says nothing about the new one, so keep follows no rename.
+                or (rule.masks and any(map(segment.matches, former_names)))
+            ):
+                threads.append((rule, done + 1))
+        regexes = tuple(filter(self._reaches_below, self.regexes))
+        dotted: tuple[str, ...] = ()
+        if regexes:
+            names = [name, *sorted(former_names)] if all(rule.masks for rule in regexes) else [name]
+            dotted = tuple(f"{above}.{last}" for above in self.dotted[:4] for last in names) or tuple(names)
+        return Cursor(_closure(threads), regexes, dotted, self._covering)
+
+    def takers(self, node: Node, nullable: bool) -> list[Rule]:
+        """The rules that get a present value of this type, in order. Only the last can be final.
+
+        An object or list has a taker only if it is replaced whole, or a rule wrongly names it.
+        """
+        is_container = node.kind in (Kind.RECORD, Kind.MAP, Kind.ARRAY)
+        rules = []
+        for rule in self.matched:
+            if rule.strings_only and node.kind is not Kind.STRING:
+                continue
+            if is_container and self._means_members(rule, node):
+                continue
+            rules.append(rule)
+            if rule.is_final:
+                break
+        if not is_container or not rules:
+            return rules
+        last = rules[-1].masker
+        if node.kind is Kind.ARRAY:
+            return rules[-1:] if last is BLANK or (last is DROP and nullable) else []
+        return [] if last is KEEP or (last is BLANK and node.kind is Kind.RECORD) else rules[-1:]
+
+    def _means_members(self, rule: Rule, container: Node) -> bool:
+        if rule.path.regex and rule.masker not in (DROP, BLANK):
+            # An unanchored regex takes every field of an object whose name it finds.
+            return any(rule.path.regex_finds(f"{dotted}.\0") for dotted in self.dotted) and container.has_members
+        return rule.path.ends_deep and rule.masks and container.has_members
+
+
+_ANY_NAME = Segment(Step.GLOB, "*")
+NOWHERE = Cursor()
+
+
+def _closure(threads: Iterable[Thread]) -> frozenset[Thread]:
+    return frozenset(thread for rule, done in threads for thread in _skipping_deep(rule, done))
+
+
+def _skipping_deep(rule: Rule, done: int) -> Iterator[Thread]:
+    """`**` may match no segment at all."""
+    yield rule, done
+    segments = rule.path.segments
+    while done < len(segments) and segments[done].step is Step.DEEP:
+        done += 1
+        yield rule, done
+
+
+def fits(rule: Rule, node: Node, nullable: bool) -> bool:
+    return nullable if rule.masker is DROP else node.kind in rule.masker.takes

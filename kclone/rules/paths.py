@@ -1,0 +1,154 @@
+"""A rule's path.
+
+path    = "/" regex "/" | "@header." name ["." "@json" ...] | "@tag." name ... | segment ("." segment)*
+segment = (name | '"' quoted '"' | "**" | "@key" | "@json") ("[]" | "[*]")*
+"""
+
+import fnmatch
+import glob
+import re
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Any
+
+import re2
+
+from kclone.errors import did_you_mean
+from kclone.limits import MAX_PATH_SEGMENTS
+from kclone.maskers.declaration import utf8
+
+QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_SEGMENT = re.compile(rf'({QUOTED}|[^."\[\]]*+)((?:\[[^\]]*+\])*+)(\.|$)')
+_PLAIN_NAME = re.compile(r'[^\s."\[\]*@/#\\][^\s."\[\]*#\\]*')
+_MARKERS = ("@key", "@header", "@json", "@tag")
+
+
+class Part(StrEnum):
+    VALUE = "value"
+    KEY = "key"
+    HEADER = "header"
+
+
+class Step(Enum):
+    NAME = auto()
+    GLOB = auto()
+    DEEP = auto()
+    TAG = auto()
+    MAP_KEYS = auto()
+    JSON = auto()
+
+
+@dataclass(frozen=True)
+class Segment:
+    step: Step
+    text: str = ""
+
+    def matches(self, name: str) -> bool:
+        if self.step is Step.GLOB:
+            return fnmatch.fnmatchcase(name, "*".join(map(glob.escape, self.text.split("*"))))
+        return self.step is Step.NAME and self.text == name
+
+
+@dataclass(frozen=True)
+class Path:
+    text: str
+    part: Part
+    segments: tuple[Segment, ...] = ()
+    regex: Any = None
+
+    @property
+    def is_pattern(self) -> bool:
+        return bool(self.regex) or any(part.step in (Step.GLOB, Step.DEEP) for part in self.segments)
+
+    @property
+    def by_tag(self) -> bool:
+        return any(segment.step is Step.TAG for segment in self.segments)
+
+    @property
+    def ends_deep(self) -> bool:
+        return bool(self.segments) and self.segments[-1].step is Step.DEEP
+
+    def regex_finds(self, dotted: str) -> bool:
+        return bool(self.regex.search(utf8(dotted)))
+
+
+def quote_name(name: str) -> str:
+    """A field's name as a rule would write it."""
+    return name if _PLAIN_NAME.fullmatch(name) else quote(name)
+
+
+def quote(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+
+
+def unquote(text: str) -> str:
+    return re.sub(r'\\(["\\])', r"\1", text[1:-1]) if text.startswith('"') else text
+
+
+def parse_path(text: str) -> Path:
+    """Raises ValueError, saying what is wrong and how to write it."""
+    if text.startswith("/"):
+        return Path(text, Part.VALUE, regex=_compile(text))
+    words = _split(text)
+    head, rest = words[0], words[1:]
+    if head in ("@header", "@tag") and (not rest or rest[0] in _MARKERS):
+        raise ValueError(f"{head} needs a name, as in {head}.NAME")
+    if head == "@header":
+        # Header names often hold dots, and a header has no fields unless @json says so.
+        end = rest.index("@json") if "@json" in rest else len(rest)
+        is_glob = any("*" in word and not word.startswith('"') for word in rest[:end])
+        name = Segment(Step.GLOB if is_glob else Step.NAME, ".".join(map(unquote, rest[:end])))
+        return Path(text, Part.HEADER, (name, *map(_segment, rest[end:])))
+    if head == "@tag":
+        if "*" in rest[0]:
+            raise ValueError("a tag is named in full; write one rule for each tag")
+        tag = Segment(Step.TAG, unquote(rest[0]))
+        return Path(text, Part.VALUE, (Segment(Step.DEEP), tag, *map(_segment, rest[1:])))
+    if head == "@key":
+        return Path(text, Part.KEY, tuple(map(_segment, rest)))
+    return Path(text, Part.VALUE, tuple(map(_segment, words)))
+
+
+def _compile(text: str) -> Any:
+    if len(text) < 3 or not text.endswith("/"):
+        raise ValueError("a regex stands between two slashes, as in /ssn$/; for any letter case, /(?i)ssn$/")
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(text[1:-1].encode(), options)
+    except re2.error as error:
+        detail = error.args[0].decode(errors="replace")
+        raise ValueError(f"bad regex ({detail}); use RE2 syntax: no look-around or back-references") from None
+
+
+def _split(text: str) -> list[str]:
+    words, position, separator = [], 0, "."
+    while separator:
+        match = _SEGMENT.match(text, position)
+        if not match:
+            raise ValueError('unbalanced quote or bracket; quote a whole name, as in a."b.c"')
+        word, brackets, separator = match.groups()
+        if brackets.replace("[]", "").replace("[*]", ""):
+            raise ValueError("an index would leave the other elements clear; write name[] or just name")
+        if word:
+            words.append(word)
+        elif not (brackets and separator and position == 0):
+            raise ValueError("the path has an empty segment; write it as field.subfield")
+        if len(words) > MAX_PATH_SEGMENTS:
+            raise ValueError(f"a path has at most {MAX_PATH_SEGMENTS} segments; use ** for any depth")
+        position = match.end()
+    return words
+
+
+def _segment(word: str) -> Segment:
+    if word.startswith('"'):
+        return Segment(Step.NAME, unquote(word))
+    if step := {"**": Step.DEEP, "@key": Step.MAP_KEYS, "@json": Step.JSON}.get(word):
+        return Segment(step)
+    if word in _MARKERS:
+        raise ValueError(f"{word} can only start a path")
+    if word.startswith("@"):
+        raise ValueError(f"unknown {word}; " + did_you_mean(word, _MARKERS, f'quote a field of that name: "{word}"'))
+    if "**" in word:
+        raise ValueError(f"** stands alone between dots; within a name use one *, as in {word.replace('**', '*')}")
+    return Segment(Step.GLOB if "*" in word else Step.NAME, word)

@@ -1,0 +1,128 @@
+"""One-node Kafka clusters and Apicurio registries as Java processes."""
+
+import base64
+import contextlib
+import socket
+import subprocess
+import time
+import uuid
+
+import httpx
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+
+from tests.testbed import jars
+
+JAVA = ["java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true"]
+START_SECONDS = 180
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(parents=True)
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self.command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        return self
+
+    def wait(self):
+        deadline = time.monotonic() + START_SECONDS
+        while not self.ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"server did not start:\n{(self.folder / 'log').read_text()[-3000:]}")
+            time.sleep(0.3)
+        return self
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Broker(Server):
+    """`cluster` is (cluster id, controller port) of the cluster to join; without it the node leads its own."""
+
+    def __init__(self, folder, settings=None, node=1, cluster=None):
+        super().__init__(folder)
+        self.address = f"127.0.0.1:{free_port()}"
+        new_id = base64.urlsafe_b64encode(b"k" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+        self.cluster = cluster_id, controller_port = cluster or (new_id, free_port())
+        controller = f"127.0.0.1:{controller_port}"
+        properties = {
+            "process.roles": "broker" if cluster else "broker,controller",
+            "node.id": node,
+            "controller.quorum.voters": f"1@{controller}",
+            "listeners": f"PLAINTEXT://{self.address}" + ("" if cluster else f",CONTROLLER://{controller}"),
+            "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "log.dirs": folder / "data",
+            "log.cleaner.dedupe.buffer.size": 8 << 20,
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.min.isr": 1,
+            "group.initial.rebalance.delay.ms": 0,
+        }
+        for key, value in (settings or {}).items():
+            properties[key] = value(properties[key]) if callable(value) else value
+        file = folder / "server.properties"
+        file.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        java = [*JAVA, "-Xmx768m", "-Dlog4j2.level=WARN", "-cp", jars.kafka_classpath()]
+        storage = [*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format"]
+        subprocess.run([*storage, "-t", cluster_id, "-c", file], check=True, stdout=subprocess.DEVNULL)
+        self.command = [*java, "kafka.Kafka", file]
+
+    def ready(self):
+        with contextlib.suppress(KafkaException):
+            admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
+            brokers = admin.list_topics(timeout=1).brokers.values()
+            return self.address in {f"{broker.host}:{broker.port}" for broker in brokers}
+        return False
+
+
+class Apicurio(Server):
+    def __init__(self, folder):
+        super().__init__(folder)
+        port = free_port()
+        self.address = f"http://127.0.0.1:{port}/apis/ccompat/v6"
+        listen = ["-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"]
+        self.command = [*JAVA, "-Xmx512m", "-XX:TieredStopAtLevel=1", *listen, "-jar", jars.apicurio_jar()]
+
+    def ready(self):
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"{self.address}/subjects").is_success
+        return False
+
+
+@contextlib.contextmanager
+def running(*servers):
+    with contextlib.ExitStack() as stack:
+        for server in servers:
+            stack.callback(server.start().stop)
+        for server in servers:
+            server.wait()
+        yield servers
+
+
+def testbed_servers(folder):
+    return {
+        "KCLONE_SOURCE": Broker(folder / "source"),
+        "KCLONE_SOURCE_REGISTRY": Apicurio(folder / "source-registry"),
+        "KCLONE_TARGET": Broker(folder / "target"),
+        "KCLONE_TARGET_REGISTRY": Apicurio(folder / "target-registry"),
+    }
