@@ -21,6 +21,10 @@ class Destination:
     def is_compacted(self) -> bool:
         return "compact" in self.settings.get("cleanup.policy", "")
 
+    @property
+    def largest_batch(self) -> int:
+        return self.number("max.message.bytes", 1_048_588)
+
     def number(self, setting: str, default: int) -> int:
         return int(self.settings.get(setting, default))
 

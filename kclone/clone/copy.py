@@ -1,5 +1,6 @@
 """The copy loop: read, rewrite, write, and count what the target has acknowledged."""
 
+import gc
 import time
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,7 @@ from kclone.report.model import CopiedTopic, PlannedRange
 
 _BY_KEY = -1
 _CHECKPOINT_SECONDS = 2
+_GC_THRESHOLD = 500_000
 _NO_LIMIT = 2**63 - 1
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
@@ -42,7 +44,10 @@ class TopicCopy:
 
     def run(self, reading: Reading, on_batch: Callable[[], None]) -> None:
         due = time.monotonic() + _CHECKPOINT_SECONDS
+        thresholds = gc.get_threshold()
         try:
+            # Records in flight hold no cycles, and the collector would spend much of the run looking for some.
+            gc.set_threshold(_GC_THRESHOLD)
             for batch in reading:
                 self._write(batch)
                 self._producer.poll(0)
@@ -51,6 +56,7 @@ class TopicCopy:
                     due = time.monotonic() + _CHECKPOINT_SECONDS
                 on_batch()
         finally:
+            gc.set_threshold(*thresholds)
             self._tally.lost += (PlannedRange(*gap) for gap in reading.gaps)
             self._confirm()
 
@@ -64,8 +70,9 @@ class TopicCopy:
         earliest = max(1, now - destination.number("message.timestamp.before.max.ms", _NO_LIMIT))
         latest = now + destination.number("message.timestamp.after.max.ms", 3_600_000)
         overwrites = destination.settings.get("message.timestamp.type") == "LogAppendTime"
+        small, refused_small = destination.largest_batch // 4, partial(refused, None)
+        tally.read += len(batch)
         for message in batch:
-            tally.read += 1
             partition = message.partition()
             try:
                 key, value, headers = rewrite(*record_of(message))
@@ -75,18 +82,13 @@ class TopicCopy:
                 if overwrites or not earliest <= timestamp <= latest:
                     timestamp = self._unusual_timestamp(timestamp, overwrites)
                 placed = partition if not by_key else partition % partitions if key is None else _BY_KEY
-                on_refusal = partial(refused, partition, message.offset())
+                # Only a large record can be refused by itself, so only that needs a callback which knows its place.
+                is_large = headers or (value and len(value) > small) or (key and len(key) > small)
+                on_refusal = partial(refused, (partition, message.offset())) if is_large else refused_small
                 while True:
                     try:
-                        produce(
-                            topic,
-                            value,
-                            key,
-                            placed,
-                            on_delivery=on_refusal,
-                            timestamp=timestamp,
-                            headers=headers,
-                        )
+                        # By position: keywords would cost a tenth of the whole run.
+                        produce(topic, value, key, placed, on_refusal, None, timestamp, headers)
                         break
                     except BufferError:
                         self._producer.poll(0.01)
@@ -105,11 +107,11 @@ class TopicCopy:
         self._tally.timestamps_changed += overwrites or timestamp == 0
         return timestamp or 1  # to the client, 0 means "now"
 
-    def _refused(self, partition: int, offset: int, error: KafkaError, _: object) -> None:
+    def _refused(self, place: tuple[int, int] | None, error: KafkaError, _: object) -> None:
         """Called only for a record that was not written."""
         self._unconfirmed -= 1
-        if error.code() in _TOO_LARGE:
-            count_rejection(self._tally, Reason.TOO_LARGE, partition, offset)
+        if place and error.code() in _TOO_LARGE:
+            count_rejection(self._tally, Reason.TOO_LARGE, *place)
         elif self._failure is None:
             self._failure = error
 

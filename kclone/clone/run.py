@@ -19,8 +19,6 @@ from kclone.records.rewriter import RecordRewriter
 from kclone.records.translation import IdTranslator
 from kclone.report.model import CopiedTopic, Failure, Preflight, Report
 
-_DEFAULT_LARGEST_BATCH = 1_048_588
-
 
 class Watcher(Protocol):
     def planned(self, result: Preflight) -> None: ...
@@ -60,7 +58,7 @@ def _carry_out(plan: Plan, clients: Clients, report: Report, watcher: Watcher) -
             clients.target.create_topic(topic.shown.target, topic.destination.partitions, topic.destination.settings)
     # 3. Records.
     report.topics = [new_tally(topic) for topic in plan.topics]
-    largest_batch = min(topic.destination.number("max.message.bytes", _DEFAULT_LARGEST_BATCH) for topic in plan.topics)
+    largest_batch = min(topic.destination.largest_batch for topic in plan.topics)
     producer = clients.target.producer(largest_batch)
     with clients.source.reader(COPY_TUNING) as reader:
         for topic, tally in zip(plan.topics, report.topics, strict=True):
@@ -90,6 +88,7 @@ def _copy_topic(
     rewriter = RecordRewriter(
         topic.layout, plan.secret, clients.source_registry, translate, plan.job.keep_unknown_fields
     )
+    clients.target.prepare(producer, shown.target)
     reading = reader.read(shown.source, {span.partition: (span.start, span.end) for span in shown.ranges})
     first = sum(span.start for span in shown.ranges)
     copy = TopicCopy(topic, rewriter, producer, clients.target.symptoms, tally)

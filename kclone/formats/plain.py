@@ -10,6 +10,7 @@ from kclone.formats.inference import parse_json
 from kclone.formats.json.editor import JsonEditor
 from kclone.formats.json.untyped import UNTYPED
 from kclone.maskers.declaration import utf8
+from kclone.maskers.replacing import DROP
 from kclone.rules.cursor import Cursor
 from kclone.rules.masking import Masking
 from kclone.rules.paths import Step
@@ -75,8 +76,7 @@ def plain_editor(kind: Plain, cursor: Cursor, masking: Masking) -> PlainEditor:
         return edit_json
     edit_text = text_editor(cursor, masking)
     # `@key drop` means a null key, not the JSON text "null".
-    whole = masking.edit(cursor, TEXT, True)
-    as_json = not cursor.embedded.live and not (whole and not whole.reads and not cursor.pending)
+    as_json = not cursor.embedded.live and not any(rule.masker is DROP and rule.is_final for rule in cursor.matched[:1])
 
     def edit(payload: bytes) -> bytes | None:
         if as_json and payload.lstrip().startswith(_JSON_STARTS):

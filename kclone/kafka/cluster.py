@@ -1,5 +1,6 @@
 """One cluster's client settings and admin client, and the explanation when it does not answer."""
 
+import contextlib
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -52,6 +53,11 @@ class Cluster:
     @functools.cached_property
     def partition_counts(self) -> dict[str, int]:
         return {name: len(topic.partitions) for name, topic in self._metadata.topics.items()}
+
+    def prepare(self, client: Any, topic: str) -> None:
+        """Left to itself, a client waits up to a second before it looks up a new topic's leaders."""
+        with contextlib.suppress(KafkaException):  # the client will try again, and report what stops it
+            client.list_topics(topic, timeout=1)
 
     def offsets(
         self, partitions: Iterable[tuple[str, int]], which: Any, committed: bool = True

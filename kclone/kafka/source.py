@@ -15,7 +15,7 @@ from kclone.limits import MAX_RECORD_BYTES
 
 STALL_SECONDS = 120
 _BATCH_BYTES = 4 << 20
-_BATCH_RECORDS = 5000
+_BATCH_RECORDS = 500  # few enough to stay in the processor's cache
 
 COPY_TUNING = {
     "queued.max.messages.kbytes": 32 << 10,
@@ -85,6 +85,8 @@ class Reading:
 
     def __iter__(self) -> Iterator[list[Any]]:
         ends, positions = self._ends, self.positions
+        if ends:
+            self._cluster.prepare(self._consumer, self._topic)
         self._consumer.assign([TopicPartition(self._topic, partition, positions[partition]) for partition in ends])
         batch_size, waited = 16, 0.0
         while ends:

@@ -58,6 +58,7 @@ class Masker:
     # The result's length and alphabet do not depend on the input, so any input shows whether it fits a schema.
     fixed_shape: bool = False
     needs_secret: bool = False
+    reads_value: bool = True
     reads_record_key: bool = False
     # Leaves the surrounding text as it is: looks at strings only, and is never previewed.
     free_text: bool = False
@@ -89,16 +90,21 @@ def utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def hmac_sha256(key: bytes) -> Callable[[bytes], bytes]:
-    """RFC 2104 with the key's two blocks hashed once, which `hmac.digest` does again for every value."""
+def hmac_states(key: bytes) -> tuple[Callable[[], Any], Callable[[], Any]]:
+    """Makers of RFC 2104's inner and outer SHA-256, with the key already hashed. `hmac.digest` hashes it anew for
+    every value, which takes twice as long."""
     block = (hashlib.sha256(key).digest() if len(key) > 64 else key).ljust(64, b"\0")
-    new_inner = hashlib.sha256(bytes(byte ^ 0x36 for byte in block)).copy
-    new_outer = hashlib.sha256(bytes(byte ^ 0x5C for byte in block)).copy
+    inner, outer = (hashlib.sha256(bytes(byte ^ pad for byte in block)) for pad in (0x36, 0x5C))
+    return inner.copy, outer.copy
+
+
+def hmac_sha256(key: bytes) -> Callable[[bytes], bytes]:
+    new_inner, new_outer = hmac_states(key)
 
     def digest(data: bytes) -> bytes:
         inner, outer = new_inner(), new_outer()
         inner.update(data)
         outer.update(inner.digest())
-        return outer.digest()
+        return bytes(outer.digest())
 
     return digest

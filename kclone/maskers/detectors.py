@@ -5,15 +5,16 @@ Every pattern is bounded or possessive and can start only at a word's edge, so t
 
 import ipaddress
 import re
+import string
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from stdnum import iban, luhn
-from stdnum.iso7064 import mod_97_10
 from stdnum.us import ssn
 
 _NOT_ALPHANUMERIC = re.compile(r"[^0-9A-Za-z]")
-_LAST_GROUP = re.compile(r"[ \-.:/\xa0][0-9A-Za-z]*$")
+_LAST_GROUP = re.compile(r"[ \-.:/\xa0][0-9A-Za-z]*+$")
+_LETTER_VALUES = {ord(letter): str(int(letter, 36)) for letter in string.ascii_uppercase}
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,9 @@ def _is_phone(text: str) -> bool:
 
 def _is_iban(text: str) -> bool:
     compact = _compact(text).upper()
-    return (
-        len(compact) >= 15
-        and mod_97_10.is_valid(compact[4:] + compact[:4])
-        and iban.is_valid(compact, check_country=False)
-    )
+    # The library checks this remainder too, but ten times slower, and hostile text is full of near misses.
+    remainder = int((compact[4:] + compact[:4]).translate(_LETTER_VALUES)) % 97
+    return remainder == 1 and iban.is_valid(compact, check_country=False)
 
 
 def _is_ip(text: str) -> bool:

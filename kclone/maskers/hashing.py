@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from typing import Any
 
 from kclone.maskers.declaration import (
     STRINGS,
@@ -10,7 +11,7 @@ from kclone.maskers.declaration import (
     Option,
     Setting,
     choice,
-    hmac_sha256,
+    hmac_states,
     utf8,
     whole_number,
 )
@@ -27,9 +28,16 @@ def _names(text: str) -> tuple[str, ...]:
 
 
 def _hash(setting: Setting) -> Mask:
-    digest = hmac_sha256(setting.secret)
+    new_inner, new_outer = hmac_states(setting.secret)
     prefix, length = setting.options.get("prefix", ""), setting.options.get("length", 64)
-    return lambda text: prefix + digest(text.encode("utf-8", "surrogateescape")).hex()[:length]
+
+    def pseudonym(text: str) -> Any:
+        inner, outer = new_inner(), new_outer()
+        inner.update(text.encode("utf-8", "surrogateescape"))
+        outer.update(inner.digest())
+        return prefix + outer.hexdigest()[:length]
+
+    return pseudonym
 
 
 def _digest(setting: Setting) -> Mask:

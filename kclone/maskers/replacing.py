@@ -22,6 +22,7 @@ DROP = Masker(
     "Null. The field must be nullable; in Protobuf, it must have presence and is cleared.",
     EVERYTHING,
     lambda _: _constant(None),
+    reads_value=False,
 )
 BLANK = Masker(
     "blank",
@@ -30,6 +31,7 @@ BLANK = Masker(
     EVERYTHING,
     lambda setting: _constant(setting.type.empty),
     fixed_shape=True,
+    reads_value=False,
 )
 REDACT = Masker(
     "redact",
@@ -38,4 +40,5 @@ REDACT = Masker(
     lambda setting: _constant(setting.options["with"]),
     (Option("with", "the text", "***"),),
     fixed_shape=True,
+    reads_value=False,
 )

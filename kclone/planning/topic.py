@@ -142,7 +142,7 @@ class TopicPlanner:
                 hint = f"add /contexts/{contexts[0].split(':')[1]} to --source-registry"
                 findings.add("error", "registry-context", f"its schemas are in another context, as {contexts[0]}", hint)
             elif not layout.cursor(Part.VALUE).live:
-                message = "the values look framed, but the source registry has no schema for them; their ids are copied as they are"
+                message = "the values look framed, but the source registry lacks their schemas, so their ids are kept"
                 findings.add("warning", "registry-missing", message, "check --source-registry")
 
     def _choose_partitioning(

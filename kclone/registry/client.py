@@ -107,7 +107,7 @@ class RegistryReader:
             reply = self._call(path, deleted="true")
             if reply is None:
                 raise KcloneError(
-                    f"the {self.transport.side} registry has no version {number} of {subject}, which a schema refers to",
+                    f"the {self.transport.side} registry has no version {number} of the referenced {subject}",
                     "Restore that version, or leave out the topics that use it.",
                 )
             schema = self._schemas.get(reply["id"]) or self._schemas.setdefault(reply["id"], self._schema(reply))

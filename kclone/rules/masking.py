@@ -9,7 +9,7 @@ from kclone.errors import Reason, Rejected
 from kclone.fields import TEXT, Field, Kind, Node
 from kclone.maskers.declaration import CurrentRecord, Mask, Setting
 from kclone.maskers.detectors import DETECTORS
-from kclone.maskers.replacing import BLANK, DROP
+from kclone.maskers.replacing import DROP
 from kclone.rules.cursor import Cursor, Renames, fits
 from kclone.rules.rule import Rule
 
@@ -82,7 +82,7 @@ class Masking:
 
     def _build_chain(self, rules: tuple[Rule, ...], node: Node, nullable: bool, inside: Cursor | None) -> Edit:
         if not inside and rules[0].is_final:
-            reads = rules[0].masker not in (DROP, BLANK) and fits(rules[0], node, nullable)
+            reads = rules[0].masker.reads_value and fits(rules[0], node, nullable)
             return Edit(self._action(rules[0], node, nullable), reads)
         edit_inside = self.json_in_text(self, inside) if inside else None
         steps = [

@@ -16,6 +16,9 @@ _FLOATS = {"float": struct.Struct("<f"), "double": struct.Struct("<d")}
 
 def bytes_span(data: bytes, position: int) -> int:
     """How many bytes a string or bytes value takes, with its length."""
+    low, high = data[position], data[position + 1]
+    if low & 0x81 == 0x80 and high < 0x80:  # a two-byte length
+        return 2 + (high << 6 | (low & 0x7F) >> 1)
     length, start = read_long(data, position)
     if length < 0:
         raise ValueError
@@ -34,12 +37,7 @@ def write_bytes(value: bytes) -> bytes:
 
 
 def read_text(data: bytes, position: int) -> tuple[str, int]:
-    head = data[position]
-    if head & 0x81:
-        raw, end = read_bytes(data, position)
-    else:
-        end = position + 1 + (head >> 1)
-        raw = data[position + 1 : end]
+    raw, end = read_bytes(data, position)
     return raw.decode("utf-8", "surrogateescape"), end
 
 

@@ -171,7 +171,11 @@ class _Function:
     def _replace(self, node: Node, edit: Edit, null: str | None = None) -> None:
         start, apply = self._variable("s"), self._constant(edit.apply)
         self.emit(f"{start} = p")
-        if edit.reads:
+        if edit.reads and node.kind is Kind.STRING:
+            self._walk_through(node, None)
+            short = f"b[{start} + 1:p].decode('utf-8', 'surrogateescape')"
+            self.emit(f"v = {apply}({short} if b[{start}] < 128 else read_text(b, {start})[0])")
+        elif edit.reads:
             self.emit(f"v, p = {self._constant(scalars.reader_for(node))}(b, p)", f"v = {apply}(v)")
         else:
             self._walk_through(node, None)
@@ -274,9 +278,10 @@ class _Function:
             if node.kind is Kind.ARRAY and self._program.is_empty(node.items):
                 self.emit(f"program.count_empty({count})")
             else:
-                # Each item takes a byte or more, and items of fixed size are skipped without reading any.
-                self.emit(f"if {count} > len(b) - p: raise ValueError")
-                with self._block(f"for _ in range({count}):"):
+                # Items of fixed size are skipped without reading a byte, so nothing else would stop a wild count.
+                self.emit(f"if {count} > 63 and {count} > len(b) - p: raise ValueError")
+                with self._block(f"while {count}:"):
+                    self.emit(f"{count} -= 1")
                     if node.kind is Kind.MAP:
                         self._entry(node.items, cursor, edit_key, seen)
                     else:

@@ -1,0 +1,48 @@
+"""What each action costs per value, and how long the detectors take on hostile text. Needs no servers."""
+
+import statistics
+import time
+
+from kclone.fields import LONG_RANGE, TEXT, Kind, Node
+from kclone.formats.json.editor import json_in_text
+from kclone.rules.cursor import Cursor
+from kclone.rules.masking import Masking
+from kclone.rules.parse import parse_rules
+from kclone.rules.paths import Part
+
+COUNT = 20_000
+LONG = Node(Kind.INTEGER, "long", 0, bounds=LONG_RANGE)
+TIMESTAMP = Node(Kind.TIMESTAMP, "timestamp", 0, bounds=LONG_RANGE, per_day=86_400_000)
+EMAILS = [f"ann.archer{number}@example.org" for number in range(COUNT)]
+NOTES = [f"Order {n} is late. Please call +1 415 555 0123 or write to ann{n}@example.org today." for n in range(COUNT)]
+IDS = [10**8 + number * 7919 for number in range(COUNT)]
+ON_EMAILS = ("drop", "blank", "redact", "hash", "hmac", "digest algo=sha256", "mask", "partial", "redact if=card")
+CASES = [
+    *((action, TEXT, EMAILS, "email") for action in ON_EMAILS),
+    *((f"fake kind={kind}", TEXT, EMAILS, "email") for kind in ("email", "name", "card", "iban", "uuid")),
+    ("permute", LONG, IDS, "9-digit long"),
+    ("shift days=30", TIMESTAMP, IDS, "timestamp"),
+    ("noise percent=10", LONG, IDS, "9-digit long"),
+    ("scrub", TEXT, NOTES, "85 characters, two findings"),
+]
+HOSTILE = ("a", "1", "a@", "a.", "4111 ", "+1 415 555 0123 ", "+99 1 ", "DE89 3704 ", "1:", "1.1.1.1 ", "020 ")
+
+
+def seconds(action, node, values):
+    cursor = Cursor.at_root(parse_rules(f"t:** {action}", "bench"), Part.VALUE)
+    apply = Masking(bytes(32), {}, json_in_text).edit(cursor, node, True).apply
+    runs = []
+    for _ in range(3):
+        started = time.perf_counter()
+        for value in values:
+            apply(value)
+        runs.append(time.perf_counter() - started)
+    return statistics.median(runs)
+
+
+if __name__ == "__main__":
+    print("| Action | Value | µs per value |\n|---|---|---|")
+    for action, node, values, what in CASES:
+        print(f"| `{action}` | {what} | {seconds(action, node, values) / COUNT * 1e6:.1f} |")
+    worst = max((seconds("scrub", TEXT, [unit * (2**20 // len(unit))]), unit) for unit in HOSTILE)
+    print(f"\nThe slowest of {len(HOSTILE)} hostile 1 MB strings for scrub: {worst[0]:.1f} s ({worst[1]!r} repeated).")
