@@ -1,6 +1,7 @@
 """Rewrites whole records. Preflight's trial and the copy both go through here."""
 
 import functools
+import operator
 from typing import Any
 
 from kclone.errors import KcloneError, Reason, Rejected
@@ -17,11 +18,16 @@ Record = tuple[bytes | None, bytes | None, Headers | None]  # key, value, header
 _FRAMING_HEADERS = ("__key_schema_id", "__value_schema_id", "apicurio.key.", "apicurio.value.")
 
 
+# For a header name that is not UTF-8, the client returns a corrupt list and leaves an exception pending. Python
+# turns that into a SystemError, but not in a plain method call once it has specialised it.
+_headers_of = operator.methodcaller("headers")
+
+
 def record_of(message: Any) -> Record:
     try:
-        return message.key(), message.value(), message.headers()
+        return message.key(), message.value(), _headers_of(message)
     except SystemError:
-        # The client fails so on a header name that is not UTF-8. Asking that message again crashes the process.
+        # Asking that message again crashes the process.
         raise Rejected(Reason.BAD_HEADER) from None
 
 

@@ -41,9 +41,9 @@ class Transport:
     def close(self) -> None:
         self._http.close()
 
-    def call(self, path: str, body: Any = None, patience: float = RETRY_SECONDS, **query: Any) -> Any:
+    def call(self, path: str, body: Any = None, patience: float | None = None, **query: Any) -> Any:
         """GETs, or POSTs the body. Returns the reply's JSON, or None for 404."""
-        deadline, pause = time.monotonic() + patience, 0.2
+        deadline, pause = time.monotonic() + (patience or RETRY_SECONDS), 0.2
         while True:
             try:
                 response = self._http.request(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from kclone.fields import Field, Kind, Node
-from kclone.rules.cursor import Cursor, Renames
+from kclone.rules.cursor import Cursor, Renames, fits
 from kclone.rules.paths import Step, quote_name
 from kclone.rules.rule import Rule
 
@@ -69,7 +69,7 @@ def survey(root: Node, cursor: Cursor, renames: Renames, prefix: str = "") -> Su
             result.taken[rule].setdefault(place, []).append(branch)
         for branch in place.node.alternatives:
             takers = place.cursor.takers(branch, place.node.nullable)
-            if takers and branch.kind is not Kind.STRING:
+            if takers and branch.kind is not Kind.STRING and fits(takers[-1], branch, place.node.nullable):
                 continue
             result.open_ended.update(_open_ended(place, branch))
             state = (branch, (place.cursor.threads, place.cursor.inherited))

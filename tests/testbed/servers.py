@@ -23,6 +23,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def new_cluster_id():
+    return base64.urlsafe_b64encode(b"k" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+
+
 class Server:
     def __init__(self, folder):
         self.folder = folder
@@ -43,10 +47,13 @@ class Server:
     def wait(self):
         deadline = time.monotonic() + START_SECONDS
         while not self.ready():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"server did not start:\n{(self.folder / 'log').read_text()[-3000:]}")
+            if (log := self.log_if_dead()) is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"the server at {self.address} did not start:\n{(log or '')[-3000:]}")
             time.sleep(0.3)
         return self
+
+    def log_if_dead(self):
+        return None if self.process.poll() is None else (self.folder / "log").read_text()
 
     def stop(self):
         self.process.kill()
@@ -59,25 +66,9 @@ class Broker(Server):
     def __init__(self, folder, settings=None, node=1, cluster=None):
         super().__init__(folder)
         self.address = f"127.0.0.1:{free_port()}"
-        new_id = base64.urlsafe_b64encode(b"k" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-        self.cluster = cluster_id, controller_port = cluster or (new_id, free_port())
-        controller = f"127.0.0.1:{controller_port}"
-        properties = {
-            "process.roles": "broker" if cluster else "broker,controller",
-            "node.id": node,
-            "controller.quorum.voters": f"1@{controller}",
-            "listeners": f"PLAINTEXT://{self.address}" + ("" if cluster else f",CONTROLLER://{controller}"),
-            "controller.listener.names": "CONTROLLER",
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
-            "log.dirs": folder / "data",
-            "log.cleaner.dedupe.buffer.size": 8 << 20,
-            "offsets.topic.replication.factor": 1,
-            "offsets.topic.num.partitions": 1,
-            "transaction.state.log.replication.factor": 1,
-            "transaction.state.log.num.partitions": 1,
-            "transaction.state.log.min.isr": 1,
-            "group.initial.rebalance.delay.ms": 0,
-        }
+        self.cluster = cluster_id, controller_port = cluster or (new_cluster_id(), free_port())
+        properties = self.properties(node, f"127.0.0.1:{controller_port}", leads=not cluster)
+        properties["log.dirs"] = folder / "data"
         for key, value in (settings or {}).items():
             properties[key] = value(properties[key]) if callable(value) else value
         file = folder / "server.properties"
@@ -86,6 +77,23 @@ class Broker(Server):
         storage = [*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format"]
         subprocess.run([*storage, "-t", cluster_id, "-c", file], check=True, stdout=subprocess.DEVNULL)
         self.command = [*java, "kafka.Kafka", file]
+
+    def properties(self, node, controller, leads):
+        return {
+            "process.roles": "broker,controller" if leads else "broker",
+            "node.id": node,
+            "controller.quorum.voters": f"1@{controller}",
+            "listeners": f"PLAINTEXT://{self.address}" + (f",CONTROLLER://{controller}" if leads else ""),
+            "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "log.cleaner.dedupe.buffer.size": 8 << 20,
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.min.isr": 1,
+            "group.initial.rebalance.delay.ms": 0,
+        }
 
     def ready(self):
         with contextlib.suppress(KafkaException):

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from kclone.errors import Reason, Rejected
-from kclone.fields import TEXT, Node
+from kclone.fields import TEXT, Kind, Node
 from kclone.formats.json.untyped import UNTYPED
 from kclone.limits import MAX_DEPTH
 from kclone.maskers.declaration import Mask, utf8
@@ -39,8 +39,9 @@ class JsonEditor:
         self._masking = masking
         self._place = functools.lru_cache(CACHED_PLACES)(self._build_place)
         self._root = self._place(root, cursor)
-        # With no rule for the document as a whole, a bare string or number would pass unseen.
-        self._takes_scalar = bool(cursor.matched) or cursor.embedded.live
+        # Where an object is expected and no rule takes the whole document, a bare string or number would pass unseen.
+        is_scalar = root.kind is not Kind.ANY and not all(option.has_members for option in root.alternatives)
+        self._takes_scalar = is_scalar or bool(cursor.matched) or cursor.embedded.live
         self.needs_validation = False
 
     def edit(self, document: bytes) -> bytes:

@@ -1,0 +1,77 @@
+import os
+
+import pytest
+
+from tests.support.registry import RegistryDouble
+from tests.support.wire import record
+from tests.support.world import Side, World
+from tests.testbed import containers, jars
+from tests.testbed.servers import new_cluster_id, running, testbed_servers
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--testbed", action="store_true", help="use the servers of `make testbed` and start none")
+
+
+@pytest.fixture(scope="session")
+def java():
+    if not jars.available():
+        lacking("this test starts brokers of its own, which needs Java 17 or later and Maven")
+
+
+@pytest.fixture(scope="session")
+def addresses(request, tmp_path_factory):
+    if request.config.getoption("--testbed"):
+        yield [line.partition("=")[2] for line in (jars.HOME / "env").read_text().split()]
+        return
+    if jars.available():
+        servers = testbed_servers(tmp_path_factory.mktemp("servers")).values()
+    elif containers.available():
+        sides = ((containers.BrokerContainer(new_cluster_id()), containers.ApicurioContainer()) for _ in range(2))
+        servers = [server for side in sides for server in side]
+    else:
+        lacking("real brokers need Java 17 or later and Maven, or a Docker engine")
+    with running(*servers):
+        yield [server.address for server in servers]
+
+
+@pytest.fixture(scope="session")
+def sides(addresses):
+    source, target = Side(*addresses[:2]), Side(*addresses[2:])
+    # The target's ids start far from the source's, so a record whose id was not rewritten cannot be read there.
+    for number in range(0 if "padding" in target.get("subjects") else 400):
+        target.register("padding", record(f"Padding{number}", n="int"))
+    return source, target
+
+
+@pytest.fixture
+def registry_double():
+    with RegistryDouble() as registry:
+        yield registry
+
+
+@pytest.fixture
+def world(sides, tmp_path):
+    """With Apicurio as both registries."""
+    world = World(*sides, tmp_path)
+    yield world
+    world.clean_up()
+
+
+@pytest.fixture
+def double_world(world, registry_double):
+    """With in-process registries, as `source.double` and `target.double`."""
+    with RegistryDouble(first_id=101) as target_double:
+        world.source = Side(world.source.address, registry_double.address)
+        world.target = Side(world.target.address, target_double.address)
+        world.source.double, world.target.double = registry_double, target_double
+        yield world
+
+
+@pytest.fixture(params=["world", "double_world"], ids=["apicurio", "in-process"])
+def any_world(request):
+    return request.getfixturevalue(request.param)

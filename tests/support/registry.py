@@ -1,0 +1,36 @@
+"""The demo's registry, with the behaviour of Confluent's that Apicurio lacks, and faults on demand."""
+
+import json
+
+from kclone.demo.registry import MemoryRegistry, not_found
+
+
+class RegistryDouble(MemoryRegistry):
+    def __init__(self, first_id=1):
+        super().__init__(first_id)
+        self.requests = []
+        self.fault = lambda method, path: None  # may return a reply, or raise to drop the connection
+        self.mode = "READWRITE"
+        self.soft_deleted = set()  # (subject, version)
+        self.page_size = None
+        self._server.handle_error = lambda *_: None
+
+    def answer(self, method, path, query, body):
+        self.requests.append((method, "/".join(path)))
+        if reply := self.fault(method, "/".join(path)):
+            return reply
+        match method, *path:
+            case "GET", "mode", *_:
+                return 200, {"mode": self.mode}
+            case "GET", "subjects" if self.page_size:
+                return 200, list(self.subjects)[int(query.get("offset", 0)) :][: self.page_size]
+            case "GET", "subjects", subject, "versions" if query.get("deleted") != "true" and subject in self.subjects:
+                numbers = range(1, len(self.subjects[subject]) + 1)
+                live = [number for number in numbers if (subject, number) not in self.soft_deleted]
+                return (200, live) if live else not_found()
+            case "POST", "subjects", _, "versions" if self.mode != "READWRITE":
+                return 422, {"error_code": 42205, "message": "read-only mode"}
+        return super().answer(method, path, query, body)
+
+    def texts(self, subject):
+        return [json.loads(self.schemas[schema_id]["schema"]) for schema_id in self.subjects[subject]]

@@ -1,0 +1,241 @@
+"""A source and a target, each a cluster and a registry, and kclone's command line between them."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import httpx
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroDeserializer
+from confluent_kafka.serialization import SerializationContext
+
+from kclone.cli import main
+from tests.support.masking import SECRET
+from tests.support.wire import frame, record, to_avro
+
+KCLONE = Path(sys.executable).with_name("kclone")
+USER = record("User", id="long", email="string", phone=(["null", "string"], {"default": None}))
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result
+
+
+class Side:
+    def __init__(self, address, registry, settings=None):
+        self.address, self.registry = address, registry
+        self.settings = {"bootstrap.servers": address, "log_level": 0, **(settings or {})}
+        self.admin = AdminClient(self.settings)
+
+    @property
+    def client(self):
+        return SchemaRegistryClient({"url": self.registry})
+
+    @property
+    def topics(self):
+        return self.admin.list_topics(timeout=10).topics
+
+    @property
+    def cluster_id(self):
+        return self.admin.list_topics(timeout=10).cluster_id
+
+    def create(self, topic, partitions=1, replicas=1, **settings):
+        config = {key.replace("_", "."): str(value) for key, value in settings.items()}
+        self.admin.create_topics([NewTopic(topic, partitions, replicas, config=config)])[topic].result()
+        eventually(lambda: self._answers(topic, partitions))
+
+    def _answers(self, topic, partitions):
+        with contextlib.suppress(KafkaException):
+            return topic in self.topics and len(self.offsets(topic)) == partitions
+
+    def await_absence(self, topics):
+        eventually(lambda: not set(topics) & self.topics.keys())
+
+    def offsets(self, topic):
+        """By partition, the first offset and the one after the last."""
+        places = [TopicPartition(topic, partition) for partition in sorted(self.topics[topic].partitions)]
+        asked = [
+            self.admin.list_offsets(dict.fromkeys(places, at)) for at in (OffsetSpec.earliest(), OffsetSpec.latest())
+        ]
+        return [tuple(futures[place].result().offset for futures in asked) for place in places]
+
+    def topic_settings(self, topic):
+        resource = ConfigResource("topic", topic)
+        return {key: entry.value for key, entry in self.admin.describe_configs([resource])[resource].result().items()}
+
+    def register(self, subject, source, kind="AVRO", references=()):
+        """A reference is (name, subject, version)."""
+        text = source if kind == "PROTOBUF" else json.dumps(source)
+        return self.client.register_schema(subject, Schema(text, kind, [SchemaReference(*item) for item in references]))
+
+    def get(self, path):
+        return httpx.get(f"{self.registry}/{path}").json()
+
+    def producer(self, topic=None, **settings):
+        more = {key.replace("_", "."): value for key, value in settings.items()}
+        producer = Producer(self.settings | {"partitioner": "murmur2_random", "message.max.bytes": 1 << 26} | more)
+        producer.list_topics(topic, timeout=10)
+        return producer
+
+    def produce(self, topic, records, **settings):
+        """Each record is a value, or the arguments of produce()."""
+        if topic not in self.topics:
+            self.create(topic)
+        producer, errors = self.producer(topic, enable_idempotence=False, max_in_flight=1, **settings), []
+        for item in records:
+            arguments = item if isinstance(item, dict) else {"value": item}
+            while len(producer) > 50_000:
+                producer.poll(0.01)
+            producer.produce(topic, **arguments, on_delivery=lambda error, _: error and errors.append(error))
+        assert not producer.flush(60)
+        assert not errors
+
+    def read(self, topic):
+        """The committed records, by partition and offset."""
+        settings = {"group.id": "tests", "enable.auto.commit": False, "enable.partition.eof": True}
+        consumer = Consumer(self.settings | settings | {"fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 10})
+        partitions = set(consumer.list_topics(timeout=10).topics[topic].partitions)
+        consumer.assign([TopicPartition(topic, partition, -2) for partition in partitions])
+        records, deadline = [], time.monotonic() + 60
+        while partitions:
+            assert time.monotonic() < deadline
+            for message in consumer.consume(10_000, 0.02):
+                if not message.error():
+                    records.append(message)
+                elif message.error().code() == KafkaError._PARTITION_EOF:
+                    partitions.discard(message.partition())
+        consumer.close()
+        return sorted(records, key=lambda message: (message.partition(), message.offset()))
+
+    def values(self, topic):
+        return [message.value() for message in self.read(topic)]
+
+    def avro(self, topic, part="value"):
+        """Read with Confluent's deserializer, and this side's registry alone."""
+        decode = AvroDeserializer(self.client)
+        return [
+            decode(getattr(message, part)(), SerializationContext(topic, part, message.headers()))
+            for message in self.read(topic)
+        ]
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    @property
+    def findings(self):
+        return (self.json.get("preflight") or self.json)["findings"]
+
+    @property
+    def codes(self):
+        return sorted(f"{item['severity']} {item['code']}" for item in self.findings if item["severity"] != "note")
+
+    def finding(self, code):
+        (found,) = (item for item in self.findings if item["code"] == code)
+        return found
+
+    @property
+    def topic(self):
+        (only,) = self.json["topics"]
+        return only
+
+    @property
+    def rejections(self):
+        groups = self.topic["rejections"]
+        return {group["reason"]: [place["offset"] for place in group["positions"]] for group in groups}
+
+
+def kclone(*arguments, environment=None):
+    """Runs the command line in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("KCLONE_")}
+    with (
+        mock.patch.object(sys, "argv", ["kclone", *map(str, arguments)]),
+        mock.patch.dict(os.environ, clean | (environment or {}), clear=True),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            main()
+        except SystemExit as ended:
+            return Result(ended.code, out.getvalue(), err.getvalue())
+    raise AssertionError("main() returned")
+
+
+class World:
+    """`topic` is a name that no other test has; so is anything that starts with it."""
+
+    def __init__(self, source, target, folder):
+        self.source, self.target, self.folder = source, target, folder
+        self.topic = f"t{uuid.uuid4().hex[:10]}"
+        self.environment = {"KCLONE_SECRET": SECRET.decode(), "XDG_STATE_HOME": str(folder / "state")}
+
+    def users(self, count=3, topic=None, partitions=1, **settings):
+        """Creates a topic of Avro users, with keys "0", "1" and so on. Returns the schema's id."""
+        topic = topic or self.topic
+        self.source.create(topic, partitions, **settings)
+        schema_id = self.source.register(f"{topic}-value", USER)
+        self.source.produce(topic, ({"key": str(n), "value": self.user(schema_id, n)} for n in range(count)))
+        return schema_id
+
+    @staticmethod
+    def user(schema_id, number):
+        email = f"user{number}@example.org".encode()
+        return frame(schema_id, to_avro("long", number) + bytes([len(email) * 2]) + email + b"\0")
+
+    def flags(self, rules=None, *more):
+        """Rules are parted by semicolons; one that names no topic is for all."""
+        flags = {"--source": self.source.address, "--source-registry": self.source.registry}
+        flags |= {"--target": self.target.address, "--target-registry": self.target.registry}
+        flags |= {"--topic": f"{self.topic}*", "--format": "json"}
+        if rules is not None:
+            lines = (rule if ":" in rule.split()[0] else f"*:{rule}" for rule in map(str.strip, rules.split(";")))
+            (self.folder / "rules.txt").write_text("\n".join(lines))
+            flags["--rules"] = self.folder / "rules.txt"
+        given = (part for flag, value in flags.items() if value and flag not in more for part in (flag, value))
+        return [*map(str, given), *map(str, more)]
+
+    def run(self, rules=None, *more):
+        return kclone("run", *self.flags(rules, *more), environment=self.environment)
+
+    def preflight(self, rules=None, *more):
+        return kclone("preflight", *self.flags(rules, *more), environment=self.environment)
+
+    def start(self, rules=None, *more):
+        """A run in a process of its own."""
+        command = [KCLONE, "run", *self.flags(rules, *more)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, env=os.environ | self.environment, text=True, **pipes)
+
+    def clean_up(self):
+        for side in (self.source, self.target):
+            if mine := [topic for topic in side.topics if self.topic in topic]:
+                for future in side.admin.delete_topics(mine).values():
+                    future.exception()
+
+
+def finished(process, seconds=180):
+    out, err = process.communicate(timeout=seconds)
+    return Result(process.returncode, out, err)
