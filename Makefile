@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint format bench testbed testbed-down
+.PHONY: demo test crash-test lint format bench testbed testbed-down
 
 demo: $(READY)
 	$(BIN)/kclone demo
 
 test: $(READY)
 	$(BIN)/pytest $(ARGS)
+
+crash-test: $(READY)
+	$(BIN)/pytest tests/clone/test_resume.py -k killed --kill-points 20 $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

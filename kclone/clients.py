@@ -1,4 +1,4 @@
-"""Everything that a job talks to."""
+"""Everything that a job talks to. Nothing is contacted until it is used."""
 
 import contextlib
 from collections.abc import Iterator
@@ -11,36 +11,44 @@ from kclone.kafka.target import Target
 from kclone.registry.client import RegistryReader, RegistryWriter
 from kclone.registry.copier import SchemaCopier
 from kclone.registry.transport import Transport
+from kclone.settings.endpoint import Endpoint, endpoint_of
+
+Endpoints = tuple[Endpoint, Endpoint]  # the source's and the target's
 
 
 @dataclass(frozen=True)
 class Clients:
+    endpoints: Endpoints
     source: Source
     target: Target
     source_registry: RegistryReader | None
     copier: SchemaCopier | None
 
+    def make_contact(self) -> tuple[str, str]:
+        """Reaches all four servers, so that a wrong address is the first thing reported. Gives the clusters' ids."""
+        ids = self.source.id, self.target.id
+        if self.source_registry and self.copier:
+            _ = self.source_registry.subjects, self.copier.target.subjects
+        return ids
+
+
+def connect(job: Job) -> contextlib.AbstractContextManager[Clients]:
+    source, target = endpoint_of(job, "source"), endpoint_of(job, "target")
+    if bool(source.registry) != bool(target.registry):
+        missing = "target" if source.registry else "source"
+        hint = "Give both registries (they may be the same), or neither."
+        raise UsageError(f"--{missing}-registry is not given", hint)
+    return connect_to((source, target))
+
 
 @contextlib.contextmanager
-def connect(job: Job) -> Iterator[Clients]:
-    """Nothing is contacted until it is used."""
-    for side, address in (("source", job.source), ("target", job.target)):
-        if not address:
-            raise UsageError(f"the {side} cluster is not given", f"Give --{side} HOST:PORT.")
-    if not job.raw and bool(job.source_registry) != bool(job.target_registry):
-        missing = "target" if job.source_registry else "source"
-        raise UsageError(
-            f"--{missing}-registry is not given", "Give both registries (they may be the same), or neither."
-        )
-    with contextlib.ExitStack() as stack:
-        reader, copier = None, None
-        if job.source_registry and not job.raw:
-            reader = RegistryReader(stack.enter_context(contextlib.closing(Transport("source", job.source_registry))))
-            writer = RegistryWriter(stack.enter_context(contextlib.closing(Transport("target", job.target_registry))))
-            copier = SchemaCopier(writer)
-        yield Clients(
-            Source({"bootstrap.servers": job.source}),
-            Target({"bootstrap.servers": job.target}),
-            reader,
-            copier,
-        )
+def connect_to(endpoints: Endpoints) -> Iterator[Clients]:
+    source, target = endpoints
+    with transport_to("source", source) as reading, transport_to("target", target) as writing:
+        reader = RegistryReader(reading) if reading else None
+        copier = SchemaCopier(RegistryWriter(writing)) if writing else None
+        yield Clients(endpoints, Source(source.kafka), Target(target.kafka), reader, copier)
+
+
+def transport_to(side: str, endpoint: Endpoint) -> contextlib.AbstractContextManager[Transport | None]:
+    return contextlib.closing(Transport(side, endpoint.registry)) if endpoint.registry else contextlib.nullcontext()

@@ -1,8 +1,10 @@
 """What can go wrong, in words that are safe to print: no message here is built from a record."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 from enum import Enum
+from pathlib import Path
 
 
 class KcloneError(Exception):
@@ -23,6 +25,15 @@ class UsageError(KcloneError):
     """Bad flags, files or rules syntax."""
 
     exit_code = 2
+
+
+def printable(error: Exception) -> KcloneError:
+    """No exception's text is shown but kclone's own, since a library's may quote a record."""
+    if isinstance(error, KcloneError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    return KcloneError(f"internal error: {type(error).__name__} at {places}", "Please report it.")
 
 
 class Reason(Enum):

@@ -1,16 +1,46 @@
 """Reads the files that a job names."""
 
 import codecs
+import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
 from kclone.errors import UsageError
 from kclone.job import Job
 from kclone.limits import MAX_FILE_BYTES
 from kclone.rules.parse import parse_rules
+from kclone.rules.paths import parse_path
 from kclone.rules.rule import Rule
 
 MIN_SECRET_BYTES = 16
 _MAKE_SECRET = "Make one with: openssl rand -hex 32 > kclone.secret"
+
+
+@dataclass(frozen=True, repr=False)
+class Inputs:
+    rules: tuple[Rule, ...]
+    secret: bytes | None
+
+    @property
+    def rules_hash(self) -> str:
+        return hash_of(self.rules)
+
+
+def hash_of(rules: tuple[Rule, ...]) -> str:
+    """Of the rules as understood, so comments and spacing do not count."""
+    return hashlib.sha256("".join(f"{rule.text}\n" for rule in rules).encode()).hexdigest()
+
+
+def load_inputs(job: Job) -> Inputs:
+    if not (job.rules or job.no_masking or job.raw):
+        raise UsageError("no rules are given", "Give --rules FILE, or --no-masking to copy personal data as it is.")
+    for item in job.subset_by:
+        try:
+            parse_path(item.partition(":")[2].strip())
+        except ValueError as error:
+            raise UsageError(f"--subset-by {item} is not TOPIC:PATH", str(error) if ":" in item else "") from None
+    rules = load_rules(job.rules) if job.rules else ()
+    return Inputs(rules, _load_secret(job, rules))
 
 
 def read_bytes(path: Path, what: str) -> bytes:
@@ -45,7 +75,7 @@ def load_rules(path: Path) -> tuple[Rule, ...]:
     return rules
 
 
-def load_secret(job: Job, rules: tuple[Rule, ...]) -> bytes | None:
+def _load_secret(job: Job, rules: tuple[Rule, ...]) -> bytes | None:
     """The file and the variable give the same secret, whatever line end or BOM an editor added."""
     if job.secret_file:
         secret, origin = read_bytes(job.secret_file, "secret file"), f"the secret in {job.secret_file}"

@@ -7,6 +7,7 @@ from kclone.records.layout import Layout
 from kclone.registry.copier import Registration
 from kclone.report.model import PlannedTopic, Preflight
 from kclone.rules.paths import Part
+from kclone.state import State
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Destination:
     partitions: int
     settings: dict[str, str]
     exists: bool
+    to_empty: bool = False
+    changes: dict[str, str] = field(default_factory=dict)  # the settings that replace gives it
 
     @property
     def is_compacted(self) -> bool:
@@ -43,3 +46,4 @@ class Plan:
     topics: list[TopicPlan]
     result: Preflight
     secret: bytes = field(repr=False)  # the user's, or this run's salt
+    resumed: State | None = None

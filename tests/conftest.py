@@ -15,6 +15,12 @@ def lacking(reason):
 
 def pytest_addoption(parser):
     parser.addoption("--testbed", action="store_true", help="use the servers of `make testbed` and start none")
+    parser.addoption("--kill-points", type=int, default=2, help="how many seeded moments to kill a run at")
+
+
+def pytest_generate_tests(metafunc):
+    if "kill_point" in metafunc.fixturenames:
+        metafunc.parametrize("kill_point", range(metafunc.config.getoption("--kill-points")))
 
 
 @pytest.fixture(scope="session")
@@ -59,6 +65,7 @@ def world(sides, tmp_path):
     """With Apicurio as both registries."""
     world = World(*sides, tmp_path)
     yield world
+    world.source, world.target = sides
     world.clean_up()
 
 

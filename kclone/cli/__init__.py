@@ -2,14 +2,13 @@
 
 import signal
 import sys
-import traceback
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kclone.cli import demo, maskers, preflight, rules, run
-from kclone.errors import KcloneError
+from kclone.clone.watcher import Stopped
+from kclone.errors import printable
 
 app = typer.Typer(
     help="Copy Kafka topics to a test cluster, and mask personal data on the way.",
@@ -40,16 +39,14 @@ def _options(
 
 
 def main() -> None:
-    """The one exit point. No exception's text is printed but kclone's own, since a library's may quote a record."""
+    """The one exit point."""
     try:
         app(prog_name="kclone")
-    except KcloneError as error:
-        print(f"kclone: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    except Stopped as stopped:
+        sys.exit(128 + stopped.signal)
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)[-4:]
-        places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
-        print(f"kclone: internal error: {type(error).__name__} at {places}\nPlease report it.", file=sys.stderr)
-        sys.exit(1)
+        failure = printable(error)
+        print(f"kclone: {failure}", file=sys.stderr)
+        sys.exit(failure.exit_code)

@@ -1,5 +1,6 @@
 """`kclone demo`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +25,7 @@ def demo(
     print("A shop with customers in Avro, orders in Protobuf and payments in JSON Schema.\n")
     with story.stage(rules or Path(str(shop.FILES / "rules.txt"))) as stage:
         with TerminalWatcher(shows_plan=True) as watcher:
-            report = run_job(stage.job, stage.clients, watcher)
+            report = run_job(stage.job, watcher, lambda _: contextlib.nullcontext(stage.clients))
         show(report_lines(report))
         if report.error:
             raise KcloneError(report.error.message, report.error.hint)

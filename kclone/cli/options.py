@@ -5,57 +5,57 @@ import functools
 import inspect
 import os
 from collections.abc import Callable
-from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from kclone.job import Job, flag_name
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+Command = Callable[..., None]
+PRECEDENCE = "Flags beat variables (--source-registry is KCLONE_SOURCE_REGISTRY), which beat the job file."
 
 
-FormatOption = Annotated[
-    Format,
-    typer.Option(
-        "--format",
-        envvar="KCLONE_FORMAT",
-        show_envvar=False,
-        case_sensitive=False,
-        help="How to print the result.",
-    ),
-]
-
-
-def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
-    facts, default = field.metadata, field.default
-    kind: Any = {bool: bool, tuple: list[str]}.get(type(default), int if "least" in facts else str)
+def _parameter(name: str, kind: Any, help: str, metavar: str, *short: str, hidden: bool = False) -> inspect.Parameter:
+    variable = f"KCLONE_{name.upper()}"
     option = typer.Option(
-        flag_name(field.name),
-        envvar=f"KCLONE_{field.name.upper()}",
-        show_envvar=False,
-        metavar=facts["metavar"] or "|".join(facts.get("choices", ())) or None,
-        help=facts["help"] + (f"  [default: {default}]" if default else ""),
+        *short, flag_name(name), envvar=variable, show_envvar=False, metavar=metavar or None, help=help, hidden=hidden
     )
     return inspect.Parameter(
-        field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )
 
 
-def takes_job(command: Callable[..., None]) -> Callable[..., None]:
-    """Replaces the command's first parameter, a Job, with the flags that make one."""
-    flags = [_parameter(field) for field in dataclasses.fields(Job) if field.metadata]
-    _, *own = inspect.signature(command).parameters.values()
+def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
+    facts, default = field.metadata, field.default
+    kind: Any = {bool: bool, tuple: list[str]}.get(type(default), int if "least" in facts else str)
+    described = facts["help"] + (f"  [default: {default}]" if default else "")
+    metavar = facts["metavar"] or "|".join(facts.get("choices", ()))
+    return _parameter(field.name, kind, described, metavar, *facts.get("short", ()), hidden=hidden)
 
-    @functools.wraps(command)
-    def with_flags(**values: Any) -> None:
-        given = {flag.name: value for flag in flags if (value := values.pop(flag.name)) is not None}
-        command(Job(**given, secret=os.environ.get("KCLONE_SECRET")), **values)
 
-    parameters = [*flags, *(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own)]
-    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_flags
+def takes_job(*shown: str) -> Callable[[Command], Command]:
+    """Replaces a command's first parameter, a Job, with the flags that make one.
+
+    Its help lists the flags named, or all. It takes the others too, so one set of flags serves every command.
+    """
+    fields = [field for field in dataclasses.fields(Job) if field.metadata]
+    flags = [_flag(field, hidden=bool(shown) and field.name not in shown) for field in fields]
+    file_flag = _parameter("job", Path, "A TOML file that holds any of these flags.", "FILE")
+
+    def decorate(command: Command) -> Command:
+        _, *own = inspect.signature(command).parameters.values()
+
+        @functools.wraps(command)
+        def with_flags(job: Path | None, **values: Any) -> None:
+            given = {flag.name: value for flag in flags if (value := values.pop(flag.name)) is not None}
+            given["secret"] = os.environ.get("KCLONE_SECRET")
+            command(Job.from_file(job, **given) if job else Job(**given), **values)
+
+        parameters = [*(item.replace(kind=inspect.Parameter.KEYWORD_ONLY) for item in own), file_flag, *flags]
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        with_flags.__doc__ = f"{inspect.getdoc(command)}\n\n{PRECEDENCE}"
+        return with_flags
+
+    return decorate

@@ -1,30 +1,29 @@
 """`kclone run`."""
 
+import sys
+
 import typer
 
-from kclone.cli.options import Format, FormatOption, takes_job
-from kclone.errors import KcloneError
+from kclone.cli.options import takes_job
 from kclone.job import Job
 
 
-@takes_job
-def run(job: Job, output: FormatOption = Format.TEXT) -> None:
-    """Run preflight, then copy and mask the topics.
-
-    Every flag can also be set as a variable: --source-registry is KCLONE_SOURCE_REGISTRY.
-    """
+@takes_job()
+def run(job: Job) -> None:
+    """Run preflight, then copy and mask the topics."""
     from kclone.cli.terminal import TerminalWatcher, show
-    from kclone.clients import connect
     from kclone.clone.run import run_job
     from kclone.report.json import to_json
     from kclone.report.text import report_lines
 
-    with connect(job) as clients, TerminalWatcher(shows_plan=output is Format.TEXT) as watcher:
-        report = run_job(job, clients, watcher)
-    if output is Format.JSON:
+    with TerminalWatcher(shows_plan=job.format == "text") as watcher:
+        report = run_job(job, watcher)
+    if job.format == "json":
         print(to_json(report), end="")
     else:
         show(report_lines(report))
     if report.error:
-        raise KcloneError(report.error.message, report.error.hint)
+        print(f"kclone: {report.error.message}\n{report.error.hint}".strip(), file=sys.stderr)
+    if report.resumable:
+        print("Progress is saved. To carry on, run the same command with --resume.", file=sys.stderr)
     raise typer.Exit(report.exit_code)

@@ -1,6 +1,7 @@
 """Results on stdout; progress on stderr, as a bar on a terminal and as plain lines elsewhere."""
 
 import datetime
+import signal
 import sys
 import time
 from collections.abc import Iterable
@@ -10,8 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.text import Text
 
+from kclone.clone.watcher import Stopped, Watcher
 from kclone.report.model import Preflight
-from kclone.report.text import INDENT, preflight_lines
+from kclone.report.text import INDENT, plural, preflight_lines
 
 _LINE_SECONDS = 10
 
@@ -27,7 +29,7 @@ def show(lines: Iterable[Text]) -> None:
         console.print(line, soft_wrap=True)
 
 
-class TerminalWatcher:
+class TerminalWatcher(Watcher):
     def __init__(self, shows_plan: bool) -> None:
         self._shows_plan = shows_plan
         self._console = Console(stderr=True)
@@ -41,35 +43,50 @@ class TerminalWatcher:
             refresh_per_second=4,
         )
         self._task = self._bar.add_task("", pace="")
-        self._done: dict[str, tuple[int, int]] = {}
-        self._total = 0
         self._started = self._last_line = 0.0
 
     def __enter__(self) -> Self:
+        self._handlers = {stop: signal.signal(stop, self._on_signal) for stop in (signal.SIGINT, signal.SIGTERM)}
         return self
 
     def __exit__(self, *_: object) -> None:
+        for stop, handler in self._handlers.items():
+            signal.signal(stop, handler)
         if self._bar.live.is_started:
             self._bar.stop()
+
+    def _on_signal(self, number: int, _: object) -> None:
+        """A second signal does not wait."""
+        is_second, self.signal = bool(self.signal), number
+        if is_second or not self.defers_signals:
+            raise Stopped(number)
 
     def planned(self, result: Preflight) -> None:
         if self._shows_plan:
             show([*preflight_lines(result), *([Text()] if result.ok else [])])
-        self._total = sum(topic.offsets for topic in result.topics)
         self._started = time.monotonic()
-        if result.ok and self._console.is_terminal:
-            self._bar.start()
 
-    def progressed(self, topic: str, offsets_done: int, records_read: int) -> None:
-        self._done[topic] = offsets_done, records_read
-        done, read = map(sum, zip(*self._done.values(), strict=True))
-        now = time.monotonic()
-        if not done:
+    def confirms(self, result: Preflight) -> bool:
+        if not sys.stdin.isatty():
+            return super().confirms(result)
+        topics, cluster = plural(len(result.topics), "topic"), result.target_cluster_id
+        print(f"This replaces {topics} on {result.target}, whose cluster id is {cluster}.", file=sys.stderr)
+        print("Type that id to go on: ", end="", file=sys.stderr, flush=True)
+        is_confirmed = sys.stdin.readline().strip() == cluster
+        if not is_confirmed:
+            print("Not confirmed. Nothing was changed.", file=sys.stderr)
+        self._started = time.monotonic()
+        return is_confirmed
+
+    def progressed(self, topic: str, offsets_done: int, offsets: int, records_read: int) -> None:
+        now, is_done = time.monotonic(), offsets_done == offsets
+        if not offsets_done:
             return
-        left = datetime.timedelta(seconds=round((now - self._started) * (self._total - done) / done))
-        pace = f"{read:,} read, {read / (now - self._started):,.0f}/s, {left} left"
+        left = datetime.timedelta(seconds=round((now - self._started) * (offsets - offsets_done) / offsets_done))
+        pace = f"{records_read:,} read, {records_read / (now - self._started):,.0f}/s, {left} left"
         if self._console.is_terminal:
-            self._bar.update(self._task, description=topic, completed=done, total=self._total, pace=pace)
-        elif now - max(self._last_line, self._started) > _LINE_SECONDS or (done == self._total and not self._last_line):
+            self._bar.update(self._task, description=topic, completed=offsets_done, total=offsets, pace=pace)
+            self._bar.start()
+        elif now - max(self._last_line, self._started) > _LINE_SECONDS or (is_done and not self._last_line):
             self._last_line = now
-            print(f"{topic}: {done / self._total:.0%}, {pace}", file=sys.stderr, flush=True)
+            print(f"{topic}: {offsets_done / offsets:.0%}, {pace}", file=sys.stderr, flush=True)

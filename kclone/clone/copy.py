@@ -2,22 +2,28 @@
 
 import gc
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException
 
-from kclone.clone.tally import count_hits, count_rejection
+from kclone.clients import Clients
+from kclone.clone.delivery import Delivery
+from kclone.clone.pace import Pace
+from kclone.clone.tally import count_hits, count_rejection, new_tally
 from kclone.errors import Reason, Rejected
-from kclone.kafka.diagnosis import Symptoms
 from kclone.kafka.source import Reading
-from kclone.plan import TopicPlan
+from kclone.plan import Plan, TopicPlan
+from kclone.records.payloads import Translate, same_id
 from kclone.records.rewriter import RecordRewriter, record_of
-from kclone.report.model import CopiedTopic, PlannedRange
+from kclone.records.selection import Selection
+from kclone.records.translation import IdTranslator
+from kclone.report.model import PlannedRange
+from kclone.state import Checkpoint
 
+CHECKPOINT_SECONDS = 1
+CHECKPOINT_RECORDS = 250_000
 _BY_KEY = -1
-_CHECKPOINT_SECONDS = 2
 _GC_THRESHOLD = 500_000
 _NO_LIMIT = 2**63 - 1
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
@@ -26,52 +32,81 @@ _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 class TopicCopy:
     def __init__(
         self,
-        plan: TopicPlan,
-        rewriter: RecordRewriter,
-        producer: Producer,
-        symptoms: Symptoms,
-        tally: CopiedTopic,
+        plan: Plan,
+        topic: TopicPlan,
+        clients: Clients,
+        delivery: Delivery,
+        pace: Pace,
+        too_large: set[tuple[str, int, int]],
     ) -> None:
-        self._plan, self._rewriter, self._producer, self._symptoms, self._tally = (
-            plan,
-            rewriter,
-            producer,
-            symptoms,
-            tally,
-        )
-        self._unconfirmed = 0
+        self._topic, self._delivery, self._pace, self._too_large = topic, delivery, pace, too_large
+        self._producer, self._max_rejects = delivery.producer, plan.job.max_rejects
+        self._schema_ids: dict[int, int] = {}
+        registry, translate = clients.source_registry, _translation(topic, clients, self._schema_ids)
+        self._rewriter = RecordRewriter(topic.layout, plan.secret, registry, translate, plan.job.keep_unknown_fields)
+        self._selection = Selection(topic.shown, topic.layout, registry)
+        self._tally = new_tally(topic)  # since the last checkpoint
         self._failure: KafkaError | None = None
+        self._what_failed = f"did not take records for {topic.shown.target}"
+        clients.target.prepare(self._producer, topic.shown.target)
 
-    def run(self, reading: Reading, on_batch: Callable[[], None]) -> None:
-        due = time.monotonic() + _CHECKPOINT_SECONDS
+    def run(self, reading: Reading) -> bool:
+        """False if it was told to stop."""
+        reading.limit_batches(self._pace.largest_batch)
+        due = time.monotonic() + CHECKPOINT_SECONDS
         thresholds = gc.get_threshold()
         try:
             # Records in flight hold no cycles, and the collector would spend much of the run looking for some.
             gc.set_threshold(_GC_THRESHOLD)
             for batch in reading:
-                self._write(batch)
+                self._pace.wait(len(batch))
+                self._write(self._selected(batch))
                 self._producer.poll(0)
-                if self._failure or time.monotonic() > due:
-                    self._confirm()
-                    due = time.monotonic() + _CHECKPOINT_SECONDS
-                on_batch()
+                tally = self._tally
+                is_going_wrong = self._failure or (self._max_rejects is not None and tally.rejected > self._max_rejects)
+                if is_going_wrong or tally.read >= CHECKPOINT_RECORDS or time.monotonic() > due:
+                    if not self._checkpoint(reading):
+                        return False
+                    if reading.is_finished:
+                        return True
+                    due = time.monotonic() + CHECKPOINT_SECONDS
+            return self._checkpoint(reading)
+        except KafkaException as error:  # the client raises a fatal error from whichever call comes next
+            raise self._delivery.failed(self._what_failed, error.args[0]) from None
         finally:
             gc.set_threshold(*thresholds)
-            self._tally.lost += (PlannedRange(*gap) for gap in reading.gaps)
-            self._confirm()
+
+    def _selected(self, batch: list[Any]) -> list[Any]:
+        tally, name = self._tally, self._topic.shown.source
+        tally.read += len(batch)
+        if not self._selection.filters and not self._too_large:
+            return batch
+        wanted = []
+        for message in batch:
+            try:
+                if (name, message.partition(), message.offset()) in self._too_large:
+                    raise Rejected(Reason.TOO_LARGE)
+                if self._selection.wants(message):
+                    wanted.append(message)
+                else:
+                    tally.filtered += 1
+            except Rejected as rejection:
+                count_rejection(tally, rejection.reason, message.partition(), message.offset())
+        return wanted
 
     def _write(self, batch: list[Any]) -> None:
-        plan, tally, destination = self._plan, self._tally, self._plan.destination
+        shown, destination = self._topic.shown, self._topic.destination
         rewrite, produce, refused = self._rewriter.rewrite, self._producer.produce, self._refused
-        topic, partitions = plan.shown.target, destination.partitions
-        by_key, needs_key = plan.shown.partitioning == "hash", destination.is_compacted
+        topic, partitions = shown.target, destination.partitions
+        by_key, needs_key = shown.partitioning == "hash", destination.is_compacted
         # A broker refuses a whole batch for one bad key or timestamp, so those are checked here.
         now = int(time.time() * 1000)
         earliest = max(1, now - destination.number("message.timestamp.before.max.ms", _NO_LIMIT))
         latest = now + destination.number("message.timestamp.after.max.ms", 3_600_000)
         overwrites = destination.settings.get("message.timestamp.type") == "LogAppendTime"
         small, refused_small = destination.largest_batch // 4, partial(refused, None)
-        tally.read += len(batch)
+        if batch:
+            self._delivery.open()
         for message in batch:
             partition = message.partition()
             try:
@@ -94,12 +129,13 @@ class TopicCopy:
                         self._producer.poll(0.01)
                         self._raise_failure()
                     except KafkaException as error:
-                        self._failure = None if error.args[0].code() in _TOO_LARGE else error.args[0]
+                        if error.args[0].code() in _TOO_LARGE:
+                            raise Rejected(Reason.TOO_LARGE) from None
+                        self._producer.poll(0)
+                        self._failure = self._failure or error.args[0]
                         self._raise_failure()
-                        raise Rejected(Reason.TOO_LARGE) from None
-                self._unconfirmed += 1
             except Rejected as rejection:
-                count_rejection(tally, rejection.reason, partition, message.offset())
+                count_rejection(self._tally, rejection.reason, partition, message.offset())
 
     def _unusual_timestamp(self, timestamp: int, overwrites: bool) -> int:
         if timestamp > 0 and not overwrites:
@@ -109,22 +145,33 @@ class TopicCopy:
 
     def _refused(self, place: tuple[int, int] | None, error: KafkaError, _: object) -> None:
         """Called only for a record that was not written."""
-        self._unconfirmed -= 1
         if place and error.code() in _TOO_LARGE:
-            count_rejection(self._tally, Reason.TOO_LARGE, *place)
-        elif self._failure is None:
-            self._failure = error
+            if not self._delivery.is_transactional:
+                count_rejection(self._tally, Reason.TOO_LARGE, *place)
+                return
+            self._too_large.add((self._topic.shown.source, *place))
+        self._failure = self._failure or error
 
-    def _confirm(self) -> None:
-        """Only here is a record counted as copied: every one sent has been acknowledged or refused."""
+    def _checkpoint(self, reading: Reading) -> bool:
+        """Only here is a record counted as copied: every one sent has been acknowledged."""
         while self._producer.flush(0.2):
-            if self._failure:
-                self._producer.purge()
-        self._tally.copied += self._unconfirmed
-        self._unconfirmed = 0
-        count_hits(self._tally, self._rewriter.masking.hits)
+            self._raise_failure()
         self._raise_failure()
+        counts, self._tally = self._tally, new_tally(self._topic)
+        counts.copied = counts.read - counts.filtered - counts.rejected
+        counts.schema_ids, counts.lost = dict(self._schema_ids), [PlannedRange(*gap) for gap in reading.gaps]
+        reading.gaps.clear()
+        count_hits(counts, self._rewriter.masking.hits)
+        return self._delivery.commit(Checkpoint(dict(reading.positions), counts))
 
     def _raise_failure(self) -> None:
         if self._failure:
-            raise self._symptoms.explain(f"did not take records for {self._plan.shown.target}", self._failure)
+            raise self._delivery.failed(self._what_failed, self._failure)
+
+
+def _translation(topic: TopicPlan, clients: Clients, ids: dict[int, int]) -> Translate:
+    if not clients.source_registry or not clients.copier:
+        return same_id
+    return IdTranslator(
+        topic.layout, topic.shown.target, topic.registrations, clients.source_registry, clients.copier, ids
+    )

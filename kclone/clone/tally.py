@@ -13,15 +13,38 @@ def new_tally(plan: TopicPlan) -> CopiedTopic:
     return CopiedTopic(plan.shown.source, plan.shown.target, rules=rules)
 
 
+def _group(tally: CopiedTopic, reason: str, message: str) -> Rejections:
+    if all(group.reason != reason for group in tally.rejections):
+        tally.rejections.append(Rejections(reason, message))
+    return next(group for group in tally.rejections if group.reason == reason)
+
+
 def count_rejection(tally: CopiedTopic, reason: Reason, partition: int, offset: int) -> None:
-    group = next((group for group in tally.rejections if group.reason == reason.code), None)
-    if group is None:
-        group = Rejections(reason.code, reason.value)
-        tally.rejections.append(group)
+    group = _group(tally, reason.code, reason.value)
     tally.rejected += 1
     group.count += 1
     if len(group.positions) < LISTED_REJECTIONS:
         group.positions.append(Position(partition, offset))
+
+
+def add_counts(total: CopiedTopic, more: CopiedTopic) -> None:
+    for count in ("read", "copied", "rejected", "filtered", "unknown_fields_removed", "timestamps_changed"):
+        setattr(total, count, getattr(total, count) + getattr(more, count))
+    for rule, other in zip(total.rules, more.rules, strict=True):
+        rule.hits += other.hits
+    for rejections in more.rejections:
+        group = _group(total, rejections.reason, rejections.message)
+        group.count += rejections.count
+        group.positions += rejections.positions[: LISTED_REJECTIONS - len(group.positions)]
+    total.lost += more.lost
+    total.schema_ids |= more.schema_ids
+
+
+def carried_over(saved: CopiedTopic, fresh: CopiedTopic) -> CopiedTopic:
+    """An earlier attempt's counts, under the lines that its rules have now."""
+    add_counts(fresh, saved)
+    fresh.target_ranges = saved.target_ranges
+    return fresh
 
 
 def count_hits(tally: CopiedTopic, hits: list[int]) -> None:

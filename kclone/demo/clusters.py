@@ -28,6 +28,8 @@ class EmbeddedTarget(Target):
         super().__init__({"bootstrap.servers": cluster.address})
         self._cluster = cluster
 
-    def create_topic(self, name: str, partitions: int, settings: Mapping[str, str], only_check: bool = False) -> None:
+    def create_topic(
+        self, name: str, partitions: int, settings: Mapping[str, str], only_check: bool = False, may_exist: bool = False
+    ) -> None:
         if not only_check:
             self._cluster.producer.list_topics(name, timeout=10)  # creates it, with four partitions like the source's

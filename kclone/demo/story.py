@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +39,11 @@ class Stage:
 def stage(rules: Path) -> Iterator[Stage]:
     source, target = EmbeddedCluster(), EmbeddedCluster()
     # The target's ids start elsewhere, so its records can only be read if theirs were rewritten.
-    with MemoryRegistry() as source_registry, MemoryRegistry(first_id=101) as target_registry:
+    with (
+        MemoryRegistry() as source_registry,
+        MemoryRegistry(first_id=101) as target_registry,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         shop.open_shop(source.producer, source_registry.register)
         job = Job(
             source=source.address,
@@ -47,6 +52,7 @@ def stage(rules: Path) -> Iterator[Stage]:
             target_registry=target_registry.address,
             topic=shop.TOPICS,
             rules=rules,
+            state_dir=Path(folder),
         )
         with connect(job) as clients:
             embedded = EmbeddedSource({"bootstrap.servers": source.address})

@@ -2,15 +2,18 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource, OffsetSpec, ResourceType
 
+from kclone.errors import UsageError
 from kclone.kafka.diagnosis import Symptoms
 
+Client = TypeVar("Client", AdminClient, Consumer, Producer)
 CONTACT_SECONDS = 10
 REQUEST_SECONDS = 20
 
@@ -27,24 +30,46 @@ class Cluster:
     def __init__(self, side: str, settings: Mapping[str, Any]) -> None:
         self.side = side
         self._settings = settings
-        self.symptoms = Symptoms(side, settings["bootstrap.servers"])
+        self.address = settings["bootstrap.servers"]
+        self.symptoms = Symptoms(side, self.address)
 
-    def client_settings(self, defaults: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, Any]:
+    def client(self, kind: type[Client], defaults: Mapping[str, Any], fixed: Mapping[str, Any]) -> Client:
         # librdkafka's own log would go straight to stderr; its errors reach the user through Symptoms.
-        quiet = {"log_level": 0, "error_cb": self.symptoms.note, "allow.auto.create.topics": False}
-        return {"client.id": "kclone", **defaults, **self._settings, **quiet, **fixed}
+        quiet: dict[str, Any] = {"log_level": 6, "logger": self.symptoms, "error_cb": self.symptoms.note}
+        try:
+            return kind(
+                {
+                    "client.id": "kclone",
+                    **defaults,
+                    **self._settings,
+                    **quiet,
+                    "allow.auto.create.topics": False,
+                    **fixed,
+                }
+            )
+        except KafkaException as error:
+            # Each value was checked when it was read, so this is about how they go together and quotes none.
+            why = error.args[0].str().partition(": ")[2].partition(": error:")[0]
+            raise UsageError(f"the {self.side}'s settings do not work: {why}", f"Check --{self.side}-config.") from None
 
     @functools.cached_property
     def admin(self) -> AdminClient:
-        return AdminClient(self.client_settings({}, {}))
+        return self.client(AdminClient, {}, {})
+
+    def metadata(self, topic: str | None = None) -> Any:
+        deadline, seconds = time.monotonic() + CONTACT_SECONDS, 1
+        while True:
+            try:
+                return self.admin.list_topics(topic, timeout=seconds)
+            except KafkaException:
+                self.admin.poll(0)
+                seconds *= 2
+                if self.symptoms.is_conclusive or time.monotonic() > deadline:
+                    raise self.symptoms.explain("cannot be reached") from None
 
     @functools.cached_property
     def _metadata(self) -> Any:
-        try:
-            return self.admin.list_topics(timeout=CONTACT_SECONDS)
-        except KafkaException:
-            self.admin.poll(0)
-            raise self.symptoms.explain("cannot be reached") from None
+        return self.metadata()
 
     @property
     def id(self) -> str:
@@ -93,6 +118,7 @@ class Cluster:
         }
 
     def result(self, future: Any, action: str, tolerated: int | None = None) -> Any:
+        self.admin.poll(0)  # which is also what renews an OAuth token
         try:
             return future.result()
         except KafkaException as failure:

@@ -1,5 +1,6 @@
 """Turns librdkafka's errors into a cause and a likely fix."""
 
+import re
 from collections import deque
 
 from confluent_kafka import KafkaError
@@ -13,41 +14,73 @@ class Symptoms:
     def __init__(self, side: str, address: str) -> None:
         self._side = side
         self._address = address
-        self._recent: deque[KafkaError] = deque(maxlen=20)
+        self._recent: deque[str] = deque(maxlen=20)
+        self.is_conclusive = False  # whether waiting longer is of no use
 
     def note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._recent.append(error)
+            self._recent.append(error.str())
+        self.is_conclusive |= error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)
+
+    def log(self, level: int, template: str, *parts: object) -> None:
+        """Stands in for a logger: a closed connection is reported nowhere else."""
+        self._recent.append(" ".join(map(str, parts)))
 
     def explain(self, what: str, error: KafkaError | None = None) -> KcloneError:
-        side = self._side
-        cause, hint = (
-            "no answer in time",
-            f"Check --{side}, and that the brokers' advertised addresses are reachable.",
-        )
+        cause, hint = "no answer in time", "Check --{side}, and that the brokers' advertised addresses are reachable."
         if error is not None and error.code() > 0 and error.code() != KafkaError.REQUEST_TIMED_OUT:
             cause, hint = error.str(), ""
             if "AUTHORIZATION_FAILED" in error.name():
-                hint = f"Grant the {side} user the ACLs that docs/connecting.md lists."
+                cause = f"the user lacks an ACL on that {error.name().partition('_AUTH')[0].lower().replace('_', ' ')}"
+                hint = "Grant the {side} user the ACLs that docs/connecting.md lists."
         else:
-            seen = " ".join(item.str() for item in self._recent)
-            for sign, known_cause, known_hint in _SIGNS:
-                if sign in seen:
-                    cause, hint = known_cause, known_hint.format(side=side)
-                    break
-        return KcloneError(f"the {side} cluster at {self._address} {what}: {cause}", hint)
+            # Only known phrases go on: a broker's or token server's own words may hold a user name or a token.
+            seen = " ".join(self._recent)
+            cause, hint = next(((why, fix) for sign, why, fix in _SIGNS if re.search(sign, seen)), (cause, hint))
+        return KcloneError(f"the {self._side} cluster at {self._address} {what}: {cause}", hint.format(side=self._side))
 
 
 _SIGNS = (
     (
-        "Failed to resolve",
-        "a host name does not resolve",
-        "Check --{side} and the brokers' advertised listeners.",
+        "Unsupported SASL mechanism|not enabled",
+        "it does not offer this SASL mechanism",
+        "Check sasl.mechanism in --{side}-config.",
     ),
     (
-        "Connection refused",
-        "connection refused",
-        "Check the host and port in --{side}, and that the broker is up.",
+        "OIDC|Failed to acquire SASL OAUTHBEARER token",
+        "the OAuth server gave no token",
+        "Check the token endpoint, client id and secret in --{side}-config.",
     ),
-    ("Disconnected", "it closed the connection", "Check that --{side} is a Kafka port that takes plaintext."),
+    (
+        "SASL authentication error|Authentication failed",
+        "it refused the user name or password",
+        "Check them, and sasl.mechanism, in --{side}-config.",
+    ),
+    (
+        "certificate verify failed",
+        "its certificate is not trusted, or is for another host name",
+        "Name its CA in ssl.truststore.location or ssl.ca.location, in --{side}-config.",
+    ),
+    (
+        "alert (bad certificate|certificate (required|unknown)|unknown ca|handshake failure)",
+        "it wants a client certificate that it trusts",
+        "Check ssl.keystore.location in --{side}-config.",
+    ),
+    (
+        "SSL handshake failed|in state SSL_HANDSHAKE",
+        "the TLS handshake failed",
+        "Check that this port speaks TLS, or change security.protocol in --{side}-config.",
+    ),
+    (
+        "Invalid response size",
+        "it speaks TLS, and the client plaintext",
+        "Set security.protocol=SSL or SASL_SSL in --{side}-config.",
+    ),
+    ("Failed to resolve", "a host name does not resolve", "Check --{side} and the brokers' advertised listeners."),
+    ("Connection refused", "connection refused", "Check the host and port in --{side}, and that the broker is up."),
+    (
+        "Disconnected",
+        "it closed the connection, as a port that expects TLS or SASL does",
+        "Check security.protocol in --{side}-config.",
+    ),
 )

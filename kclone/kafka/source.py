@@ -53,7 +53,7 @@ class Source(Cluster):
             "receive.message.max.bytes": 2 * MAX_RECORD_BYTES,
             **tuning,
         }
-        consumer = Consumer(self.client_settings(defaults, CONSUMER_PROMISES))
+        consumer = self.client(Consumer, defaults, CONSUMER_PROMISES)
         try:
             yield Reader(self, consumer, patience)
         finally:
@@ -82,13 +82,21 @@ class Reading:
         self.positions = {partition: start for partition, (start, _) in ranges.items()}
         # Partition, start and end of whatever retention deleted ahead of the reader.
         self.gaps: list[tuple[int, int, int]] = []
+        self._largest_batch = _BATCH_RECORDS
+
+    def limit_batches(self, records: int | None) -> None:
+        self._largest_batch = min(_BATCH_RECORDS, records or _BATCH_RECORDS)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._ends
 
     def __iter__(self) -> Iterator[list[Any]]:
         ends, positions = self._ends, self.positions
         if ends:
             self._cluster.prepare(self._consumer, self._topic)
         self._consumer.assign([TopicPartition(self._topic, partition, positions[partition]) for partition in ends])
-        batch_size, waited = 16, 0.0
+        batch_size, waited = min(16, self._largest_batch), 0.0
         while ends:
             started = time.monotonic()
             batch: list[Any] = self._consumer.consume(batch_size, 0.02)
@@ -96,7 +104,7 @@ class Reading:
             if records:
                 positions.update({item.partition(): item.offset() + 1 for item in records})
                 average = sum(map(len, records)) // len(records) + 1
-                batch_size = max(1, min(_BATCH_RECORDS, batch_size * 4, _BATCH_BYTES // average))
+                batch_size = max(1, min(self._largest_batch, batch_size * 4, _BATCH_BYTES // average))
             if len(records) < len(batch):
                 for item in batch:
                     self._look_for_end(item)
@@ -134,7 +142,8 @@ class Reading:
             raise KcloneError(what, "Run again from the start.")
         if first > position:
             self.gaps.append((partition, position, min(first, self._ends[partition])))
-            position = self.positions[partition] = first
+            position = first
+            self.positions[partition] = min(first, self._ends[partition])
         self._consumer.incremental_unassign([TopicPartition(self._topic, partition)])
         self._consumer.incremental_assign([TopicPartition(self._topic, partition, position)])
         return position

@@ -1,16 +1,18 @@
 """The target cluster."""
 
+import contextlib
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
-from confluent_kafka import KafkaException, Producer
-from confluent_kafka.admin import NewTopic
+from confluent_kafka import OFFSET_END, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic, ResourceType
 
 from kclone.errors import KcloneError
 from kclone.kafka.cluster import REQUEST_SECONDS, Cluster
 from kclone.limits import MAX_RECORD_BYTES
 
+T = TypeVar("T")
 DELIVERY_SECONDS = 120
 
 PRODUCER_TUNING = {
@@ -31,30 +33,120 @@ PRODUCER_PROMISES = {
 class Target(Cluster):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__("target", settings)
+        given = settings.get("delivery.timeout.ms") or settings.get("message.timeout.ms")
+        self.delivery_seconds = int(given or 0) / 1000 or DELIVERY_SECONDS
 
-    def create_topic(self, name: str, partitions: int, settings: Mapping[str, str], only_check: bool = False) -> None:
+    def producer(self, largest_batch: int, transactional_id: str | None) -> Producer:
+        # A broker refuses a whole batch that is too large, so a record near the limit must travel alone.
+        fixed = PRODUCER_PROMISES | {"batch.size": min(1_000_000, max(1, largest_batch * 9 // 10 - 100))}
+        if transactional_id:
+            timeout = int(self.delivery_seconds + 60) * 1000
+            fixed |= {"transactional.id": transactional_id, "transaction.timeout.ms": timeout}
+        return self.client(Producer, PRODUCER_TUNING, fixed)
+
+    def create_topic(
+        self, name: str, partitions: int, settings: Mapping[str, str], only_check: bool = False, may_exist: bool = False
+    ) -> None:
         """With the target's own default replication."""
         topic = NewTopic(name, partitions, -1, config=dict(settings))
         futures = self.admin.create_topics([topic], validate_only=only_check, request_timeout=REQUEST_SECONDS)
-        self.result(futures[name], f"create {name}")
+        self.result(futures[name], f"create {name}", KafkaError.TOPIC_ALREADY_EXISTS if may_exist else None)
         if not only_check:
-            self._await_leaders(name, partitions)
+            self._await_partitions(name, 1 if may_exist else partitions)
 
-    def _await_leaders(self, name: str, partitions: int) -> None:
+    def replace_topic(self, name: str, partitions: int, settings: Mapping[str, str]) -> None:
+        """Empties the topic and gives it this shape. It is never deleted, so its consumers carry on."""
+        if self._await_partitions(name, 1) < partitions:
+            futures = self.admin.create_partitions([NewPartitions(name, partitions)], request_timeout=REQUEST_SECONDS)
+            self.result(futures[name], f"add partitions to {name}")
+        count = self._await_partitions(name, partitions)
+        current = self._values(name)
+        wanted = current | dict(settings)
+        try:
+            if any(start < end for start, end in self.bounds(name, range(count), committed=False).values()):
+                if "delete" not in current.get("cleanup.policy", "delete"):  # a broker deletes no record otherwise
+                    self._configure(name, {"cleanup.policy": "compact,delete"})
+                self._eventually(lambda: self._delete_records(name, count))
+        finally:
+            self._configure(name, wanted)
+
+    def _delete_records(self, name: str, partitions: int) -> None:
+        everything = [TopicPartition(name, partition, OFFSET_END) for partition in range(partitions)]
+        for future in self.admin.delete_records(everything, request_timeout=REQUEST_SECONDS).values():
+            self.result(future, f"empty {name}")
+
+    def _values(self, name: str) -> dict[str, str]:
+        return {key: setting.value for key, setting in (self.topic_settings(name) or {}).items()}
+
+    def _configure(self, name: str, settings: Mapping[str, str]) -> None:
+        changes = dict(settings.items() - self._values(name).items())
+        if not changes:
+            return
+        entries = [
+            ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET) for key, value in changes.items()
+        ]
+        resource = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
+        futures = self.admin.incremental_alter_configs([resource], request_timeout=REQUEST_SECONDS)
+        self.result(futures[resource], f"change the settings of {name}")
+
+        def check_applied() -> None:
+            if changes.items() - self._values(name).items():
+                raise KcloneError(f"the target did not apply the new settings of {name}", "Check its brokers.")
+
+        self._eventually(check_applied)
+
+    def _await_partitions(self, name: str, least: int) -> int:
+        def count() -> int:
+            found = self.metadata(name).topics[name].partitions
+            if len(found) < least or any(partition.leader < 0 for partition in found.values()):
+                raise KcloneError(f"the partitions of {name} on the target have no leaders", "Check its brokers.")
+            self.bounds(name, found)
+            return len(found)
+
+        return self._eventually(count)
+
+    @staticmethod
+    def _eventually(step: Callable[[], T]) -> T:
+        """A change takes a moment to reach every broker."""
         deadline = time.monotonic() + REQUEST_SECONDS
-        while time.monotonic() < deadline:
+        while True:
             try:
-                found = self.admin.list_topics(name, timeout=REQUEST_SECONDS).topics[name].partitions
-            except KafkaException:
-                break
-            if sum(partition.leader >= 0 for partition in found.values()) == partitions:
-                return
+                return step()
+            except KcloneError as error:
+                if time.monotonic() > deadline or "ACL" in error.hint:
+                    raise
             time.sleep(0.02)
-        raise KcloneError(
-            f"the target created {name}, but its partitions have no leaders", "Check the target's brokers."
-        )
 
-    def producer(self, largest_batch: int) -> Producer:
-        # A broker refuses a whole batch that is too large, so a record near the limit must travel alone.
-        batch_size = min(1_000_000, max(1, largest_batch * 9 // 10 - 100))
-        return Producer(self.client_settings(PRODUCER_TUNING, PRODUCER_PROMISES | {"batch.size": batch_size}))
+    def group_offsets(self, group: str, topics: list[str]) -> dict[str, tuple[int, str]]:
+        """By topic, the group's offset and metadata for its first partition."""
+        request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0) for topic in topics])
+
+        def ask() -> Any:
+            futures = self.admin.list_consumer_group_offsets(
+                [request], require_stable=True, request_timeout=REQUEST_SECONDS
+            )
+            return self._places(futures[group], f"read the group {group}")
+
+        return {place.topic: (place.offset, place.metadata or "") for place in self._eventually(ask)}
+
+    def set_group_offsets(self, group: str, topics: list[str], offset: int, metadata: str) -> None:
+        request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, offset, metadata) for topic in topics])
+
+        def tell() -> None:
+            futures = self.admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)
+            self._places(futures[group], f"write to the group {group}")
+
+        self._eventually(tell)
+
+    def _places(self, future: Any, action: str) -> Any:
+        places = self.result(future, action).topic_partitions
+        if error := next((place.error for place in places if place.error), None):
+            raise self.symptoms.explain(f"did not let kclone {action}", error)
+        return places
+
+    def delete_groups(self, groups: list[str]) -> None:
+        for future in (
+            self.admin.delete_consumer_groups(groups, request_timeout=REQUEST_SECONDS).values() if groups else ()
+        ):
+            with contextlib.suppress(KcloneError):  # left alone, an empty group expires
+                self.result(future, "delete a group")

@@ -64,6 +64,12 @@ class Masker:
     free_text: bool = False
     warning: str = ""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to a worker by name: its functions cannot be pickled, and it is compared by identity."""
+        from kclone.maskers.catalogue import masker_named
+
+        return masker_named, (self.name,)
+
 
 def choice(names: Iterable[str]) -> Callable[[str], str]:
     known = list(names)

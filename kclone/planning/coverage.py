@@ -1,15 +1,13 @@
 """Surveys every field tree of a topic: each version of its schemas, and what its sample shows beyond them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kclone.fields import Field, Kind, Node
 from kclone.formats.inference import infer
 from kclone.formats.plain import Plain, as_text
-from kclone.formats.schema import Codec
 from kclone.planning.discovery import Discovered
-from kclone.records.layout import Layout
+from kclone.planning.study import Study
 from kclone.records.rewriter import Record
 from kclone.registry.client import Version
 from kclone.rules.paths import Part
@@ -36,10 +34,9 @@ class Take:
 
 
 class Coverage:
-    def __init__(
-        self, layout: Layout, found: dict[Part, Discovered], codecs: dict[int, Codec], records: list[Record]
-    ) -> None:
-        self.layout = layout
+    def __init__(self, study: Study) -> None:
+        found, codecs, records = study.found, study.codecs, study.sample.records
+        self.layout = study.layout
         self.has_sample = bool(records)
         self.trees: list[Tree] = []
         for part, discovered in found.items():
@@ -70,22 +67,6 @@ class Coverage:
     def matches(self, rule: Rule) -> list[tuple[Tree, Place]]:
         """The places that its path names, whether or not it gets them."""
         return [(tree, place) for tree in self.trees for place in tree.survey.matched.get(rule, ())]
-
-
-def version_labels(versions: Iterable[Version | None]) -> list[str]:
-    """As in ["users-value v1-v3"]."""
-    numbers = defaultdict(set)
-    for version in filter(None, versions):
-        numbers[version.subject].add(version.number)
-    labels = []
-    for subject, known in numbers.items():
-        starts, ends = (
-            sorted(n for n in known if n - 1 not in known),
-            sorted(n for n in known if n + 1 not in known),
-        )
-        runs = (f"v{start}" if start == end else f"v{start}-v{end}" for start, end in zip(starts, ends, strict=True))
-        labels.append(f"{subject} {' '.join(runs)}")
-    return labels
 
 
 def _unframed_tree(discovered: Discovered) -> Node:

@@ -3,6 +3,7 @@
 import time
 
 from kclone.errors import KcloneError
+from kclone.job import Job
 from kclone.kafka.cluster import Setting
 from kclone.kafka.target import Target
 from kclone.plan import Destination
@@ -20,21 +21,43 @@ _DAY_MS = 86_400_000
 
 
 def plan_destination(
+    job: Job,
     target: Target,
     name: str,
     partitions: int,
     source: dict[str, Setting] | None,
     timestamps: list[int],
+    is_ours: bool,
     findings: Findings,
 ) -> Destination:
+    """`is_ours`: an earlier attempt of this run has prepared the topic, and perhaps written to it."""
+    replaces = job.if_exists == "replace" and not is_ours
     if name in target.partition_counts:
-        settings = {key: setting.value for key, setting in (target.topic_settings(name) or {}).items()}
-        destination = Destination(target.partition_counts[name], settings, exists=True)
-        _check_existing(target, name, destination, source or {}, findings)
+        count, found = target.partition_counts[name], target.topic_settings(name)
+        holds_records = any(start < end for start, end in target.bounds(name, range(count), committed=False).values())
+        if holds_records and job.if_exists == "fail" and not is_ours:
+            hint = "give --if-exists replace or append, --prefix for a new topic, or --resume after an interruption"
+            findings.add("error", "target-not-empty", f"the target topic {name} already holds records", hint)
+        changes = {}
+        if replaces and found is None:
+            message = f"the target user may not read the settings of {name}"
+            findings.add("error", "target-not-creatable", message, "grant the ACLs that replace needs")
+        elif replaces and found:
+            # A client may have auto-created it. It gets the source's shape, but keeps what was set by hand.
+            count = count if job.partitioning == "hash" else max(count, partitions)
+            changes = {
+                key: value
+                for key, value in _new_settings(source, timestamps, findings).items()
+                if key in found and (key == "cleanup.policy" or not found[key].is_override)
+            }
+        settings = {key: setting.value for key, setting in (found or {}).items()} | changes
+        destination = Destination(count, settings, True, replaces and holds_records, changes)
+        _check_existing(destination, source or {}, findings)
     else:
-        destination = Destination(partitions, _new_settings(source, timestamps, findings), exists=False)
+        settings = _new_settings(source, timestamps, findings)
+        destination = Destination(partitions, settings, exists=False, changes=settings)
         try:
-            target.create_topic(name, partitions, destination.settings, only_check=True)
+            target.create_topic(name, partitions, destination.settings, only_check=True, may_exist=replaces)
         except KcloneError as error:
             findings.add(
                 "error",
@@ -66,17 +89,7 @@ def _new_settings(source: dict[str, Setting] | None, timestamps: list[int], find
     return settings
 
 
-def _check_existing(
-    target: Target, name: str, destination: Destination, source: dict[str, Setting], findings: Findings
-) -> None:
-    bounds = target.bounds(name, range(destination.partitions), committed=False)
-    if any(start < end for start, end in bounds.values()):
-        findings.add(
-            "error",
-            "target-not-empty",
-            f"the target topic {name} already holds records",
-            "empty it, or use --prefix or --rename",
-        )
+def _check_existing(destination: Destination, source: dict[str, Setting], findings: Findings) -> None:
     policy = destination.settings.get("cleanup.policy")
     if (
         policy

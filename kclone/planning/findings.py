@@ -24,5 +24,5 @@ class Findings:
         rule: Rule | None = None,
         versions: Iterable[str] = (),
     ) -> None:
-        line, text = (rule.line, f"{rule.topic}:{rule.path.text} {rule.action}") if rule else (None, None)
+        line, text = (rule.line, rule.text) if rule else (None, None)
         self.all.append(Finding(severity, code, message, hint, self.topic, line, text, tuple(versions)))

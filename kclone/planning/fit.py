@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from kclone.fields import Kind, Node
 from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.replacing import DROP
-from kclone.planning.coverage import Take, version_labels
+from kclone.planning.coverage import Take
 from kclone.planning.findings import Findings
+from kclone.registry.subjects import version_labels
 from kclone.report.model import Severity
 from kclone.report.text import some_of
 from kclone.rules.cursor import fits

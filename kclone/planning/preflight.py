@@ -1,35 +1,44 @@
 """Job -> Plan."""
 
+import dataclasses
 import secrets
+import time
 from collections import defaultdict
 
 from kclone.clients import Clients
 from kclone.errors import did_you_mean
-from kclone.inputs import load_rules, load_secret
+from kclone.inputs import Inputs
 from kclone.job import Job
 from kclone.kafka.cluster import REQUEST_SECONDS
 from kclone.kafka.source import SAMPLE_TUNING
 from kclone.plan import Plan, TopicPlan
 from kclone.planning.findings import Findings
+from kclone.planning.resuming import check_resume
 from kclone.planning.rule_checks import Unused
 from kclone.planning.selection import select_topics
 from kclone.planning.topic import TopicPlanner
-from kclone.report.model import Preflight, Severity
+from kclone.planning.units import default_workers, partition_costs
+from kclone.report.model import PlannedTopic, Preflight, Severity
 from kclone.rules.rule import Rule
+from kclone.state import StateFile
 
 
-def make_plan(job: Job, clients: Clients) -> Plan:
-    rules = load_rules(job.rules) if job.rules else ()
-    given_secret = load_secret(job, rules)
-    secret = given_secret or secrets.token_bytes(32)
-    source_id, target_id = _make_contact(clients)
+def make_plan(job: Job, clients: Clients, inputs: Inputs) -> Plan:
+    rules, findings = inputs.rules, Findings()
+    source_id, target_id = ids = clients.make_contact()
+    _check_connections(job, clients, target_id, findings)
+    resumed = StateFile(job, ids).load() if job.resume else None
+    if job.resume:
+        check_resume(job, inputs, resumed, clients.target, findings)
+    secret = inputs.secret or (resumed and resumed.salt) or secrets.token_bytes(32)
 
-    findings = Findings()
-    topics = select_topics(job, clients.source.partition_counts, source_id == target_id, findings)
+    # A resumed run keeps its topics, whatever its globs would match now.
+    selection = dataclasses.replace(job, topic=tuple(item.source for item in resumed.planned)) if resumed else job
+    topics = select_topics(selection, clients.source.partition_counts, source_id == target_id, findings)
     plans: list[TopicPlan] = []
     unused: dict[Rule, dict[str, Unused]] = defaultdict(dict)
     with clients.source.reader(SAMPLE_TUNING, patience=REQUEST_SECONDS) as reader:
-        planner = TopicPlanner(job, clients, reader, rules, secret)
+        planner = TopicPlanner(job, clients, reader, rules, secret, time.time(), resumed)
         for topic in topics:
             plan, unused_here = planner.plan(topic, findings.about(topic))
             plans.append(plan)
@@ -37,26 +46,55 @@ def make_plan(job: Job, clients: Clients) -> Plan:
                 unused[rule][topic] = why
     for rule in rules:
         _check_use(job, rule, topics, unused[rule], findings)
+    workers = _plan_workers(job, [plan.shown for plan in plans], findings)
 
     blocking = ("error", "warning") if job.strict else ("error",)
     result = Preflight(
         ok=not any(finding.severity in blocking for finding in findings.all),
+        source=clients.source.address,
+        target=clients.target.address,
         source_cluster_id=source_id,
         target_cluster_id=target_id,
         rules_file=str(job.rules) if job.rules else None,
-        stable_pseudonyms=given_secret is not None,
+        rules_hash=inputs.rules_hash,
+        stable_pseudonyms=inputs.secret is not None,
+        workers=workers,
         topics=[plan.shown for plan in plans],
         findings=findings.all,
     )
-    return Plan(job, plans, result, secret)
+    return Plan(job, plans, result, secret, resumed)
 
 
-def _make_contact(clients: Clients) -> tuple[str, str]:
-    """Reaches all four servers before any work, so that a wrong address is the first thing reported."""
-    ids = clients.source.id, clients.target.id
-    if clients.source_registry and clients.copier:
-        _ = clients.source_registry.subjects, clients.copier.target.subjects
-    return ids
+def _check_connections(job: Job, clients: Clients, target_id: str, findings: Findings) -> None:
+    for side, endpoint in zip(("source", "target"), clients.endpoints, strict=True):
+        if endpoint.ignored:
+            message = f"these {side} settings are Java's alone, or kclone's to decide, and are ignored"
+            findings.add("note", "settings-ignored", f"{message}: {', '.join(endpoint.ignored)}")
+    if job.confirm_target and job.confirm_target != target_id:
+        is_swapped = job.confirm_target == clients.source.id
+        message = "--confirm-target is the source's id" if is_swapped else "--confirm-target is not the target's id"
+        hint = (
+            "source and target look swapped"
+            if is_swapped
+            else f"check that {clients.target.address} is the test cluster"
+        )
+        findings.add("error", "target-unconfirmed", message, hint)
+    elif job.if_exists == "replace" and not job.confirm_target:
+        findings.add(
+            "note", "target-unconfirmed", f"replace must be confirmed with the target's cluster id, {target_id}"
+        )
+
+
+def _plan_workers(job: Job, topics: list[PlannedTopic], findings: Findings) -> int:
+    costs, workers = partition_costs(topics), job.workers or default_workers(topics)
+    total = sum(cost for cost, _, _ in costs)
+    if costs and costs[0][0] > 1.5 * total / workers:
+        cost, topic, partition = costs[0]
+        message = f"partition {partition} is {cost / total:.0%} of the work, so it bounds the run"
+        findings.about(topic).add(
+            "note", "skew", f"{message}: {workers} workers are at most {total / cost:.1f} times as fast as one"
+        )
+    return workers
 
 
 def _check_use(job: Job, rule: Rule, topics: list[str], unused: dict[str, Unused], findings: Findings) -> None:

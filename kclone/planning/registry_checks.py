@@ -1,9 +1,9 @@
 """Whether the target registry will take the schemas."""
 
-from kclone.planning.coverage import version_labels
 from kclone.planning.findings import Findings
 from kclone.registry.client import RegistryReader
 from kclone.registry.copier import Registration, SchemaCopier
+from kclone.registry.subjects import version_labels
 from kclone.registry.transport import Refusal
 
 _FIX_CONFLICT = "set that subject's compatibility to NONE on the target, or use --prefix for new subjects"

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from kclone.errors import did_you_mean
 from kclone.fields import Field
-from kclone.planning.coverage import Coverage, Take, Tree, version_labels
+from kclone.planning.coverage import Coverage, Take, Tree
 from kclone.planning.findings import Findings
 from kclone.planning.fit import check_fit
+from kclone.registry.subjects import version_labels
 from kclone.report.text import some_of
 from kclone.rules.cursor import Cursor
 from kclone.rules.paths import Part

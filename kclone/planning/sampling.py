@@ -15,6 +15,10 @@ class Sample:
     unreadable: int = 0  # records whose headers the client cannot hand over
     timestamps: list[int] = field(default_factory=list)
 
+    @property
+    def average_bytes(self) -> int:
+        return sum(len(key or b"") + len(value or b"") for key, value, _ in self.records) // max(1, len(self.records))
+
 
 def take_sample(reader: Reader, topic: str, ranges: Ranges, size: int) -> Sample:
     filled = {partition: (start, end) for partition, (start, end) in ranges.items() if start < end}

@@ -40,6 +40,11 @@ def select_topics(job: Job, existing: Collection[str], same_cluster: bool, findi
         if not any(_matches(topic, [pattern]) for topic in existing):
             message = f"--exclude {pattern} matches no topic"
             findings.add("warning", "exclude-unused", message, did_you_mean(pattern, selected))
+    named = [*job.topics, *(item.partition(":")[0].strip() for item in job.subset_by)]
+    for pattern in named:
+        if not any(_matches(topic, [pattern]) for topic in existing):
+            message = f"a range or --subset-by names {pattern}, which matches no topic"
+            findings.add("error", "range-unused", message, did_you_mean(pattern, selected))
     for old in job.renamed.keys() - set(topics):
         message = f"--rename names {old}, which is not selected"
         findings.add("error", "rename-unused", message, did_you_mean(old, topics, "select it with --topic"))

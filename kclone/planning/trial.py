@@ -43,7 +43,7 @@ def try_sample(
     sample: Sample,
     findings: Findings,
 ) -> Trial:
-    trial, rewriter = Trial(), RecordRewriter(layout, secret, registry, same_id, job.keep_unknown_fields)
+    trial = Trial()
     reasons = Counter({Reason.BAD_HEADER: sample.unreadable})
     target_codecs: dict[tuple[Part, int], Codec] = {}
     readable = broken = 0
@@ -66,7 +66,7 @@ def try_sample(
             return True
         return False
 
-    rewriter.masking.observe = observe
+    rewriter = RecordRewriter(layout, secret, registry, same_id, job.keep_unknown_fields, observe)
     for record in sample.records:
         try:
             masked = rewriter.rewrite(*record)

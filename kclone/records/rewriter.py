@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from kclone.errors import KcloneError, Reason, Rejected
@@ -13,6 +14,7 @@ from kclone.records.payloads import PayloadRewriter, Translate
 from kclone.registry.client import RegistryReader
 from kclone.rules.masking import CACHED_PLACES, Masking
 from kclone.rules.paths import Part
+from kclone.rules.rule import Rule
 
 Record = tuple[bytes | None, bytes | None, Headers | None]  # key, value, headers
 _FRAMING_HEADERS = ("__key_schema_id", "__value_schema_id", "apicurio.key.", "apicurio.value.")
@@ -39,8 +41,9 @@ class RecordRewriter:
         registry: RegistryReader | None,
         translate: Translate,
         keep_unknown_fields: bool = False,
+        observe: Callable[[Rule, Any, Any], None] | None = None,
     ) -> None:
-        self.masking = masking = Masking(secret, layout.renames, json_in_text, keep_unknown_fields)
+        self.masking = masking = Masking(secret, layout.renames, json_in_text, keep_unknown_fields, observe)
         self.parts = {part: PayloadRewriter(layout, part, registry, masking, translate) for part in layout.parts}
         self._keys, self._values = self.parts[Part.KEY], self.parts[Part.VALUE]
         self._reads_key = any(rule.masker.reads_record_key for rule in layout.rules)

@@ -1,6 +1,8 @@
 """Which subjects hold a topic's schemas, under each of the three naming strategies."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from kclone.formats.codecs import codec_for
 from kclone.formats.schema import Schema, SchemaError
@@ -49,3 +51,19 @@ def target_subject(version: Version, source_topic: str, target_topic: str) -> st
         if version.subject == f"{source_topic}-{suffix}":
             return f"{target_topic}-{suffix}"
     return version.subject
+
+
+def version_labels(versions: Iterable[Version | None]) -> list[str]:
+    """As in ["users-value v1-v3"]."""
+    numbers = defaultdict(set)
+    for version in filter(None, versions):
+        numbers[version.subject].add(version.number)
+    labels = []
+    for subject, known in numbers.items():
+        starts, ends = (
+            sorted(n for n in known if n - 1 not in known),
+            sorted(n for n in known if n + 1 not in known),
+        )
+        runs = (f"v{start}" if start == end else f"v{start}-v{end}" for start, end in zip(starts, ends, strict=True))
+        labels.append(f"{subject} {' '.join(runs)}")
+    return labels

@@ -7,6 +7,7 @@ from typing import Any
 import httpx
 
 from kclone.errors import KcloneError, UsageError
+from kclone.registry.access import Access, http_client
 
 REQUEST_SECONDS = 10
 RETRY_SECONDS = 20
@@ -23,20 +24,20 @@ class Refusal(KcloneError):
 
 
 class Transport:
-    def __init__(self, side: str, url: str) -> None:
+    def __init__(self, side: str, access: Access) -> None:
         self.side = side
         try:
-            parsed = httpx.URL(url)
+            parsed = httpx.URL(access.url)
         except httpx.InvalidURL:
             parsed = httpx.URL()
-        if parsed.scheme not in ("http", "https") or not parsed.host:
-            raise UsageError(f"--{side}-registry is not a URL", "Write it as http://host:8081 or https://host.")
+        # An @ further on is a password with a raw / or # in it, which would be printed as part of the address.
+        if parsed.scheme not in ("http", "https") or not parsed.host or "@" in str(parsed.copy_with(userinfo=b"")):
+            raise UsageError(
+                f"--{side}-registry is not a URL",
+                "Write it as https://host:8081, with any password in basic.auth.user.info.",
+            )
         self.address = str(parsed.copy_with(userinfo=b"", query=None)).rstrip("/")
-        self._http = httpx.Client(
-            auth=(parsed.username, parsed.password) if parsed.userinfo else None,
-            timeout=REQUEST_SECONDS,
-            headers={"Accept": "application/vnd.schemaregistry.v1+json, application/json"},
-        )
+        self._http = http_client(side, access, parsed, REQUEST_SECONDS)
 
     def close(self) -> None:
         self._http.close()
@@ -80,7 +81,10 @@ class Transport:
         if status == 404:
             return None
         if status == 401:
-            raise self._failed("refused the credentials (HTTP 401)", "Check the user name and password or token.")
+            raise self._failed(
+                "refused the credentials (HTTP 401)",
+                f"Check basic.auth.user.info or bearer.auth in --{self.side}-config.",
+            )
         try:
             reply = response.json()
         except ValueError:
@@ -99,7 +103,14 @@ class Transport:
         if isinstance(error, httpx.TimeoutException):
             return self._failed(f"did not answer within {REQUEST_SECONDS} seconds", hint)
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return self._failed("has a certificate that is not trusted", "Check the host name and the trusted CAs.")
+            return self._failed(
+                "has a certificate that is not trusted",
+                "Check the host name, and schema.registry.ssl.truststore.location.",
+            )
+        if "ALERT" in str(error):
+            return self._failed(
+                "wants a client certificate that it trusts", "Check schema.registry.ssl.keystore.location."
+            )
         if isinstance(error, httpx.ConnectError):
             return self._failed(f"cannot be reached ({error})", hint)
         return self._failed("dropped the connection", "Check whether it expects https, and its health.")

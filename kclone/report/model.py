@@ -48,6 +48,17 @@ class PlannedTopic:
     formats: list[str] = field(default_factory=list)
     sampled: int = 0
     rules: list[PlannedRule] = field(default_factory=list)
+    empties_target: bool = False
+    record_bytes: int = 0  # the sample's average
+    is_ranged: bool = False
+    since: int | None = None  # milliseconds since 1970
+    until: int | None = None
+    subset: float = 100
+    subset_by: str = ""
+
+    @property
+    def spans(self) -> dict[int, tuple[int, int]]:
+        return {span.partition: (span.start, span.end) for span in self.ranges}
 
     @property
     def offsets(self) -> int:
@@ -59,10 +70,14 @@ class Preflight:
     version: int = FORMAT_VERSION
     kind: Literal["preflight"] = "preflight"
     ok: bool
+    source: str
+    target: str
     source_cluster_id: str
     target_cluster_id: str
     rules_file: str | None
+    rules_hash: str
     stable_pseudonyms: bool
+    workers: int
     topics: list[PlannedTopic]
     findings: list[Finding]
 
@@ -100,12 +115,14 @@ class CopiedTopic:
     read: int = 0
     copied: int = 0
     rejected: int = 0
+    filtered: int = 0  # left out by --subset, or by their timestamp
     rules: list[RuleHits] = field(default_factory=list)
     rejections: list[Rejections] = field(default_factory=list)
     lost: list[PlannedRange] = field(default_factory=list)  # deleted from the source before they were read
     unknown_fields_removed: int = 0
     timestamps_changed: int = 0
     schema_ids: dict[int, int] = field(default_factory=dict)
+    target_ranges: list[PlannedRange] = field(default_factory=list)  # where this run's records are
 
 
 @dataclass(frozen=True)
@@ -123,5 +140,8 @@ class Report:
     started: str = ""
     seconds: float = 0.0
     error: Failure | None = None
+    resumable: bool = False
+    attempts: int = 0
+    exactly_once: bool = False
     topics: list[CopiedTopic] = field(default_factory=list)
     preflight: Preflight | None = None

@@ -1,5 +1,6 @@
 """Results as lines of text. Built from Text objects, so a topic or field name is never read as markup."""
 
+import datetime
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -22,6 +23,10 @@ def some_of(items: list[str]) -> str:
 
 def _line(label: str, text: str = "") -> Text:
     return Text.assemble("  ", (f"{label:<7}", _STYLES.get(label, "")), text)
+
+
+def _time(milliseconds: int) -> str:
+    return datetime.datetime.fromtimestamp(milliseconds // 1000, datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def preflight_lines(result: Preflight) -> Iterator[Text]:
@@ -48,7 +53,17 @@ def preflight_lines(result: Preflight) -> Iterator[Text]:
 def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight) -> Iterator[Text]:
     facts = [plural(len(topic.ranges), "partition"), plural(topic.offsets, "offset"), *topic.formats]
     facts += ["placed by key hash"] if topic.partitioning == "hash" else []
+    facts += ["the target is emptied first"] if topic.empties_target else []
     yield Text.assemble((f"{topic.source} -> {topic.target}", "bold"), "   ", ", ".join(facts))
+    if topic.is_ranged:
+        times = [
+            f"{word} {_time(at)}, " for word, at in (("since", topic.since), ("until", topic.until)) if at is not None
+        ]
+        yield _line(
+            "range", "".join(times) + some_of([f"p{span.partition} {span.start}:{span.end}" for span in topic.ranges])
+        )
+    if topic.subset < 100:
+        yield _line("subset", f"{topic.subset:g}% by {topic.subset_by or 'key'}")
     path_width = min(32, max((len(rule.path) for rule in topic.rules), default=0))
     action_width = min(20, max((len(rule.action) for rule in topic.rules), default=0))
     for rule in topic.rules:
@@ -94,6 +109,7 @@ def report_lines(report: Report) -> Iterator[Text]:
 
 def _copied_lines(topic: CopiedTopic) -> Iterator[Text]:
     counts = f"read {topic.read:,}, copied {topic.copied:,}, rejected {topic.rejected:,}"
+    counts += f", filtered out {topic.filtered:,}" if topic.filtered else ""
     yield Text.assemble((f"{topic.source} -> {topic.target}", "bold"), "   ", counts)
     path_width = min(32, max((len(rule.path) for rule in topic.rules), default=0))
     action_width = min(20, max((len(rule.action) for rule in topic.rules), default=0))

@@ -43,6 +43,10 @@ class Rule:
         return bool(self.into) or self.masker.one_to_one(self.options)
 
     @property
+    def text(self) -> str:
+        return f"{self.topic}:{self.path.text} {self.action}"
+
+    @property
     def action(self) -> str:
         """The action with the options that differ from their defaults."""
         given = {option.name: self.options[option.name] for option in self.masker.options}

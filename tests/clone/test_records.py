@@ -119,10 +119,9 @@ def test_only_committed_records_are_copied(world):
 def test_a_replicated_topic_fits_a_target_with_one_broker(world, java):
     first = Broker(world.folder / "1")
     with running(first, *(Broker(world.folder / str(n), node=n, cluster=first.cluster) for n in (2, 3))):
-        original, world.source = world.source, Side(first.address, world.source.registry)
+        world.source = Side(first.address, world.source.registry)
         world.users(partitions=2, replicas=3, min_insync_replicas=2, retention_bytes=1 << 30)
         assert world.run("email hash").topic["copied"] == 3
-        world.source = original
     settings = world.target.topic_settings(world.topic)
     assert (settings["min.insync.replicas"], settings["retention.bytes"]) == ("1", str(1 << 30))
     assert len(world.target.topics[world.topic].partitions) == 2

@@ -128,3 +128,8 @@ def test_a_renamed_field(world, kind, schemas, follows, name):
     else:
         uncovered = result.finding("rule-version-uncovered")["schema_versions"]
         assert uncovered == [f"{world.topic}-value v{2 if name == 'email' else 1}"]
+
+
+def test_a_text_key_is_previewed(world):
+    world.users(1)
+    assert world.preflight("@key hash", "--preview", "1").topic["rules"][0]["preview"] == [f'"{pseudonym("0")}"']

@@ -39,6 +39,7 @@ def test_one_cluster_under_two_names(world):
     same = ("--target", world.source.address.replace("127.0.0.1", "localhost"))
     result = world.run("email hash", *same)
     assert (result.code, result.codes) == (3, ["error same-topic"])
+    world.checks_source = False  # it is the target too
     assert world.run("email hash", *same, "--prefix", "test.").code == 0
 
 

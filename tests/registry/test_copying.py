@@ -104,7 +104,7 @@ def test_an_outage_is_not_a_bad_record(double_world, monkeypatch):
 def test_passing_faults_of_both_registries_end_in_a_whole_copy(double_world):
     world = double_world
     mid_run_schema(world)
-    seen = set()
+    seen, world.checks_source = set(), False
 
     def fail_each_request_once(method, path):
         if (method, path) in seen:

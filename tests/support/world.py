@@ -56,9 +56,9 @@ class Side:
     def create(self, topic, partitions=1, replicas=1, **settings):
         config = {key.replace("_", "."): str(value) for key, value in settings.items()}
         self.admin.create_topics([NewTopic(topic, partitions, replicas, config=config)])[topic].result()
-        eventually(lambda: self._answers(topic, partitions))
+        eventually(lambda: self.answers(topic, partitions))
 
-    def _answers(self, topic, partitions):
+    def answers(self, topic, partitions):
         with contextlib.suppress(KafkaException):
             return topic in self.topics and len(self.offsets(topic)) == partitions
 
@@ -189,6 +189,7 @@ class World:
 
     def __init__(self, source, target, folder):
         self.source, self.target, self.folder = source, target, folder
+        self.checks_source = True
         self.topic = f"t{uuid.uuid4().hex[:10]}"
         self.environment = {"KCLONE_SECRET": SECRET.decode(), "XDG_STATE_HOME": str(folder / "state")}
 
@@ -217,11 +218,43 @@ class World:
         given = (part for flag, value in flags.items() if value and flag not in more for part in (flag, value))
         return [*map(str, given), *map(str, more)]
 
+    def command(self, *arguments):
+        with self.source_unchanged():
+            return kclone(*arguments, environment=self.environment)
+
     def run(self, rules=None, *more):
-        return kclone("run", *self.flags(rules, *more), environment=self.environment)
+        return self.command("run", *self.flags(rules, *more))
 
     def preflight(self, rules=None, *more):
-        return kclone("preflight", *self.flags(rules, *more), environment=self.environment)
+        return self.command("preflight", *self.flags(rules, *more))
+
+    @contextlib.contextmanager
+    def source_unchanged(self):
+        """Every command of every test is held to this."""
+
+        def snapshot():
+            source = self.source
+            topics = {topic: source.offsets(topic) for topic in source.topics if self.topic in topic}
+            groups = {group.group_id for group in source.admin.list_consumer_groups().result().valid}
+            subjects = [subject for subject in source.get("subjects") if self.topic in subject]
+            return topics, groups, {subject: source.get(f"subjects/{subject}/versions") for subject in subjects}
+
+        before = self.checks_source and snapshot()
+        yield
+        assert (self.checks_source and snapshot()) == before
+
+    @property
+    def state_files(self):
+        return list(self.folder.glob("state/kclone/*.json"))
+
+    def await_progress(self, process):
+        """Until the run has saved its first checkpoint."""
+
+        def has_copied():
+            assert process.poll() is None, process.communicate()
+            return any(topic["copied"] for file in self.state_files for topic in json.loads(file.read_text())["copied"])
+
+        eventually(has_copied)
 
     def start(self, rules=None, *more):
         """A run in a process of its own."""

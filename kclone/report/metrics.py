@@ -1,0 +1,32 @@
+"""A run's figures as a Prometheus text file, for node_exporter's textfile collector."""
+
+import time
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
+
+from kclone.report.model import Report
+
+
+def write_metrics(path: Path, report: Report) -> None:
+    registry = CollectorRegistry()
+
+    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"kclone_{name}", meaning, labels, registry=registry)
+
+    gauge("exit_code", "The run's exit code; 0 means whole.").set(report.exit_code)
+    gauge("finished_timestamp_seconds", "When the run ended.").set(time.time())
+    gauge("duration_seconds", "How long the run took.").set(report.seconds)
+    records = gauge("records", "Records by what became of them.", "topic", "outcome")
+    rejections = gauge("rejected_records", "Rejected records by reason.", "topic", "reason")
+    lost = gauge("lost_offsets", "Offsets that the source deleted before they were read.", "topic")
+    hits = gauge("rule_hits", "Values that a rule replaced.", "topic", "line", "path")
+    for topic in report.topics:
+        for outcome in ("read", "copied", "rejected", "filtered"):
+            records.labels(topic.source, outcome).set(getattr(topic, outcome))
+        for group in topic.rejections:
+            rejections.labels(topic.source, group.reason).set(group.count)
+        lost.labels(topic.source).set(sum(gap.end - gap.start for gap in topic.lost))
+        for rule in topic.rules:
+            hits.labels(topic.source, rule.line, rule.path).set(rule.hits)
+    write_to_textfile(str(path), registry)

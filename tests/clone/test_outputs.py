@@ -1,0 +1,140 @@
+"""Limits, reports, metrics and the Python interface."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+import kclone
+from kclone.planning.units import split, usable_cores
+from kclone.report.model import PlannedRange, PlannedTopic
+from tests.support.masking import SECRET, pseudonym
+
+
+def metrics(path):
+    families = text_string_to_metric_families(path.read_text())
+    return {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
+
+
+def test_the_report_and_the_metrics(world):
+    schema_id = world.users()
+    world.source.produce(world.topic, [b"bad"])
+    outputs = ("--report", world.folder / "run.json", "--metrics", world.folder / "run.prom")
+    result = world.run('email hash; *:"a\\"}b" keep', *outputs, "--allow-unused-rules")
+    report = json.loads((world.folder / "run.json").read_text())
+    assert report == result.json
+    planned = report["preflight"]
+    assert (planned["source_cluster_id"], planned["target_cluster_id"]) == (
+        world.source.cluster_id,
+        world.target.cluster_id,
+    )
+    assert planned["topics"][0]["ranges"] == [{"partition": 0, "start": 0, "end": 4}]
+    assert result.topic["target_ranges"] == [{"partition": 0, "start": 0, "end": 3}]
+    assert result.topic["schema_ids"] == {
+        str(schema_id): world.target.get(f"subjects/{world.topic}-value/versions/1")["id"]
+    }
+    assert len(planned["rules_hash"]) == 64
+    found = metrics(world.folder / "run.prom")
+    assert (found["kclone_exit_code",], found["kclone_records", "copied", world.topic]) == (4, 3)
+    assert found["kclone_rejected_records", "not-framed", world.topic] == 1
+    assert found["kclone_rule_hits", "1", "email", world.topic] == 3
+
+
+@pytest.mark.parametrize(("rules", "status", "code"), [("email hsah", "failed", 2), ("emial hash", "blocked", 3)])
+def test_they_are_written_on_failure_too(world, rules, status, code):
+    world.users()
+    assert world.run(rules, "--report", world.folder / "run.json", "--metrics", world.folder / "run.prom").code == code
+    assert json.loads((world.folder / "run.json").read_text())["status"] == status
+    assert metrics(world.folder / "run.prom")["kclone_exit_code",] == code
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_the_run(world):
+    world.users()
+    assert world.run("email hash", "--report", world.folder / "nowhere/run.json").code == 2
+    assert world.topic not in world.target.topics
+
+
+def test_max_rejects_stops_a_run(world):
+    world.users(1)
+    world.source.produce(world.topic, [b"bad"] * 5000)
+    result = world.run("email hash", "--max-rejects", "10")
+    assert (result.code, result.json["resumable"]) == (1, True)
+    assert 10 < result.topic["rejected"] < 1000
+    assert world.run("email hash", "--max-rejects", "5000", "--resume").topic["rejected"] == 5000
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_max_rate_holds_for_the_run_as_a_whole(world, workers):
+    world.users(400, partitions=2)
+    world.target.create(world.topic, 2, message_timestamp_type="LogAppendTime")
+    assert world.run("email hash", "--max-rate", "200", "--workers", workers).topic["timestamps_changed"] == 400
+    arrivals = [message.timestamp()[1] for message in world.target.read(world.topic)]
+    assert max(arrivals) - min(arrivals) > 1500
+
+
+def test_workers_give_the_same_records_and_counts_as_one(world):
+    for name, count in (("a", 3000), ("b", 10), ("c", 0)):
+        world.users(count, world.topic + name, partitions=3)
+    rules = "/^email$/ hash; id permute; @key permute"
+    results = [world.run(rules, "--prefix", workers, "--workers", workers) for workers in "13"]
+    for one, three in zip(*(result.json["topics"] for result in results), strict=True):
+        assert three | {"target": one["target"]} == one
+        same = [
+            sorted((m.partition(), m.key(), m.value()) for m in world.target.read(item["target"]))
+            for item in (one, three)
+        ]
+        assert same[0] == same[1]
+
+
+def test_skew_is_reported(world):
+    world.users(10)
+    assert "at most 1.0 times" in world.preflight("email hash", "--workers", "4").finding("skew")["message"]
+    assert world.preflight("email hash").json["workers"] == 1
+
+
+def test_units_are_balanced_by_size():
+    def topic(name, record_bytes, *counts):
+        return PlannedTopic(
+            name, name, [PlannedRange(n, 0, count) for n, count in enumerate(counts)], record_bytes=record_bytes
+        )
+
+    units = split([topic("small", 0, 50, 50, 0), topic("large", 9000, 10, 10)], 3)
+    assert [unit.remaining for unit in units] == [
+        {"large": {1: (0, 10)}},
+        {"large": {0: (0, 10)}},
+        {"small": {0: (0, 50), 1: (0, 50)}},
+    ]
+
+
+def test_a_containers_quota_bounds_the_cores(tmp_path):
+    unbounded = usable_cores(tmp_path)
+    for quota, cores in (("max 100000", unbounded), ("50000 100000", 1)):
+        (tmp_path / "cpu.max").write_text(quota)
+        assert usable_cores(tmp_path) == cores
+
+
+def test_from_python(world, capfd):
+    world.users(100, partitions=2)
+    (world.folder / "rules.txt").write_text("*:email hash")
+    sides = {"source": world.source.address, "source_registry": world.source.registry}
+    sides |= {"target": world.target.address, "target_registry": world.target.registry}
+    job = kclone.Job(
+        **sides, topic=[world.topic], rules=world.folder / "rules.txt", secret=SECRET, state_dir=world.folder, workers=2
+    )
+    assert kclone.preflight(job).ok
+    assert world.topic not in world.target.topics
+    report = kclone.run(job)
+    assert (report.exit_code, report.topics[0].copied) == (0, 100)
+    assert pseudonym("user0@example.org") in {user["email"] for user in world.target.avro(world.topic)}
+    assert kclone.run(job).exit_code == 3
+    with pytest.raises(kclone.UsageError):
+        kclone.run(kclone.Job(**sides, topic=world.topic))
+    assert capfd.readouterr() == ("", "")
+    assert SECRET.decode() not in repr(job)
+
+
+def test_importing_kclone_and_its_command_line_loads_no_heavy_library():
+    code = "import sys, kclone.cli; print({'confluent_kafka', 'httpx', 'fastavro', 'rich'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
