@@ -51,6 +51,7 @@ class Reason(Enum):
     OVER_LIMIT = "past a limit of nesting, item count or name length"
     WRONG_TYPE = "a rule met a value that its action cannot take"
     INVALID_RESULT = "the masked value would be invalid under the schema"
+    UNLISTED = "it has a field or header that no rule covers"
     KEY_COLLISION = "masking would merge two entries of a map"
     HIDDEN_FIELD = "a masked Protobuf field holds data in an unexpected encoding"
     BAD_HEADER = "a header's name is not UTF-8"

@@ -43,18 +43,16 @@ def load_inputs(job: Job) -> Inputs:
     return Inputs(rules, _load_secret(job, rules))
 
 
-def read_bytes(path: Path, what: str) -> bytes:
+def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(limit + 1)
     except OSError as error:
         raise UsageError(
             f"cannot read the {what} {path}: {error.strerror}", "Check its path and permissions."
         ) from None
-    if len(content) > MAX_FILE_BYTES:
-        raise UsageError(
-            f"the {what} {path} is larger than {MAX_FILE_BYTES >> 20} MiB", "Check that it is the right file."
-        )
+    if len(content) > limit:
+        raise UsageError(f"the {what} {path} is larger than {limit >> 20} MiB", "Check that it is the right file.")
     return content
 
 

@@ -49,6 +49,11 @@ class Job:
     secret: bytes | str | None = None
     no_masking: bool = _flag(False, "Mask nothing; still copy the schemas and rewrite their ids.")
     raw: bool = _flag(False, "Copy the bytes as they are, with no rules and no registry.")
+    unlisted: str = _flag(
+        "keep",
+        "Fields that no rule covers: copy them, refuse them, or null or blank them.",
+        choices=("keep", "fail", "mask"),
+    )
     keep_unknown_fields: bool = _flag(False, "Copy Protobuf fields that the schema does not declare.")
 
     since: str = _flag("", "From this time: 24h, 7d, a date or ISO 8601. UTC unless it says otherwise.", "TIME")
@@ -75,8 +80,10 @@ class Job:
     strict: bool = _flag(False, "Warnings block the run too.")
     allow_unused_rules: bool = _flag(False, "A rule that matches nothing is only a warning.")
 
+    verify: bool = _flag(False, "Read the result back and check it, straight after the run.")
+    verify_records: int = _flag(1_000_000, "Compare about this many records of each topic; 0 for all.", "N", least=0)
     format: str = _flag("text", "How to print the result.", choices=("text", "json"))
-    report: tuple[Path, ...] = _flag((), "Write the report to this .json file, on failure too.", "FILE")
+    report: tuple[Path, ...] = _flag((), "Write the report to this .json or .html file, on failure too.", "FILE")
     metrics: Path | None = _flag(None, "Write a Prometheus text file.", "FILE")
 
     @classmethod
@@ -97,10 +104,14 @@ class Job:
         for flag, given in (("--no-masking", self.no_masking), ("--raw", self.raw)):
             if given and self.rules:
                 raise UsageError(f"--rules and {flag} cannot be combined", "Leave one of them out.")
+        if self.unlisted != "keep" and (self.no_masking or self.raw or self.keep_unknown_fields):
+            raise UsageError(
+                f"--unlisted {self.unlisted} needs --rules, and cannot be combined with --keep-unknown-fields"
+            )
         if not all(re.match(r"(?i)(source|target)\.[^=]+=", setting) for setting in self.setting):
             raise UsageError("-X takes source.KEY=VALUE or target.KEY=VALUE")
-        if any(path.suffix.lower() != ".json" for path in self.report):
-            raise UsageError("--report names a .json file")
+        if any(path.suffix.lower() not in (".json", ".html") for path in self.report):
+            raise UsageError("--report names a .json or .html file")
         self._check_scopes()
         if not TOPIC_NAME.fullmatch(f"{self.prefix}x"):
             raise UsageError("--prefix may hold only letters, digits, dots, dashes and underscores")

@@ -1,6 +1,7 @@
 """`kclone demo`."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -17,13 +18,19 @@ def demo(
     from rich.table import Table
     from rich.text import Text
 
+    from kclone.audit.scan import scan
     from kclone.cli.terminal import TerminalWatcher, show
     from kclone.clone.run import run_job
     from kclone.demo import shop, story
+    from kclone.report.rules_file import rules_file_lines
     from kclone.report.text import report_lines
 
     print("A shop with customers in Avro, orders in Protobuf and payments in JSON Schema.\n")
     with story.stage(rules or Path(str(shop.FILES / "rules.txt"))) as stage:
+        print("1. kclone scan suggests a rule for every field. Those that mask:\n")
+        found = scan(dataclasses.replace(stage.job, rules=None), stage.clients.source, stage.clients.source_registry)
+        print(*(line for line in rules_file_lines(found) if line[:1] not in "#" and " keep" not in line), sep="\n")
+        print(f"\n2. kclone run --verify, with {rules or 'the rules of rules.example.txt'}: preflight, copy, verify.\n")
         with TerminalWatcher(shows_plan=True) as watcher:
             report = run_job(stage.job, watcher, lambda _: contextlib.nullcontext(stage.clients))
         show(report_lines(report))
@@ -38,6 +45,6 @@ def demo(
                         Text(before),
                         Text(after, "dim" if after == before else "bold green"),
                     )
-            print("\nOne customer, read back from each side with that side's registry:\n")
+            print("\n3. One customer, read back from each side with that side's registry:\n")
             Console().print(table)
     raise typer.Exit(report.exit_code)

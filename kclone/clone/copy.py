@@ -161,7 +161,7 @@ class TopicCopy:
         counts.copied = counts.read - counts.filtered - counts.rejected
         counts.schema_ids, counts.lost = dict(self._schema_ids), [PlannedRange(*gap) for gap in reading.gaps]
         reading.gaps.clear()
-        count_hits(counts, self._rewriter.masking.hits)
+        count_hits(counts, self._rewriter.masking)
         return self._delivery.commit(Checkpoint(dict(reading.positions), counts))
 
     def _raise_failure(self) -> None:

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Callable
 
+from kclone.audit.verify import verify
 from kclone.clients import Clients, connect
 from kclone.clone.claim import claimed
 from kclone.clone.ledger import Ledger
@@ -123,8 +124,10 @@ def _carry_out(plan: Plan, state: State, file: StateFile, clients: Clients, repo
         target.delete_groups([order.name_of(unit) for unit in range(len(state.units))])
     file.delete()
     watcher.defers_signals = report.resumable = False
-    is_whole = not any(topic.rejected or topic.lost for topic in report.topics)
-    report.status, report.exit_code = ("whole", 0) if is_whole else ("incomplete", 4)
+    report.conclude()
+    # 6. The second reading.
+    if job.verify:
+        verify(job, clients, report)
 
 
 def _prepare_topics(plan: Plan, state: State, clients: Clients) -> None:

@@ -5,7 +5,8 @@ from collections import Counter
 from kclone.errors import Reason
 from kclone.plan import TopicPlan
 from kclone.report.model import LISTED_REJECTIONS, CopiedTopic, Position, Rejections, RuleHits
-from kclone.rules.masking import UNKNOWN_FIELDS
+from kclone.rules.masking import UNKNOWN_FIELDS, Masking
+from kclone.rules.rule import UNLISTED_LINE
 
 
 def new_tally(plan: TopicPlan) -> CopiedTopic:
@@ -28,7 +29,15 @@ def count_rejection(tally: CopiedTopic, reason: Reason, partition: int, offset: 
 
 
 def add_counts(total: CopiedTopic, more: CopiedTopic) -> None:
-    for count in ("read", "copied", "rejected", "filtered", "unknown_fields_removed", "timestamps_changed"):
+    for count in (
+        "read",
+        "copied",
+        "rejected",
+        "filtered",
+        "unknown_fields_removed",
+        "timestamps_changed",
+        "unlisted_hits",
+    ):
         setattr(total, count, getattr(total, count) + getattr(more, count))
     for rule, other in zip(total.rules, more.rules, strict=True):
         rule.hits += other.hits
@@ -37,6 +46,7 @@ def add_counts(total: CopiedTopic, more: CopiedTopic) -> None:
         group.count += rejections.count
         group.positions += rejections.positions[: LISTED_REJECTIONS - len(group.positions)]
     total.lost += more.lost
+    total.unlisted_fields = sorted({*total.unlisted_fields, *more.unlisted_fields})
     total.schema_ids |= more.schema_ids
 
 
@@ -47,10 +57,11 @@ def carried_over(saved: CopiedTopic, fresh: CopiedTopic) -> CopiedTopic:
     return fresh
 
 
-def count_hits(tally: CopiedTopic, hits: list[int]) -> None:
-    """Empties the list."""
-    by_line = Counter(hits)
-    hits.clear()
+def count_hits(tally: CopiedTopic, masking: Masking) -> None:
+    """Since it was last called."""
+    by_line = Counter(masking.hits)
+    masking.hits.clear()
+    tally.unlisted_hits, tally.unlisted_fields = by_line[UNLISTED_LINE], sorted(masking.unlisted)
     for rule in tally.rules:
         rule.hits += by_line[rule.line]
     tally.unknown_fields_removed += by_line[UNKNOWN_FIELDS]

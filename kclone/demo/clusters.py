@@ -28,6 +28,9 @@ class EmbeddedTarget(Target):
         super().__init__({"bootstrap.servers": cluster.address})
         self._cluster = cluster
 
+    def topic_settings(self, topic: str) -> dict[str, Setting]:
+        return {}
+
     def create_topic(
         self, name: str, partitions: int, settings: Mapping[str, str], only_check: bool = False, may_exist: bool = False
     ) -> None:

@@ -52,6 +52,7 @@ def stage(rules: Path) -> Iterator[Stage]:
             target_registry=target_registry.address,
             topic=shop.TOPICS,
             rules=rules,
+            verify=True,
             state_dir=Path(folder),
         )
         with connect(job) as clients:

@@ -1,13 +1,12 @@
 """A field tree taken from sampled values, for whatever no schema describes."""
 
-import json
-import re
 from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
 from kclone.fields import NULL, TEXT, Field, Kind, Node
 from kclone.formats.json.untyped import SCALARS
+from kclone.rules.leaves import LOOKS_LIKE_NAME, embedded_json
 
 _DEEPEST = 50
 _MOST_FIELDS = 1000
@@ -19,16 +18,6 @@ _SCALAR_OF = {
     bool: SCALARS["boolean"],
     bytes: Node(Kind.OPAQUE, "bytes", b""),
 }
-# Field names are printed, and an object's keys may be data: an email, an id. Only these pass for names.
-_LOOKS_LIKE_NAME = re.compile(r"(?!.*[0-9]{3})(?!(?:.*[0-9]){5})[@$_]*[^\W\d][\w .$-]{0,63}")
-
-
-def parse_json(text: str) -> Any:
-    """None if it is not JSON."""
-    try:
-        return json.loads(text, parse_float=Decimal)
-    except (ValueError, RecursionError):
-        return None
 
 
 def infer(values: list[Any], depth: int = 0) -> Node:
@@ -39,7 +28,7 @@ def infer(values: list[Any], depth: int = 0) -> Node:
     branches = list(dict.fromkeys(_SCALAR_OF[kind] for kind in by_type if kind in _SCALAR_OF and kind is not str))
     if depth < _DEEPEST:
         if str in by_type:
-            inner = [parse_json(text) for text in by_type[str] if text.lstrip()[:1] in ("{", "[", '"')]
+            inner = list(map(embedded_json, by_type[str]))
             embedded = infer(inner, depth + 1) if any(inner) else None
             branches.append(Node(Kind.STRING, "string", "", embedded=embedded))
         if list in by_type:
@@ -61,7 +50,7 @@ def _object(objects: list[dict[str, Any]], depth: int) -> Node:
     is_map = len(by_name) > _MOST_FIELDS or (
         len(objects) >= 10 and sum(len(values) == 1 for values in by_name.values()) > max(5, len(by_name) / 2)
     )
-    named = {} if is_map else {name: values for name, values in by_name.items() if _LOOKS_LIKE_NAME.fullmatch(name)}
+    named = {} if is_map else {name: values for name, values in by_name.items() if LOOKS_LIKE_NAME.fullmatch(name)}
     rest = [value for name, values in by_name.items() if name not in named for value in values]
     fields = [Field(name, infer(values, depth)) for name, values in named.items()]
     return Node(Kind.RECORD, "object", {}, fields, items=infer(rest, depth) if rest else None, keys=TEXT)

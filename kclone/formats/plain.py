@@ -6,12 +6,12 @@ from typing import Any
 
 from kclone.errors import Reason, Rejected
 from kclone.fields import INT_RANGE, LONG_RANGE, TEXT, Kind, Node
-from kclone.formats.inference import parse_json
 from kclone.formats.json.editor import JsonEditor
 from kclone.formats.json.untyped import UNTYPED
 from kclone.maskers.declaration import utf8
 from kclone.maskers.replacing import DROP
 from kclone.rules.cursor import Cursor
+from kclone.rules.leaves import parse_json
 from kclone.rules.masking import Masking
 from kclone.rules.paths import Step
 

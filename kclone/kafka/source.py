@@ -42,8 +42,9 @@ Ranges = Mapping[int, tuple[int, int]]  # partition -> first offset, and the off
 
 
 class Source(Cluster):
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        super().__init__("source", settings)
+    def __init__(self, settings: Mapping[str, Any], side: str = "source") -> None:
+        """Verify reads the target as a source too."""
+        super().__init__(side, settings)
 
     @contextlib.contextmanager
     def reader(self, tuning: Mapping[str, Any], patience: float = STALL_SECONDS) -> Iterator["Reader"]:

@@ -23,6 +23,7 @@ class Findings:
         hint: str = "",
         rule: Rule | None = None,
         versions: Iterable[str] = (),
+        lines: Iterable[str] = (),
     ) -> None:
         line, text = (rule.line, rule.text) if rule else (None, None)
-        self.all.append(Finding(severity, code, message, hint, self.topic, line, text, tuple(versions)))
+        self.all.append(Finding(severity, code, message, hint, self.topic, line, text, tuple(versions), tuple(lines)))

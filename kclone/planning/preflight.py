@@ -12,6 +12,7 @@ from kclone.job import Job
 from kclone.kafka.cluster import REQUEST_SECONDS
 from kclone.kafka.source import SAMPLE_TUNING
 from kclone.plan import Plan, TopicPlan
+from kclone.planning.exposure import SampleLeaks
 from kclone.planning.findings import Findings
 from kclone.planning.resuming import check_resume
 from kclone.planning.rule_checks import Unused
@@ -38,12 +39,13 @@ def make_plan(job: Job, clients: Clients, inputs: Inputs) -> Plan:
     plans: list[TopicPlan] = []
     unused: dict[Rule, dict[str, Unused]] = defaultdict(dict)
     with clients.source.reader(SAMPLE_TUNING, patience=REQUEST_SECONDS) as reader:
-        planner = TopicPlanner(job, clients, reader, rules, secret, time.time(), resumed)
+        planner = TopicPlanner(job, clients, reader, rules, secret, time.time(), resumed, SampleLeaks())
         for topic in topics:
             plan, unused_here = planner.plan(topic, findings.about(topic))
             plans.append(plan)
             for rule, why in unused_here.items():
                 unused[rule][topic] = why
+    planner.leaks.report(findings)
     for rule in rules:
         _check_use(job, rule, topics, unused[rule], findings)
     workers = _plan_workers(job, [plan.shown for plan in plans], findings)
@@ -58,6 +60,7 @@ def make_plan(job: Job, clients: Clients, inputs: Inputs) -> Plan:
         rules_file=str(job.rules) if job.rules else None,
         rules_hash=inputs.rules_hash,
         stable_pseudonyms=inputs.secret is not None,
+        unlisted=job.unlisted,
         workers=workers,
         topics=[plan.shown for plan in plans],
         findings=findings.all,

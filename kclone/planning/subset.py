@@ -27,7 +27,7 @@ def check_subset(topic: PlannedTopic, study: Study, findings: Findings) -> None:
             findings.add("warning", "subset-keyless", message, f"name a field with --subset-by {topic.source}:PATH")
         return
     rule = reading_rule(topic.source, topic.subset_by)
-    coverage = Coverage(dataclasses.replace(study, layout=dataclasses.replace(study.layout, rules=(rule,))))
+    coverage = Coverage(study, dataclasses.replace(study.layout, rules=(rule,), unlisted="keep"))
     problems = Findings()
     if takes := coverage.takes(rule):
         check_fit(rule, takes, problems)

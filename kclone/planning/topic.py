@@ -1,6 +1,6 @@
 """Plans one topic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kclone.clients import Clients
 from kclone.formats.schema import SchemaError
@@ -9,6 +9,7 @@ from kclone.kafka.source import Reader
 from kclone.plan import Destination, TopicPlan
 from kclone.planning.coverage import Coverage, Take
 from kclone.planning.destination import plan_destination
+from kclone.planning.exposure import SampleLeaks, check_unlisted
 from kclone.planning.findings import Findings
 from kclone.planning.ranges import freeze_ranges
 from kclone.planning.registry_checks import check_registrations
@@ -35,6 +36,7 @@ class TopicPlanner:
     secret: bytes
     now: float
     resumed: State | None
+    leaks: SampleLeaks
 
     def plan(self, topic: str, findings: Findings) -> tuple[TopicPlan, dict[Rule, Unused]]:
         """Also says why each of its rules that took nothing did not."""
@@ -42,7 +44,7 @@ class TopicPlanner:
         settings = source.topic_settings(topic)
         is_compacted = bool(settings and "compact" in settings["cleanup.policy"].value)
         shown = self._scoped(topic, is_compacted, findings)
-        study = study_topic(self.reader, registry, topic, shown.spans, job.sample, self.rules)
+        study = study_topic(self.reader, registry, topic, shown.spans, job.sample, self.rules, job.unlisted)
         shown.sampled = len(study.sample.records) + study.sample.unreadable
         shown.formats = ["raw bytes"] if job.raw else study.formats
         shown.record_bytes = study.sample.average_bytes
@@ -56,14 +58,22 @@ class TopicPlanner:
         check_schemas(study, findings)
         check_framing(study, registry, job.raw, findings)
         check_subset(shown, study, findings)
-        coverage = Coverage(study)
+        coverage = Coverage(study, replace(study.layout, unlisted="keep"))
         takes = check_rules(coverage, is_compacted or destination.is_compacted, findings)
+        if self.rules:
+            shown.fields = check_unlisted(study, is_compacted or destination.is_compacted, findings)
+            self.leaks.add(study, registry)
         trial = try_sample(job, study.layout, self.secret, registry, study.sample, findings)
         shown.rules = [_planned_rule(rule, mine, trial, shown.sampled, findings) for rule, mine in takes.items()]
-        if self.rules and not any(takes.values()) and all(rule.topic != topic for rule in takes):
+        if (
+            self.rules
+            and job.unlisted == "keep"
+            and not any(takes.values())
+            and all(rule.topic != topic for rule in takes)
+        ):
             hint = f"add rules, or mark it as reviewed with {topic}:** keep"
             findings.add("warning", "topic-unmasked", "no rule takes any field, so the topic is copied clear", hint)
-        self._choose_partitioning(shown, destination, study.layout, takes, findings)
+        self._choose_partitioning(shown, destination, coverage.layout, takes, findings)
         registrations = self._plan_registrations(study, shown.target, findings)
         unused = {rule: why_unused(rule, coverage) for rule, mine in takes.items() if not mine}
         return TopicPlan(shown, study.layout, destination, registrations), unused
@@ -95,6 +105,8 @@ class TopicPlanner:
         masks_key = layout.cursor(Part.KEY, tags=False).live or any(
             rule.masks and take.tree.part is Part.KEY for rule, mine in takes.items() for take in mine
         )
+        if self.job.unlisted == "mask":
+            masks_key |= any(item.status == "unreviewed" and item.path.startswith("@key") for item in shown.fields)
         count, asked = self.clients.source.partition_counts[shown.source], self.job.partitioning
         if asked == "hash" or (asked == "auto" and (masks_key or count != destination.partitions)):
             shown.partitioning = "hash"

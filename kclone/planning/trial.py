@@ -25,6 +25,7 @@ _HINTS = {
     Reason.APICURIO_FRAMING: "such a topic can only be copied unmasked, with --raw",
     Reason.UNKNOWN_SCHEMA: "check that --source-registry is the one that the producers use",
     Reason.NOT_JSON: "exclude the topic, or mark its values as reviewed with a first rule TOPIC:** keep",
+    Reason.UNLISTED: "kclone scan --rules writes the rules to add",
     Reason.INVALID_RESULT: "choose actions that fit the schema's constraints",
 }
 
@@ -83,6 +84,8 @@ def try_sample(
     has_rule_errors = any(
         item.severity == "error" and item.topic == layout.topic and item.line for item in findings.all
     )
+    if any(item.code == "field-unlisted" and item.topic == layout.topic for item in findings.all):
+        del reasons[Reason.UNLISTED]
     for reason, count in (+reasons).items():
         # A rule that is already reported would otherwise be reported again, as the records that it rejects.
         if not (has_rule_errors and reason in (Reason.WRONG_TYPE, Reason.INVALID_RESULT, Reason.KEY_COLLISION)):

@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from kclone.fields import Kind, Node
 from kclone.formats.plain import Plain
 from kclone.formats.schema import Codec, Schema
 from kclone.rules.cursor import Cursor, Renames
 from kclone.rules.paths import Part
 from kclone.rules.rule import Rule
 from kclone.rules.survey import Additions, survey
+from kclone.rules.unlisted import unlisted_rules
+
+PREFIXES = {Part.KEY: "@key", Part.VALUE: "", Part.HEADER: "@header"}
 
 
 class Framing(Enum):
@@ -33,9 +37,17 @@ class Layout:
     rules: tuple[Rule, ...] = ()
     parts: dict[Part, PartLayout] = field(default_factory=lambda: dict.fromkeys((Part.KEY, Part.VALUE), PartLayout()))
     renames: Renames = field(default_factory=dict)
+    unlisted: str = "keep"
 
     def cursor(self, part: Part, tags: bool = True) -> Cursor:
-        return Cursor.at_root(self.rules, part, tags)
+        return Cursor.at_root((*self.rules, *unlisted_rules(self.unlisted)), part, tags)
+
+    def unlisted_paths(self, part: Part, root: Node) -> list[str]:
+        if self.unlisted == "keep":
+            return []
+        taken = survey(root, self.cursor(part), self.renames, PREFIXES[part]).taken
+        places = (place for rule in taken if rule.is_unlisted for place in taken[rule])
+        return [place.path for place in places if place.node.kind is not Kind.ANY]
 
     def additions(self, part: Part, codec: Codec) -> Additions:
         added: Additions = {}

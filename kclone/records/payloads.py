@@ -119,11 +119,18 @@ class PayloadRewriter:
         return edit_message
 
     def _build_editor(self, schema_id: int, root: Node) -> Editor:
-        codec = self.frames.codec(schema_id)
+        codec, unlisted = self.frames.codec(schema_id), self._layout.unlisted_paths(self._part, root)
+        self._masking.unlisted.update(unlisted)
+        if unlisted and self._layout.unlisted == "fail":
+            return _refuse_unlisted
         try:
             return codec.editor(root, self._cursor, self._masking, self._layout.additions(self._part, codec))
         except SchemaError:
             raise Rejected(Reason.BAD_SCHEMA) from None
+
+
+def _refuse_unlisted(payload: bytes, start: int, prefix: bytes) -> bytes:
+    raise Rejected(Reason.UNLISTED)
 
 
 def _copy_body(payload: bytes, start: int, prefix: bytes) -> bytes:

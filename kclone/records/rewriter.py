@@ -17,7 +17,7 @@ from kclone.rules.paths import Part
 from kclone.rules.rule import Rule
 
 Record = tuple[bytes | None, bytes | None, Headers | None]  # key, value, headers
-_FRAMING_HEADERS = ("__key_schema_id", "__value_schema_id", "apicurio.key.", "apicurio.value.")
+FRAMING_HEADERS = ("__key_schema_id", "__value_schema_id", "apicurio.key.", "apicurio.value.")
 
 
 # For a header name that is not UTF-8, the client returns a corrupt list and leaves an exception pending. Python
@@ -50,7 +50,7 @@ class RecordRewriter:
         self._header_cursor = layout.cursor(Part.HEADER)
         self._header_editor = functools.lru_cache(CACHED_PLACES)(self._build_header_editor)
         # With no registry and no rules, even a header that holds a schema id is only bytes.
-        self._reads_headers = bool(registry or layout.rules)
+        self._reads_headers = bool(registry or layout.rules or self._header_cursor.live)
 
     def rewrite(self, key: bytes | None, value: bytes | None, headers: Headers | None) -> Record:
         """Raises Rejected for a bad record, and KcloneError for an outage, which is no fault of the record."""
@@ -63,7 +63,7 @@ class RecordRewriter:
                 if self._header_cursor.live:
                     headers = [(name, self._header(name, content)) for name, content in headers]
                 for name, _ in headers:
-                    if name.startswith(_FRAMING_HEADERS):
+                    if name.startswith(FRAMING_HEADERS):
                         key, headers = self._keys.rewrite_with_headers(key, headers)
                         return key, *self._values.rewrite_with_headers(value, headers)
             if key and not self._keys.is_verbatim:
@@ -84,7 +84,7 @@ class RecordRewriter:
 
     def _build_header_editor(self, name: str) -> PlainEditor | None:
         cursor = self._header_cursor.entry(name)
-        return text_editor(cursor, self.masking) if cursor.live and not name.startswith(_FRAMING_HEADERS) else None
+        return text_editor(cursor, self.masking) if cursor.live and not name.startswith(FRAMING_HEADERS) else None
 
 
 def _reason_for(error: Exception) -> Reason:

@@ -18,7 +18,12 @@ def check_writable(job: Job) -> None:
 def write_outputs(job: Job, report: Report) -> None:
     try:
         for path in job.report:
-            path.write_text(to_json(report), encoding="utf-8")
+            if path.suffix.lower() == ".html":
+                from kclone.report.html import to_html
+
+                path.write_text(to_html(report), encoding="utf-8", errors="replace")
+            else:
+                path.write_text(to_json(report), encoding="utf-8")
         if job.metrics:
             from kclone.report.metrics import write_metrics
 

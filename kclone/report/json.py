@@ -2,8 +2,8 @@
 
 import msgspec
 
-from kclone.report.model import Preflight, Report
+from kclone.report.model import Preflight, Report, Scan
 
 
-def to_json(result: Preflight | Report) -> str:
+def to_json(result: Preflight | Report | Scan) -> str:
     return msgspec.json.format(msgspec.json.encode(result), indent=2).decode() + "\n"

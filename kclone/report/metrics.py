@@ -17,6 +17,9 @@ def write_metrics(path: Path, report: Report) -> None:
     gauge("exit_code", "The run's exit code; 0 means whole.").set(report.exit_code)
     gauge("finished_timestamp_seconds", "When the run ended.").set(time.time())
     gauge("duration_seconds", "How long the run took.").set(report.seconds)
+    if report.verification:
+        gauge("verify_problems", "Problems that verify found.").set(len(report.verification.problems))
+    unlisted = gauge("unlisted_values", "Values that --unlisted mask nulled or blanked.", "topic")
     records = gauge("records", "Records by what became of them.", "topic", "outcome")
     rejections = gauge("rejected_records", "Rejected records by reason.", "topic", "reason")
     lost = gauge("lost_offsets", "Offsets that the source deleted before they were read.", "topic")
@@ -26,6 +29,7 @@ def write_metrics(path: Path, report: Report) -> None:
             records.labels(topic.source, outcome).set(getattr(topic, outcome))
         for group in topic.rejections:
             rejections.labels(topic.source, group.reason).set(group.count)
+        unlisted.labels(topic.source).set(topic.unlisted_hits)
         lost.labels(topic.source).set(sum(gap.end - gap.start for gap in topic.lost))
         for rule in topic.rules:
             hits.labels(topic.source, rule.line, rule.path).set(rule.hits)

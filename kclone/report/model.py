@@ -19,6 +19,14 @@ class Finding:
     line: int | None = None
     rule: str | None = None
     schema_versions: tuple[str, ...] = ()
+    lines_to_add: tuple[str, ...] = ()
+
+
+@dataclass
+class PlannedField:
+    path: str
+    status: Literal["masked", "kept", "unreviewed"]
+    lines: list[int]  # of the rules that take it
 
 
 @dataclass
@@ -48,6 +56,7 @@ class PlannedTopic:
     formats: list[str] = field(default_factory=list)
     sampled: int = 0
     rules: list[PlannedRule] = field(default_factory=list)
+    fields: list[PlannedField] = field(default_factory=list)
     empties_target: bool = False
     record_bytes: int = 0  # the sample's average
     is_ranged: bool = False
@@ -77,6 +86,7 @@ class Preflight:
     rules_file: str | None
     rules_hash: str
     stable_pseudonyms: bool
+    unlisted: str
     workers: int
     topics: list[PlannedTopic]
     findings: list[Finding]
@@ -121,6 +131,8 @@ class CopiedTopic:
     lost: list[PlannedRange] = field(default_factory=list)  # deleted from the source before they were read
     unknown_fields_removed: int = 0
     timestamps_changed: int = 0
+    unlisted_hits: int = 0
+    unlisted_fields: list[str] = field(default_factory=list)
     schema_ids: dict[int, int] = field(default_factory=dict)
     target_ranges: list[PlannedRange] = field(default_factory=list)  # where this run's records are
 
@@ -131,11 +143,41 @@ class Failure:
     hint: str = ""
 
 
+@dataclass
+class VerifiedTopic:
+    source: str
+    target: str
+    sampled: bool  # all records were counted, but only some compared
+    source_records: int = 0
+    source_lost: int = 0  # read by the run, and since deleted from the source
+    target_records: int = 0
+    compared: int = 0
+
+
+@dataclass
+class Problem:
+    code: str
+    topic: str
+    path: str
+    message: str
+    side: Literal["source", "target"]  # of the positions
+    count: int = 0
+    positions: list[Position] = field(default_factory=list)
+
+
+@dataclass
+class Verification:
+    ok: bool
+    topics: list[VerifiedTopic]
+    originals: int  # masked values that were distinctive enough to search for
+    problems: list[Problem]
+
+
 @dataclass(kw_only=True)
 class Report:
     version: int = FORMAT_VERSION
     kind: Literal["run"] = "run"
-    status: Literal["whole", "incomplete", "blocked", "failed", "stopped"] = "failed"
+    status: Literal["whole", "incomplete", "blocked", "failed", "stopped", "unsound"] = "failed"
     exit_code: int = 1
     started: str = ""
     seconds: float = 0.0
@@ -145,3 +187,37 @@ class Report:
     exactly_once: bool = False
     topics: list[CopiedTopic] = field(default_factory=list)
     preflight: Preflight | None = None
+    verification: Verification | None = None
+
+    def conclude(self) -> None:
+        """For a run that reached its end."""
+        if self.verification and not self.verification.ok:
+            self.status, self.exit_code = "unsound", 3
+        elif any(topic.rejected or topic.lost for topic in self.topics):
+            self.status, self.exit_code = "incomplete", 4
+        else:
+            self.status, self.exit_code = "whole", 0
+
+
+@dataclass
+class ScannedField:
+    path: str
+    action: str
+    remark: str
+
+
+@dataclass
+class ScannedTopic:
+    source: str
+    formats: list[str]
+    sampled: int
+    fields: list[ScannedField] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Scan:
+    version: int = FORMAT_VERSION
+    kind: Literal["scan"] = "scan"
+    adds_to: str | None  # the rules file that covers the other fields
+    topics: list[ScannedTopic]
+    findings: list[Finding]

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from kclone.report.model import CopiedTopic, Finding, PlannedRule, PlannedTopic, Preflight, Report
+from kclone.report.model import (
+    CopiedTopic,
+    Finding,
+    PlannedRule,
+    PlannedTopic,
+    Position,
+    Preflight,
+    Report,
+    Verification,
+    VerifiedTopic,
+)
 
 _STYLES = {"ok": "green", "error": "bold red", "warn": "yellow", "note": "dim"}
 _LABELS = {"error": "error", "warning": "warn", "note": "note"}
@@ -94,6 +104,7 @@ def _finding_lines(finding: Finding, name: str, result: Preflight) -> Iterator[T
     line = _line(_LABELS[finding.severity], f"{name}  {text}" if name else text)
     origin = f"{result.rules_file}:{finding.line} " if finding.line else ""
     yield line.append(f"  {origin}[{finding.code}]", "dim")
+    yield from (_line("", rule) for rule in finding.lines_to_add)
 
 
 def report_lines(report: Report) -> Iterator[Text]:
@@ -101,10 +112,40 @@ def report_lines(report: Report) -> Iterator[Text]:
         yield from _copied_lines(topic)
     copied, rejected = (sum(getattr(topic, count) for topic in report.topics) for count in ("copied", "rejected"))
     summary = f"{plural(copied, 'record')} copied, {rejected:,} rejected, in {report.seconds:.1f} s"
-    if report.status == "whole":
-        yield Text(f"Whole: {summary}.", "bold green")
-    elif report.topics:
-        yield Text(f"{report.status.capitalize()}: {summary}.", "bold red")
+    if report.verification:
+        yield from verification_lines(report.verification)
+    if report.topics:
+        yield Text(
+            f"{report.status.capitalize()}: {summary}.", "bold green" if report.status == "whole" else "bold red"
+        )
+
+
+def coverage_of(topic: VerifiedTopic) -> str:
+    compared = f"a sample of {topic.compared:,}" if topic.sampled else "all"
+    lost = f"; the source has since lost {topic.source_lost:,}, whose copies were only decoded and searched"
+    return f"{plural(topic.target_records, 'record')} counted, {compared} compared and searched" + lost * bool(
+        topic.source_lost
+    )
+
+
+def verification_lines(verification: Verification) -> Iterator[Text]:
+    for topic in verification.topics:
+        yield Text.assemble((f"{topic.source} -> {topic.target}", "bold"), "   ", coverage_of(topic))
+        for problem in (problem for problem in verification.problems if problem.topic == topic.source):
+            subject = problem.path or ("a record" if problem.positions else "")
+            yield _line("error", f"{subject} {problem.message} [{problem.code}]".lstrip())
+            if problem.positions:
+                yield _line("", f"at {problem.side} {_places(problem.positions, problem.count)}")
+    searched = f"{plural(verification.originals, 'original value')} searched for"
+    if verification.ok:
+        yield Text(f"Verified: no problem, {searched}.", "bold green")
+    else:
+        yield Text(f"Verify failed: {plural(len(verification.problems), 'problem')}, {searched}.", "bold red")
+
+
+def _places(positions: list[Position], count: int) -> str:
+    places = [f"partition {place.partition} offset {place.offset}" for place in positions[:_LISTED]]
+    return ", ".join(places) + (f" and {count - len(places):,} more" if count > len(places) else "")
 
 
 def _copied_lines(topic: CopiedTopic) -> Iterator[Text]:
@@ -117,9 +158,7 @@ def _copied_lines(topic: CopiedTopic) -> Iterator[Text]:
         yield _line("", f"{rule.path:<{path_width}}  {rule.action:<{action_width}}  {plural(rule.hits, 'hit')}")
     for rejections in topic.rejections:
         yield _line("error", f"{rejections.count:,} rejected: {rejections.message} [{rejections.reason}]")
-        places = [f"partition {place.partition} offset {place.offset}" for place in rejections.positions[:_LISTED]]
-        more = rejections.count - len(places)
-        yield _line("", f"at {', '.join(places)}" + (f" and {more:,} more" if more else ""))
+        yield _line("", f"at {_places(rejections.positions, rejections.count)}")
     for gap in topic.lost:
         where = f"partition {gap.partition} offsets {gap.start} to {gap.end - 1}"
         yield _line("error", f"{where} were deleted from the source before they were read")
@@ -128,6 +167,11 @@ def _copied_lines(topic: CopiedTopic) -> Iterator[Text]:
             "note",
             f"unknown Protobuf fields were removed from {plural(topic.unknown_fields_removed, 'record')}",
         )
+    if topic.unlisted_hits or topic.unlisted_fields:
+        fate = (
+            f"{plural(topic.unlisted_hits, 'unlisted value')} nulled or blanked" if topic.unlisted_hits else "unlisted"
+        )
+        yield _line("note", f"{fate}: {some_of(topic.unlisted_fields) or 'headers or undeclared properties'}")
     if topic.timestamps_changed:
         yield _line("note", f"{plural(topic.timestamps_changed, 'timestamp')} could not be kept")
     yield Text()

@@ -6,7 +6,6 @@ is what lets a recursive type compile to finitely many functions.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -108,8 +107,25 @@ class Cursor:
     @cached_property
     def embedded(self) -> Cursor:
         """The JSON inside this string, for the rules that come before any that takes the whole string."""
-        end = min((rule.line for rule in self.matched if rule.is_final), default=math.inf)
-        return Cursor(frozenset(thread for thread in self._past(Step.JSON).threads if thread[0].line < end))
+        last = next((rule for rule in self.matched if rule.is_final), None)
+        threads = frozenset(
+            thread for thread in self._past(Step.JSON).threads if not last or thread[0].line < last.line
+        )
+        # Once a rule looks inside, the allow-list applies there and no longer to the string.
+        return Cursor(threads | _closure([(last, 0)]) if threads and last and last.is_unlisted else threads)
+
+    @cached_property
+    def _knows_map(self) -> bool:
+        """Whether some rule was written with a map here in mind. If none was, even its keys are unlisted."""
+        if any(rule.is_final and not rule.is_unlisted for rule in self.entry("\0").matched):
+            return True
+        paths = ((rule.path.segments, done) for rule, done, segment in self.pending if segment.step is not Step.DEEP)
+        return any(
+            segments[done].step is Step.MAP_KEYS
+            or {Step.NAME, Step.TAG} & {segment.step for segment in segments[:done]}
+            for segments, done in paths
+            if done == 0 or segments[done - 1].step is not Step.DEEP
+        )
 
     def _past(self, marker: Step) -> Cursor:
         return Cursor(_closure((rule, done + 1) for rule, done, segment in self.pending if segment.step is marker))
@@ -143,6 +159,8 @@ class Cursor:
         for rule in self.matched:
             if rule.strings_only and node.kind is not Kind.STRING:
                 continue
+            if rule.is_unlisted and node.kind is Kind.STRING and self.embedded.threads:
+                continue
             if is_container and self._means_members(rule, node):
                 continue
             rules.append(rule)
@@ -156,6 +174,8 @@ class Cursor:
         return [] if last is KEEP or (last is BLANK and node.kind is Kind.RECORD) else rules[-1:]
 
     def _means_members(self, rule: Rule, container: Node) -> bool:
+        if rule.is_unlisted:
+            return container.kind is not Kind.MAP or self._knows_map
         if rule.path.regex and rule.masker not in (DROP, BLANK):
             # An unanchored regex takes every field of an object whose name it finds.
             return any(rule.path.regex_finds(f"{dotted}.\0") for dotted in self.dotted) and container.has_members

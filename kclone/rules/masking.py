@@ -45,6 +45,7 @@ class Masking:
     keep_unknown_fields: bool = False
     observe: Callable[[Rule, Any, Any], None] | None = None
     hits: list[int] = field(default_factory=list)  # a rule's line for each value that it replaced
+    unlisted: set[str] = field(default_factory=set)  # the paths, in the schemas met, that --unlisted has taken
     record: CurrentRecord = field(default_factory=CurrentRecord, repr=False)
 
     def __post_init__(self) -> None:
@@ -108,20 +109,23 @@ class Masking:
             return lambda value: value
         if not fits(rule, node, nullable):
             return _refuse
-        mask = rule.masker.build(Setting(rule.options, node, self.secret, self.record))
+        drops = rule.masker is DROP or (rule.is_unlisted and nullable and rule.options["mode"] == "mask")
+        mask = (DROP if drops else rule.masker).build(Setting(rule.options, node, self.secret, self.record))
         if rule.siblings:
             mask = _over_siblings(mask, rule.siblings, self.record)
         hit, line, observe = self.hits.append, rule.line, self.observe
         constrained = bool(node.bounds or node.accepts)
-        may_be_null, counts_unchanged = rule.masker is DROP, not rule.masker.free_text
+        counts_unchanged = not rule.masker.free_text
 
         def apply(value: Any) -> Any:
             try:
                 result = mask(value)
+            except Rejected:
+                raise
             except Exception:
                 raise Rejected(Reason.WRONG_TYPE) from None
             if result is None:
-                if not may_be_null:
+                if not drops:
                     raise Rejected(Reason.INVALID_RESULT)
             elif constrained:
                 _checked(node, value, result)

@@ -7,6 +7,8 @@ from kclone.maskers.declaration import Masker, Options
 from kclone.maskers.replacing import KEEP
 from kclone.rules.paths import Path, quote
 
+UNLISTED_LINE = 10**9  # after every line of a file
+
 
 @dataclass(frozen=True, eq=False)
 class Rule:
@@ -24,6 +26,10 @@ class Rule:
     @property
     def masks(self) -> bool:
         return self.masker is not KEEP
+
+    @property
+    def is_unlisted(self) -> bool:
+        return self.line == UNLISTED_LINE
 
     @property
     def siblings(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from kclone.fields import Field, Kind, Node
 from kclone.rules.cursor import Cursor, Renames, fits
@@ -18,15 +19,29 @@ Additions = dict[Node, list[str]]  # record -> the fields that into= adds to it
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    path: str
+    segments: tuple[str, ...]
     node: Node
     cursor: Cursor
+    outer: "Place | None" = None
     field: Field | None = None
     parent: Node | None = None
     is_map_key: bool = False
     in_named_entry: bool = False
-    in_list: bool = False
     above: tuple[tuple[Node, object], ...] = ()
+
+    @property
+    def path(self) -> str:
+        return ".".join(self.segments)
+
+    @property
+    def lineage(self) -> list["Place"]:
+        """This place, then each that encloses it."""
+        return [self, *self.outer.lineage] if self.outer else [self]
+
+    @property
+    def recurring(self) -> set[Node]:
+        """The types here that also enclose it."""
+        return {node for node, _ in self.above} & {*self.node.alternatives}
 
     @property
     def is_leaf(self) -> bool:
@@ -59,7 +74,7 @@ class Survey:
 def survey(root: Node, cursor: Cursor, renames: Renames, prefix: str = "") -> Survey:
     result = Survey()
     visits: Counter[tuple[Node, object]] = Counter()
-    pending = deque([Place(prefix, root, cursor)])
+    pending = deque([Place((prefix,) if prefix else (), root, cursor)])
     while pending:
         place = pending.popleft()
         result.places.append(place)
@@ -88,28 +103,29 @@ def _open_ended(place: Place, node: Node) -> Iterator[Rule]:
 
 
 def _inside(place: Place, node: Node, above: tuple[tuple[Node, object], ...], renames: Renames) -> Iterator[Place]:
-    cursor, named = place.cursor, place.in_named_entry
+    cursor = place.cursor
 
-    def below(segment: str) -> str:
-        return f"{place.path}.{segment}" if place.path else segment
+    def below(segment: str | None, inner: Node, at: Cursor, **facts: Any) -> Place:
+        segments = place.segments if segment is None else (*place.segments, segment)
+        facts.setdefault("in_named_entry", place.in_named_entry)
+        return Place(segments, inner, at, place, above=above, **facts)
 
     if place.node.kind is Kind.ANY:
         return
     if node.kind is Kind.ARRAY and node.items:
-        yield Place(place.path, node.items, cursor, place.field, None, False, named, True, above)
+        yield below(None, node.items, cursor, field=place.field)
         return
     if node.embedded:
-        yield Place(below("@json"), node.embedded, cursor.embedded, above=above)
+        yield below("@json", node.embedded, cursor.embedded, in_named_entry=False)
     for member in node.fields:
-        inner = cursor.field(member, renames)
-        yield Place(below(quote_name(member.name)), member.node, inner, member, node, False, named, False, above)
+        yield below(quote_name(member.name), member.node, cursor.field(member, renames), field=member, parent=node)
     if node.keys and cursor.map_keys.threads:
-        yield Place(below("@key"), node.keys, cursor.map_keys, is_map_key=True, above=above)
+        yield below("@key", node.keys, cursor.map_keys, is_map_key=True, in_named_entry=False)
     if node.items:
-        yield Place(below("*"), node.items, cursor.entry(_UNNAMED_ENTRY), in_named_entry=named, above=above)
+        yield below("*", node.items, cursor.entry(_UNNAMED_ENTRY))
         for shown, name in _entries_named(cursor).items():
             if all(name != member.name for member in node.fields):
-                yield Place(below(shown), node.items, cursor.entry(name), in_named_entry=True, above=above)
+                yield below(shown, node.items, cursor.entry(name), in_named_entry=True)
 
 
 def _entries_named(cursor: Cursor) -> dict[str, str]:

@@ -150,7 +150,9 @@ class Result:
 
     @property
     def codes(self):
-        return sorted(f"{item['severity']} {item['code']}" for item in self.findings if item["severity"] != "note")
+        """Without notes, and without the two warnings that nearly any short rules file earns."""
+        shown = (item for item in self.findings if item["code"] not in ("field-looks-personal", "value-elsewhere"))
+        return sorted(f"{item['severity']} {item['code']}" for item in shown if item["severity"] != "note")
 
     def finding(self, code):
         (found,) = (item for item in self.findings if item["code"] == code)

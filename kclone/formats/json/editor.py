@@ -16,6 +16,7 @@ from kclone.limits import MAX_DEPTH
 from kclone.maskers.declaration import Mask, utf8
 from kclone.rules.cursor import Cursor
 from kclone.rules.masking import CACHED_PLACES, Derivation, Edit, Masking
+from kclone.rules.rule import UNLISTED_LINE
 
 Handler = Callable[[Raw, int], Any]  # (a value's text, its depth) -> what to encode in its place
 
@@ -124,7 +125,7 @@ class JsonEditor:
             return self._place(inner_node, inner), inner.siblings | ({name} if derived else set()), derived
 
         only = None if cursor.entry_names is None else [name for name in sorted(cursor.entry_names) if member(name)]
-        edit_key = masking.edit(cursor.map_keys, TEXT, False)
+        edit_key, hits = masking.edit(cursor.map_keys, TEXT, False), masking.hits
 
         def edit(members: dict[str, Any], depth: int) -> Any:
             edited = members.copy()
@@ -139,7 +140,11 @@ class JsonEditor:
                         if item.name in members:
                             raise Rejected(Reason.KEY_COLLISION)
                         edited[item.name] = item.compute()
-                edited[name] = handle(raw, depth)
+                before = len(hits)
+                result = edited[name] = handle(raw, depth)
+                # An undeclared name may itself be data, so it goes with its unlisted value.
+                if not result and name not in declared and len(hits) > before and hits[-1] == UNLISTED_LINE:
+                    del edited[name]
             if edit_key:
                 renamed = {name if name in declared else edit_key.apply(name): raw for name, raw in edited.items()}
                 if len(renamed) < len(edited):

@@ -1,0 +1,1 @@
+"""scan finds what to mask; verify checks that it was."""

@@ -1,0 +1,65 @@
+"""A record as hashes: enough to know its masked copy and to judge it, and nothing to read a value from."""
+
+import functools
+from typing import NamedTuple
+
+from kclone.fields import TEXT, Kind, Node
+from kclone.maskers.declaration import CurrentRecord, Mask, Setting
+from kclone.personal.leaks import keyed_hash
+from kclone.rules.leaves import Fate, Leaf
+from kclone.rules.rule import Rule
+
+_INTEGER = Node(Kind.INTEGER, "long", 0)
+_BY_CHANCE = ("permute", "noise")
+
+
+class Expectation(NamedTuple):
+    """Of a source record's copy, as hashes of a position with its value."""
+
+    required: list[int]
+    forbidden: list[int]
+    unlikely: list[int]  # the action may by chance give the original back, but not most of the time
+
+
+def leaf_hash(leaf: Leaf) -> int:
+    return keyed_hash(f"{leaf.position}\1{leaf.value!r}")
+
+
+def identity(leaves: list[Leaf], *envelope: int) -> int:
+    """The same for a record and its copy, since it is made of all that masking leaves alone."""
+    fixed = sorted(f"{leaf.position}\1{leaf.value!r}" for leaf in leaves if leaf.fate is Fate.FIXED)
+    return keyed_hash(str(envelope) + "\2".join(fixed))
+
+
+def expectation(leaves: list[Leaf]) -> Expectation:
+    expected = Expectation([], [], [])
+    for leaf in leaves:
+        if leaf.fate is Fate.SPARED:
+            expected.required.append(leaf_hash(leaf))
+        elif leaf.rule and _changes(leaf.rule, leaf):
+            name = leaf.rule.masker.name
+            is_long_id = name == "permute" and len(str(leaf.value)) >= 10 and "@key" not in leaf.path[1:]
+            (expected.unlikely if name in _BY_CHANCE and not is_long_id else expected.forbidden).append(leaf_hash(leaf))
+    return expected
+
+
+def _changes(rule: Rule, leaf: Leaf) -> bool:
+    """Some values are their own result: empty text under blank, text with nothing to scrub, zero under noise."""
+    value = leaf.value
+    if not value or (isinstance(value, bytes) and not value.strip(b"\0\2")):
+        return False
+    if rule.masker.name in ("blank", "--unlisted"):
+        return value not in leaf.blanks
+    if rule.masker.name in ("hash", "hmac", "digest", "fake", "drop") or type(value) not in (str, int):
+        return True
+    try:
+        return any(mask(value) != value for mask in _stand_ins(rule, type(value) is str))
+    except Exception:
+        return True
+
+
+@functools.lru_cache(1000)
+def _stand_ins(rule: Rule, is_text: bool) -> list[Mask]:
+    """The action under made-up secrets, since verify has no need of the real one."""
+    node = TEXT if is_text else _INTEGER
+    return [rule.masker.build(Setting(rule.options, node, bytes([seed]) * 32, CurrentRecord())) for seed in range(2)]

@@ -1,0 +1,207 @@
+"""Verifies one topic: pairs each source record with its copy, and judges the pair."""
+
+import marshal
+import math
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from kclone.audit.fingerprints import Expectation, expectation, identity, leaf_hash
+from kclone.audit.problems import Problems
+from kclone.clients import Clients
+from kclone.errors import Rejected
+from kclone.kafka.source import Ranges, Reader
+from kclone.personal.leaks import LeakFinder, is_exposed, keyed_hash
+from kclone.records.layout import Layout
+from kclone.records.reading import Read, RecordReader
+from kclone.records.rewriter import record_of
+from kclone.records.selection import Selection
+from kclone.report.model import CopiedTopic, PlannedTopic, Position, VerifiedTopic
+from kclone.rules.leaves import Fate
+
+_DIFFED = 20
+_TABLES = """PRAGMA cache_size = -16000; PRAGMA journal_mode = OFF;
+CREATE TABLE expected (identity, partition, offset, time, key, hashes, is_found DEFAULT 0);
+CREATE TABLE strays (partition, offset, time);
+CREATE TABLE latest (key INTEGER PRIMARY KEY, offset)"""
+
+
+class TopicCheck:
+    def __init__(
+        self,
+        planned: PlannedTopic,
+        copied: CopiedTopic,
+        layout: Layout,
+        clients: Clients,
+        most_records: int,
+        may_repeat: bool,
+        problems: Problems,
+    ) -> None:
+        self._planned, self._copied, self._may_repeat = planned, copied, may_repeat
+        self._problems = problems.about(planned.source)
+        self._selection = Selection(planned, layout, clients.source_registry)
+        self._originals = RecordReader(layout, clients.source_registry, copied.schema_ids)
+        self._copies = RecordReader(
+            layout, clients.copier.target if clients.copier else None, copied.schema_ids, is_target=True
+        )
+        settings = {key: item.value for key, item in (clients.target.topic_settings(planned.target) or {}).items()}
+        self._is_compacted = "compact" in settings.get("cleanup.policy", "")
+        self._keeps_time = settings.get("message.timestamp.type") != "LogAppendTime"
+        self._stride = math.ceil(copied.copied / most_records) if most_records and self._keeps_time else 1
+        self._first_time: int | None = None
+        self._unlikely: Counter[str] = Counter()
+        self._unchanged: Counter[str] = Counter()
+        self._reached: dict[int, int] = {}
+        self._database = sqlite3.connect("")
+        self._database.executescript(_TABLES)
+        self.result = VerifiedTopic(planned.source, planned.target, sampled=self._stride > 1)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _time(self, message: Any) -> int:
+        return (message.timestamp()[1] or 1) if self._keeps_time else 0
+
+    def _is_sampled(self, time: int) -> bool:
+        """By timestamp, which a record and its copy share and which needs no decoding."""
+        self._first_time = time if self._first_time is None else self._first_time
+        return self._stride <= 1 or ((time - self._first_time) * 0x9E3779B97F4A7C15 >> 40) % self._stride == 0
+
+    def _identity(self, message: Any, read: Read) -> int:
+        return identity(read.leaves, self._time(message), message.partition() * (self._planned.partitioning == "keep"))
+
+    def read_source(self, reader: Reader, leaks: LeakFinder) -> None:
+        rejected = {(place.partition, place.offset) for group in self._copied.rejections for place in group.positions}
+        for message in _messages(reader, self._planned.source, self._planned.spans):
+            self.result.source_records += 1
+            place = message.partition(), message.offset()
+            try:
+                if place in rejected or (self._selection.filters and not self._selection.wants(message)):
+                    continue
+                key = keyed_hash(f"{place[0]}{message.key()!r}") if self._is_compacted else 0
+                if self._is_compacted:  # a tombstone is superseded by its own passing
+                    self._database.execute(
+                        "REPLACE INTO latest VALUES (?, ?)", (key, place[1] + (message.value() is None))
+                    )
+                if not self._is_sampled(self._time(message)):
+                    continue
+                read = self._originals.read(record_of(message))
+            except Rejected:
+                continue
+            leaks.learn(self._planned.source, read.leaves, Position(*place))
+            hashes = marshal.dumps(tuple(expectation(read.leaves)))
+            row = self._identity(message, read), *place, self._time(message), key, hashes
+            self._database.execute("INSERT INTO expected VALUES (?, ?, ?, ?, ?, ?, 0)", row)
+        self._database.execute("CREATE INDEX by_identity ON expected (identity, is_found)")
+        self.result.source_lost = max(0, self._copied.read - self.result.source_records)
+
+    def read_target(self, reader: Reader, leaks: LeakFinder) -> None:
+        spans = {span.partition: (span.start, span.end) for span in self._copied.target_ranges}
+        for message in _messages(reader, self._planned.target, spans):
+            self.result.target_records += 1
+            if not self._is_sampled(self._time(message)):
+                continue
+            self.result.compared += 1
+            place = Position(message.partition(), message.offset())
+            try:
+                read = self._copies.read(record_of(message))
+            except Rejected:
+                read = Read(decodes=False)
+            for leaf in filter(is_exposed, read.leaves):
+                for topic, path in leaks.search(leaf.value):
+                    if (
+                        (topic, path) != (self._planned.source, leaf.path)
+                        or leaf.fate is not Fate.REPLACED
+                        or (leaf.rule and leaf.rule.masker.free_text)
+                    ):
+                        self._problems.add("leak", leaf.path, f"holds an original of {topic}:{path}", place)
+            if not self._pair(message, read, place):
+                if not read.decodes:
+                    self._problems.add("undecodable", "", "does not decode with the target's registry", place)
+                self._database.execute(
+                    "INSERT INTO strays VALUES (?, ?, ?)", (place.partition, place.offset, self._time(message))
+                )
+
+    def _pair(self, message: Any, read: Read, place: Position) -> bool:
+        present = {leaf_hash(leaf): leaf for leaf in read.leaves if leaf.fate in (Fate.SPARED, Fate.REPLACED)}
+        query = "SELECT rowid, offset, hashes, is_found FROM expected WHERE identity = ? ORDER BY is_found, rowid"
+        for row, offset, hashes, is_repeat in self._database.execute(query, (self._identity(message, read),)):
+            expected = Expectation(*marshal.loads(hashes))
+            if (is_repeat and not self._may_repeat) or not all(item in present for item in expected.required):
+                continue
+            for item in present.keys() & expected.forbidden:
+                self._problems.add("unmasked", present[item].path, "still holds its original", place)
+            for item, leaf in present.items() if expected.unlikely else ():
+                self._unlikely[leaf.path] += 1
+                self._unchanged[leaf.path] += item in expected.unlikely
+            if is_repeat:
+                return True
+            if self._planned.partitioning == "keep" and offset < self._reached.get(place.partition, 0):
+                self._problems.add("out-of-order", "", "comes after a record that followed it in the source", place)
+            self._reached[place.partition] = offset
+            self._database.execute("UPDATE expected SET is_found = 1 WHERE rowid = ?", (row,))
+            return True
+        return False
+
+    def reconcile(self, source: Reader, target: Reader) -> None:
+        result, copied, problems, run = self.result, self._copied, self._problems, self._database.execute
+        for path, unchanged in self._unchanged.items():
+            if unchanged >= 10 and unchanged > 0.7 * self._unlikely[path]:
+                problems.add("unmasked", path, "mostly still holds its original", count=unchanged)
+        too_few = result.target_records < copied.copied and not self._is_compacted
+        if too_few or (result.target_records > copied.copied and not self._may_repeat):
+            problems.add(
+                "count", "", f"the run copied {copied.copied:,} records, and the target has {result.target_records:,}"
+            )
+        if result.source_records > copied.read:
+            problems.add(
+                "count", "", f"the run read {copied.read:,} records, and the source has {result.source_records:,}"
+            )
+
+        run("DELETE FROM expected WHERE is_found OR offset < (SELECT offset FROM latest WHERE key = expected.key)")
+        run("CREATE INDEX by_time ON expected (time)")
+        unexpected = Problems()
+        for number, (partition, offset, time) in enumerate(run("SELECT * FROM strays")):
+            query = "SELECT rowid, partition, offset FROM expected WHERE time = ? AND (partition = ? OR ?) LIMIT 1"
+            twin = run(query, (time, partition, self._planned.partitioning != "keep")).fetchone()
+            if twin:
+                run("DELETE FROM expected WHERE rowid = ?", twin[:1])
+                paths = self._differences(source, twin[1:], target, (partition, offset)) if number < _DIFFED else []
+                for path in paths or [""]:
+                    problems.add("altered", path, "differs from the source", Position(partition, offset))
+            else:
+                unexpected.add("unexpected", "", "has no source record", Position(partition, offset))
+        problems.adopt(unexpected, unless_at_most=result.source_lost)
+        missing = Problems()
+        for place in run("SELECT partition, offset FROM expected"):
+            missing.add("missing", "", "has no copy on the target", Position(*place), side="source")
+        problems.adopt(missing, unless_at_most=sum(group.count - len(group.positions) for group in copied.rejections))
+
+    def _differences(
+        self, source: Reader, original: tuple[int, int], target: Reader, copy: tuple[int, int]
+    ) -> list[str]:
+        def leaves(reader: Reader, topic: str, place: tuple[int, int], records: RecordReader) -> dict[int, Any]:
+            messages = _messages(reader, topic, {place[0]: (place[1], place[1] + 1)})
+            return {leaf_hash(leaf): leaf for item in messages for leaf in records.read(record_of(item)).leaves}
+
+        try:
+            before = leaves(source, self._planned.source, original, self._originals)
+            after = leaves(target, self._planned.target, copy, self._copies)
+        except Rejected:
+            return []
+        lost = [leaf for item, leaf in before.items() if item not in after and leaf.fate in (Fate.FIXED, Fate.SPARED)]
+        gained = [leaf for item, leaf in after.items() if item not in before and leaf.fate is Fate.FIXED]
+        paths = list(dict.fromkeys(leaf.path for leaf in (*lost, *gained)))
+        return [path for path in paths if path.endswith("schema id")] or paths
+
+
+def _messages(reader: Reader, topic: str, ranges: Ranges) -> Iterator[Any]:
+    """What is left of those ranges."""
+    exists = [
+        partition for partition in ranges if partition < len(reader.cluster.metadata(topic).topics[topic].partitions)
+    ]
+    bounds = reader.cluster.bounds(topic, exists)
+    clipped = {n: (max(first, ranges[n][0]), min(end, ranges[n][1])) for n, (first, end) in bounds.items()}
+    for batch in reader.read(topic, clipped):
+        yield from batch

@@ -1,0 +1,71 @@
+"""Reads a run's result back, and checks it against the source. It needs no secret."""
+
+import contextlib
+from pathlib import Path
+
+import msgspec
+
+from kclone.audit.problems import Problems
+from kclone.audit.topic import TopicCheck
+from kclone.clients import Clients
+from kclone.errors import UsageError
+from kclone.inputs import hash_of, load_rules, read_bytes
+from kclone.job import Job
+from kclone.kafka.source import COPY_TUNING, Source
+from kclone.limits import MAX_REPORT_BYTES
+from kclone.personal.leaks import LeakFinder
+from kclone.planning.study import study_topic
+from kclone.report.model import FORMAT_VERSION, Report, Verification
+
+_FILTER_BYTES = 32 << 20
+
+
+def load_report(path: Path) -> Report:
+    try:
+        report = msgspec.json.decode(
+            read_bytes(path, "report", MAX_REPORT_BYTES).removeprefix(b"\xef\xbb\xbf"), type=Report
+        )
+    except (msgspec.DecodeError, RecursionError):
+        raise UsageError(
+            f"{path} is not the JSON report of a run", "Write one with kclone run --report run.json."
+        ) from None
+    if report.version > FORMAT_VERSION:
+        raise UsageError(f"{path} is from a later kclone", "Upgrade kclone.")
+    if not report.preflight or report.status not in ("whole", "incomplete", "unsound"):
+        raise UsageError(f"the run in {path} did not finish, so there is nothing to verify", "Resume it first.")
+    return report
+
+
+def verify(job: Job, clients: Clients, report: Report) -> None:
+    """Adds the verification to the report, and sets its status and exit code."""
+    plan, rules = report.preflight, load_rules(job.rules) if job.rules else ()
+    assert plan
+    if clients.make_contact() != (plan.source_cluster_id, plan.target_cluster_id):
+        raise UsageError("these are not the clusters of the report's run", "Give the run's flags or job file.")
+    if hash_of(rules) != plan.rules_hash:
+        raise UsageError("these are not the rules of the report's run", "Give --rules the file as it was then.")
+    problems, may_repeat = Problems(), report.attempts > 1 and not report.exactly_once
+    copies = Source(clients.endpoints[1].kafka, "target")
+    with contextlib.ExitStack() as stack:
+        leaks = stack.enter_context(contextlib.closing(LeakFinder(_FILTER_BYTES)))
+        source, target = (stack.enter_context(side.reader(COPY_TUNING)) for side in (clients.source, copies))
+        checks = []
+        # Every topic's originals first, since one may have leaked into any other topic.
+        for planned, copied in zip(plan.topics, report.topics, strict=True):
+            spans = planned.spans if planned.source in clients.source.partition_counts else {}
+            study = study_topic(
+                source, clients.source_registry, planned.source, spans, job.sample, rules, plan.unlisted
+            )
+            check = TopicCheck(planned, copied, study.layout, clients, job.verify_records, may_repeat, problems)
+            checks.append(stack.enter_context(contextlib.closing(check)))
+            check.read_source(source, leaks)
+        for check in checks:
+            check.read_target(target, leaks)
+            check.reconcile(source, target)
+            check.close()
+        for (topic, origin), path, count, places in leaks.mirrors():
+            message = f"repeats the original of {topic}:{origin}"
+            problems.about(topic).add("leak", path, message, *places, count=count, side="source")
+    found = list(problems.all.values())
+    report.verification = Verification(not found, [check.result for check in checks], leaks.originals, found)
+    report.conclude()

@@ -1,0 +1,32 @@
+"""`kclone scan`."""
+
+import sys
+
+import typer
+
+from kclone.cli.options import takes_job
+from kclone.job import Job
+
+
+@takes_job("source", "source_registry", "source_config", "setting", "topic", "exclude", "rules", "sample", "format")
+def scan(job: Job) -> None:
+    """Print a rules file for the source's topics, with an action for each field. Needs no target.
+
+    With --rules, it prints only what that file does not cover.
+    """
+    from kclone.audit.scan import scan_job
+    from kclone.report.json import to_json
+    from kclone.report.rules_file import rules_file_lines
+
+    result = scan_job(job)
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    if job.format == "json":
+        print(to_json(result), end="")
+    elif not errors:
+        print(*rules_file_lines(result), sep="\n")
+    for finding in errors:
+        print(
+            f"kclone: {finding.topic + ': ' if finding.topic else ''}{finding.message}; {finding.hint}".rstrip("; "),
+            file=sys.stderr,
+        )
+    raise typer.Exit(3 if errors else 0)

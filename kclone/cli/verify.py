@@ -1,0 +1,38 @@
+"""`kclone verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kclone.cli.options import takes_job
+from kclone.job import Job
+
+_SIDES = ("source", "source_registry", "source_config", "target", "target_registry", "target_config", "setting")
+
+
+@takes_job(*_SIDES, "topic", "rules", "raw", "verify_records", "format", "report", "metrics")
+def verify(job: Job, file: Annotated[Path, typer.Argument(metavar="REPORT", help="The run's JSON report.")]) -> None:
+    """Read a run's result back, and check that nothing leaked and nothing else changed.
+
+    Give it the run's flags or job file. It needs no secret.
+    """
+    from kclone.audit.verify import load_report
+    from kclone.audit.verify import verify as verify_report
+    from kclone.cli.terminal import show
+    from kclone.clients import connect
+    from kclone.report.files import check_writable, write_outputs
+    from kclone.report.json import to_json
+    from kclone.report.text import verification_lines
+
+    check_writable(job)
+    report = load_report(file)
+    with connect(job) as clients:
+        verify_report(job, clients, report)
+    write_outputs(job, report)
+    assert report.verification
+    if job.format == "json":
+        print(to_json(report), end="")
+    else:
+        show(verification_lines(report.verification))
+    raise typer.Exit(0 if report.verification.ok else 3)

@@ -1,0 +1,68 @@
+"""What a topic's rules leave in the clear: unlisted fields, and copies of masked values."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from kclone.personal.leaks import LeakFinder, Where, is_exposed
+from kclone.planning.findings import Findings
+from kclone.planning.gaps import Fields
+from kclone.planning.proposals import propose
+from kclone.planning.study import Study
+from kclone.records.reading import RecordReader
+from kclone.registry.client import RegistryReader
+from kclone.report.model import PlannedField
+from kclone.report.text import plural, some_of
+from kclone.rules.leaves import Fate
+
+
+def check_unlisted(study: Study, is_compacted: bool, findings: Findings) -> list[PlannedField]:
+    fields, mode = Fields(study, study.layout.rules), study.layout.unlisted
+    gaps = fields.gaps()
+    paths = [gap.path for gap in gaps if gap.is_certain]
+    blanks_key = is_compacted and any(path.startswith("@key") for path in paths)
+    if paths and (mode == "fail" or (mode == "mask" and blanks_key)):
+        why = "" if mode == "fail" else ", and compaction would merge the records of blank keys"
+        message = f"no rule covers {plural(len(paths), 'field')}{why}: {some_of(paths)}"
+        findings.add(
+            "error", "field-unlisted", message, "review and add:", lines=[item.rule for item in propose([study])]
+        )
+    elif paths and mode == "mask":
+        findings.add("note", "field-unlisted", f"no rule covers these, so they are nulled or blanked: {some_of(paths)}")
+    elif personal := [f"{gap.path} ({gap.evidence.why})" for gap in gaps if gap.evidence and mode == "keep"]:
+        message = f"these look personal, and are copied clear: {some_of(personal)}"
+        findings.add("warning", "field-looks-personal", message, "kclone scan --rules writes the rules to add")
+    return fields.listed()
+
+
+@dataclass
+class SampleLeaks:
+    """Across all topics, since the original of one topic's masked field may be clear in another."""
+
+    finder: LeakFinder = field(default_factory=lambda: LeakFinder(1 << 20))
+    exposed: dict[Where, set[Any]] = field(default_factory=dict, repr=False)
+
+    def add(self, study: Study, registry: RegistryReader | None) -> None:
+        reader, topic = RecordReader(study.layout, registry, {}), study.layout.topic
+        for record in study.sample.records:
+            leaves = reader.read(record).leaves
+            self.finder.learn(topic, leaves)
+            for leaf in leaves:
+                if leaf.fate is not Fate.REPLACED and is_exposed(leaf):
+                    self.exposed.setdefault((topic, leaf.path), set()).add(leaf.value)
+
+    def report(self, findings: Findings) -> None:
+        found: dict[Where, Counter[Where]] = {
+            place: Counter(origin for value in values for origin in self.finder.search(value))
+            for place, values in self.exposed.items()
+        }
+        for origin, path, count, _ in self.finder.mirrors():
+            found.setdefault((origin[0], path), Counter())[origin] += count
+        self.finder.close()
+        for (topic, path), origins in found.items():
+            if origins:
+                names = [field if other == topic else f"{other}:{field}" for (other, field), _ in origins.most_common()]
+                message = (
+                    f"{path or 'the value'} holds sampled values of the masked {some_of(names)}, and is copied clear"
+                )
+                findings.about(topic).add("warning", "value-elsewhere", message, "mask it too")

@@ -1,0 +1,77 @@
+"""Reads whole records with the formats' own libraries, into leaves. Preflight's leak check and verify use it."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from kclone.errors import Rejected
+from kclone.fields import Node
+from kclone.formats import framing
+from kclone.formats.framing import Headers
+from kclone.formats.plain import Plain, as_text, decode_plain
+from kclone.records.frames import Frames
+from kclone.records.layout import PREFIXES, Framing, Layout
+from kclone.records.rewriter import Record
+from kclone.registry.client import RegistryReader
+from kclone.rules.leaves import UNKNOWN, Fate, Leaf, Spot
+from kclone.rules.paths import Part
+
+
+@dataclass(repr=False)
+class Read:
+    leaves: list[Leaf] = field(default_factory=list)
+    decodes: bool = True
+
+
+class RecordReader:
+    """`ids` maps the source's schema ids to the target's, so that a record and its copy read alike."""
+
+    def __init__(
+        self, layout: Layout, registry: RegistryReader | None, ids: Mapping[int, int], is_target: bool = False
+    ) -> None:
+        self._layout, self._ids = layout, {} if is_target else ids
+        self._added = frozenset(rule.into for rule in layout.rules if rule.into)
+        self._spot = functools.cache(self._build_spot)
+        self._frames = {}
+        for part, known in layout.parts.items():
+            if is_target:
+                known = replace(known, schema_ids=frozenset(ids[item] for item in known.schema_ids if item in ids))
+            self._frames[part] = Frames(registry, layout.topic, part, known)
+
+    def _build_spot(self, part: Part, root: Node) -> Spot:
+        cursor = self._layout.cursor(part, tags=root is not UNKNOWN)
+        return Spot(root, cursor, PREFIXES[part], self._layout.renames, self._added)
+
+    def read(self, record: Record) -> Read:
+        key, value, headers = record
+        result = Read()
+        self._read_payload(Part.KEY, key, headers, result)
+        self._read_payload(Part.VALUE, value, headers, result)
+        ids = {framing.id_header(part) for part in self._frames}
+        for index, (name, content) in enumerate(item for item in headers or () if item[0] not in ids):
+            text = as_text(content) if content else None
+            result.leaves.append(Leaf(f"h{index}", "@header.@key", name, Fate.FIXED))
+            members = {name: text or content or None}
+            self._spot(Part.HEADER, UNKNOWN).flatten(members, f"h{index}", result.leaves)
+        return result
+
+    def _read_payload(self, part: Part, payload: bytes | None, headers: Headers | None, result: Read) -> None:
+        frames, known, leaves = self._frames[part], self._layout.parts[part], result.leaves
+        if not payload:
+            if part is Part.VALUE or not self._layout.cursor(part).live:  # a key may have been dropped or blanked
+                leaves.append(Leaf(part, PREFIXES[part], payload, Fate.FIXED))
+            return
+        try:
+            if frame := frames.find(payload, headers):
+                leaves.append(
+                    Leaf(f"{part} id", f"the {part}'s schema id", self._ids.get(frame.id, frame.id), Fate.FIXED)
+                )
+                payload, whole = payload if frame.in_header else payload[frame.id_end :], payload
+                root, decoded = frames.locate(frame, whole)[0], frames.decode(frame, whole)
+                self._spot(part, root).flatten(decoded, part, leaves)
+                return
+            result.decodes &= known.framing is not Framing.ALL
+            decoded = decode_plain(known.plain or Plain.TEXT, payload)
+        except Rejected:
+            result.decodes, decoded = False, payload
+        self._spot(part, UNKNOWN).flatten(payload if decoded is None else decoded, part, leaves)

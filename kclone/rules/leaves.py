@@ -1,0 +1,159 @@
+"""Takes a decoded value apart into its leaves, each with what the rules say of it. Nothing is edited."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from kclone.fields import NULL, TEXT, Kind, Node
+from kclone.limits import MAX_NAME_LENGTH
+from kclone.maskers.detectors import DETECTORS
+from kclone.rules.cursor import Cursor, Renames
+from kclone.rules.masking import CACHED_PLACES
+from kclone.rules.paths import quote_name
+from kclone.rules.rule import Rule
+
+# Field names are printed, and an object's keys may be data: an email, an id. Only these pass for names.
+LOOKS_LIKE_NAME = re.compile(r"(?!.*[0-9]{3})(?!(?:.*[0-9]){5})[@$_]*[^\W\d][\w .$-]{0,63}")
+UNKNOWN = Node(Kind.ANY, "any", branches=[NULL, TEXT])
+_OBJECT, _LIST, _OTHER = Node(Kind.RECORD, "object"), Node(Kind.ARRAY, "array"), Node(Kind.OPAQUE, "value")
+
+
+class Fate(Enum):
+    FIXED = auto()  # no rule can change it
+    SPARED = auto()  # a rule could, but not for this value
+    REPLACED = auto()
+    NAME = auto()  # of a map's entry or an undeclared property, and not masked
+
+
+class Leaf(NamedTuple):
+    position: str  # with indexes and entries' names, so it is data
+    path: str  # safe to print
+    value: Any
+    fate: Fate
+    rule: Rule | None = None
+    blanks: tuple[Any, ...] = ()  # what blank may leave here
+
+
+def parse_json(text: str) -> Any:
+    """None if it is not JSON."""
+    try:
+        return json.loads(text, parse_float=Decimal)
+    except (ValueError, RecursionError):
+        return None
+
+
+def embedded_json(text: str) -> Any:
+    return parse_json(text) if text.lstrip()[:1] in ("{", "[", '"') else None
+
+
+class Spot:
+    """A place in a value. `added` names the into= fields, which only a target's records have."""
+
+    def __init__(
+        self,
+        node: Node,
+        cursor: Cursor,
+        path: str,
+        renames: Renames,
+        added: frozenset[str],
+        is_added: bool = False,
+        opens_all: bool = False,
+    ) -> None:
+        self._node, self._cursor, self._path, self._renames, self._added = node, cursor, path, renames, added
+        self._opens_all = opens_all  # even the objects and lists that a rule takes whole
+        options = node.alternatives
+        self._objects = [option for option in options if option.kind in (Kind.RECORD, Kind.MAP)] or [_OBJECT]
+        self._list = next((option for option in options if option.kind is Kind.ARRAY), _LIST)
+        kinds = {option.kind for option in options}
+        is_enum = Kind.OPAQUE in kinds and Kind.STRING not in kinds  # whose symbols decode as text
+        self._of_text, self._of_other = self._rules(_OTHER if is_enum else TEXT), self._rules(_OTHER)
+        self._blanks = (*(option.empty for option in options), *["s0"] * is_enum)
+        self._unmasked = Fate.SPARED if is_added else Fate.FIXED
+        self._whole = {
+            container: None if opens_all else next(iter(self._rules(container)), None)
+            for container in (*self._objects, self._list)
+        }
+        self._member: Callable[[Node, str], tuple[Spot, bool]] = functools.lru_cache(CACHED_PLACES)(self._build_member)
+        self._shared: dict[tuple[Node, Cursor, str], Spot] = {}
+
+    def _rules(self, node: Node) -> list[Rule]:
+        rules = [rule for rule in self._cursor.takers(node, self._node.nullable) if not rule.into]
+        return rules if any(rule.masks for rule in rules) else []
+
+    def _spot(self, node: Node | None, cursor: Cursor, segment: str, is_added: bool = False) -> Spot:
+        path = ".".join(filter(None, (self._path, segment)))
+        key = (node or UNKNOWN, cursor, path)
+        if len(self._shared) > CACHED_PLACES:
+            self._shared.clear()
+        if key not in self._shared:
+            self._shared[key] = Spot(key[0], cursor, path, self._renames, self._added, is_added, self._opens_all)
+        return self._shared[key]
+
+    def _build_member(self, container: Node, name: str) -> tuple[Spot, bool]:
+        """Also says whether the schema declares it."""
+        if field := next((field for field in container.fields if field.name == name), None):
+            inner = self._cursor.field(field, self._renames)
+            return self._spot(field.node, inner, quote_name(name), name in self._added), True
+        is_name = container.kind is Kind.RECORD and not container.items and LOOKS_LIKE_NAME.fullmatch(name)
+        inner = self._cursor.entry(name[:MAX_NAME_LENGTH])
+        return self._spot(container.items, inner, quote_name(name) if is_name else "*", name in self._added), False
+
+    @functools.cached_property
+    def _keys(self) -> Spot:
+        return self._spot(TEXT, self._cursor.map_keys, "@key")
+
+    @functools.cached_property
+    def _items(self) -> Spot:
+        return self._spot(self._list.items, self._cursor, "")
+
+    @functools.cached_property
+    def _embedded(self) -> Spot | None:
+        return self._spot(UNKNOWN, self._cursor.embedded, "@json") if self._cursor.embedded.live else None
+
+    def flatten(self, value: Any, position: str, out: list[Leaf], whole: Rule | None = None) -> None:
+        """`whole` is the rule that replaces an object or list around this value."""
+        kind = type(value)
+        if value is None or (not value and kind in (dict, list)):
+            if not whole and not self._cursor.live and self._unmasked is Fate.FIXED:  # masking may leave either
+                out.append(Leaf(position, self._path, value, Fate.FIXED))
+        elif kind is dict:
+            self._flatten_object(value, position, out, whole)
+        elif kind is list:
+            for index, item in enumerate(value):
+                self._items.flatten(item, f"{position}[{index}]", out, whole or self._whole[self._list])
+        else:
+            rules = self._of_text if kind is str else self._of_other
+            rule = whole or (
+                rules and next((r for r in rules if not r.condition or DETECTORS[r.condition].is_whole(value)), None)
+            )
+            if rule and rule.masks:
+                out.append(Leaf(position, self._path, value, Fate.REPLACED, rule, self._blanks))
+            elif kind is str and self._embedded and (inner := embedded_json(value)) is not None:
+                self._embedded.flatten(inner, f"{position}@", out)
+            else:
+                out.append(Leaf(position, self._path, value, Fate.SPARED if rules else self._unmasked))
+
+    def _flatten_object(self, members: dict[str, Any], position: str, out: list[Leaf], whole: Rule | None) -> None:
+        container = self._objects[0]
+        if len(self._objects) > 1:  # a decoded value does not say which branch it was
+            container = max(self._objects, key=lambda option: _likeness(option, members))
+        whole = whole or self._whole[container]
+        for name, value in members.items():
+            spot, is_declared = self._member(container, name)
+            if not is_declared and self._keys._of_text:
+                self._keys.flatten(name, f"{position}\0", out, whole)
+                name = "*"
+            elif not is_declared and not whole:
+                out.append(Leaf(position, self._keys._path, name, Fate.NAME))
+            spot.flatten(value, f"{position}\0{name}", out, whole)
+
+
+def _likeness(container: Node, members: dict[str, Any]) -> float:
+    names = {field.name for field in container.fields}
+    return 0.9 if container.kind is Kind.MAP else len(names & members.keys()) / len(names | members.keys())
