@@ -93,7 +93,7 @@ class TopicCheck:
             hashes = marshal.dumps(tuple(expectation(read.leaves)))
             row = self._identity(message, read), *place, self._time(message), key, hashes
             self._database.execute("INSERT INTO expected VALUES (?, ?, ?, ?, ?, ?, 0)", row)
-        self._database.execute("CREATE INDEX by_identity ON expected (identity, is_found)")
+        self._database.execute("CREATE INDEX by_identity ON expected (identity, is_found, offset)")
         self.result.source_lost = max(0, self._copied.read - self.result.source_records)
 
     def read_target(self, reader: Reader, leaks: LeakFinder) -> None:
@@ -123,12 +123,20 @@ class TopicCheck:
                     "INSERT INTO strays VALUES (?, ?, ?)", (place.partition, place.offset, self._time(message))
                 )
 
+    def _candidates(self, wanted: int, reached: int) -> Iterator[tuple[int, int, bytes, int]]:
+        """Of records that are alike, first the next in order."""
+        query = (
+            "SELECT rowid, offset, hashes, is_found FROM expected WHERE identity = ? AND is_found = ? AND offset >= ?"
+        )
+        for is_found, least in ((0, reached), (0, 0), *[(1, 0)] * self._may_repeat):
+            yield from self._database.execute(f"{query} ORDER BY offset", (wanted, is_found, least))
+
     def _pair(self, message: Any, read: Read, place: Position) -> bool:
         present = {leaf_hash(leaf): leaf for leaf in read.leaves if leaf.fate in (Fate.SPARED, Fate.REPLACED)}
-        query = "SELECT rowid, offset, hashes, is_found FROM expected WHERE identity = ? ORDER BY is_found, rowid"
-        for row, offset, hashes, is_repeat in self._database.execute(query, (self._identity(message, read),)):
+        reached = self._reached.get(place.partition, 0) if self._planned.partitioning == "keep" else 0
+        for row, offset, hashes, is_repeat in self._candidates(self._identity(message, read), reached):
             expected = Expectation(*marshal.loads(hashes))
-            if (is_repeat and not self._may_repeat) or not all(item in present for item in expected.required):
+            if not all(item in present for item in expected.required):
                 continue
             for item in present.keys() & expected.forbidden:
                 self._problems.add("unmasked", present[item].path, "still holds its original", place)
@@ -137,7 +145,7 @@ class TopicCheck:
                 self._unchanged[leaf.path] += item in expected.unlikely
             if is_repeat:
                 return True
-            if self._planned.partitioning == "keep" and offset < self._reached.get(place.partition, 0):
+            if offset < reached:
                 self._problems.add("out-of-order", "", "comes after a record that followed it in the source", place)
             self._reached[place.partition] = offset
             self._database.execute("UPDATE expected SET is_found = 1 WHERE rowid = ?", (row,))

@@ -1,7 +1,9 @@
 """How a worker's progress becomes durable: after acknowledgement, or in a transaction with the records."""
 
 import contextlib
+import queue
 import secrets
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -91,6 +93,9 @@ class Transactions(Delivery):
             self._call(lambda seconds: self.producer.send_offsets_to_transaction(marker, self._group, seconds))
             self._call(self.producer.commit_transaction)
             self._is_open = False
+            # A broker that dies just after saying yes has been seen to forget the commit's markers.
+            if not self._was_committed(checkpoint):
+                raise Aborted(KcloneError("the target lost a transaction that it had committed", "Check its brokers."))
         return super().commit(checkpoint)
 
     def failed(self, what: str, error: KafkaError) -> Exception:
@@ -103,19 +108,31 @@ class Transactions(Delivery):
     def close(self) -> None:
         super().close()
         if self._is_open:
-            with contextlib.suppress(KafkaException):  # the next attempt aborts it, or the broker when it times out
-                self.producer.abort_transaction(2)
+            _attempt(self.producer.abort_transaction, 3)  # failing that, the next attempt aborts it, or the broker
 
     def _call(self, step: Callable[[float], Any], seconds: float = _STEP_SECONDS) -> None:
-        """After a broker's restart a call may wait for ever, where a new producer gets through at once."""
         deadline = time.monotonic() + seconds
-        while True:
-            try:
-                step(2.0)
-                return
-            except KafkaException as failure:
-                error = failure.args[0]
+        while (error := _attempt(step, seconds)) is not None:
             with contextlib.suppress(KafkaException):  # a fatal error comes a second time here
                 self.producer.poll(0)
             if not error.retriable() or time.monotonic() > deadline:
                 raise self.failed("did not complete a transaction", error)
+
+
+def _attempt(step: Callable[[float], Any], seconds: float) -> KafkaError | None:
+    """After a broker's restart a call can ignore its time-out for ever, where a new producer gets through at once.
+    So it is made in a thread that can be abandoned."""
+    outcome: queue.SimpleQueue[KafkaError | None] = queue.SimpleQueue()
+
+    def call() -> None:
+        try:
+            step(2.0)
+            outcome.put(None)
+        except KafkaException as failure:
+            outcome.put(failure.args[0])
+
+    threading.Thread(target=call, daemon=True).start()
+    try:
+        return outcome.get(timeout=seconds)
+    except queue.Empty:
+        return KafkaError(KafkaError._TIMED_OUT)

@@ -80,13 +80,15 @@ class Ledger:
         with self._lock:
             self._check_latest(unit, attempt)
             mine, topic = self.state.units[unit], checkpoint.counts.source
-            spans = mine.remaining[topic]
-            for partition, position in checkpoint.positions.items():
-                start, end = spans[partition]
+            spans = mine.remaining.get(topic, {})
+            for partition, (start, end) in list(spans.items()):
+                position = checkpoint.positions[partition]
                 self._done += position - start
                 spans[partition] = position, end
-            if all(start >= end for start, end in spans.values()):
-                del mine.remaining[topic]
+                if position >= end:
+                    del spans[partition]
+            if not spans:
+                mine.remaining.pop(topic, None)
             mine.in_doubt = None
             add_counts(self._topics[topic], checkpoint.counts)
             self._file.save(self.state)

@@ -103,7 +103,10 @@ class Reading:
             batch: list[Any] = self._consumer.consume(batch_size, 0.02)
             records = [item for item in batch if not item.error() and item.offset() < ends.get(item.partition(), 0)]
             if records:
-                positions.update({item.partition(): item.offset() + 1 for item in records})
+                for partition, offset in {item.partition(): item.offset() for item in records}.items():
+                    positions[partition] = offset + 1
+                    if offset + 1 == ends[partition]:
+                        self.finish(partition)
                 average = sum(map(len, records)) // len(records) + 1
                 batch_size = max(1, min(self._largest_batch, batch_size * 4, _BATCH_BYTES // average))
             if len(records) < len(batch):

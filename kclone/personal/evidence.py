@@ -46,7 +46,10 @@ def _from_values(values: Sequence[Any]) -> Evidence | None:
         # One in ten long numbers passes for a card number by chance.
         if share >= (0.5 if name != "card" or len(set(texts)) > 3 else 1):
             return Evidence("number" if name == "ssn" else name, f"{share:.0%} of {len(texts)} sampled are {name}")
-    holding = sum(bool(reading) and not text.isdigit() for reading, text in zip(readings, texts, strict=True))
+    by_chance = any(
+        text.isdigit() and len(text) > 12 and not reading for reading, text in zip(readings, texts, strict=True)
+    )
+    holding = sum(bool(reading) and not (by_chance and reading == "card") for reading in readings)
     return Evidence("text", f"{holding} of {len(texts)} sampled hold a detected value") if holding else None
 
 

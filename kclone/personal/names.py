@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 _PEOPLE = """user customer cust client person people member employee emp patient contact author committer pusher
 owner sender recipient receiver buyer seller payer payee guest driver passenger student subscriber holder cardholder
-assignee creator reporter reviewer performer actor principal caller requester applicant beneficiary manager agent
+assignee creator reporter reviewer performer actor principal caller requester applicant beneficiary manager
 account profile kunde kunden benutzer nutzer mitarbeiter utilisateur usuario cliente utente klant gebruiker"""
 PEOPLE = frozenset(_PEOPLE.split())
 
@@ -19,7 +19,7 @@ _PHRASES = {
     "first_name": """firstname fname givenname forename middlename vorname prenom nombre nome voornaam""",
     "last_name": """lastname lname surname familyname maidenname nachname familienname nomdefamille nom apellido
         apellidos cognome achternaam sobrenome apelido""",
-    "name": "fullname realname legalname cardholder",
+    "name": "displayname fullname realname legalname cardholder",
     "login": "username login nickname nick screenname benutzername gebruikersnaam usertext gravatarid",
     "ip": "ip ipaddress ipaddr ipv4 ipv6 remoteaddr remoteaddress xforwardedfor",
     "street": """street streetaddress address addr addressline address1 address2 housenumber strasse hausnummer
@@ -35,15 +35,18 @@ _PHRASES = {
         deviceid steuernummer steuerid kontonummer kennzeichen nir dni nie nif codicefiscale bsn cpf""",
     "secret": "password passwd pwd passwordhash cvv cvc pin passwort motdepasse contrasena wachtwoord senha",
     "trait": "gender sex ethnicity religion nationality salary diagnosis geschlecht sexe genero sesso geslacht gehalt",
-    "place": "latitude longitude lat lon lng",
-    "picture": "avatar avatarurl photourl profilepicture",
-    "text": "comment comments note notes memo remark remarks feedback bio kommentar bemerkung commentaire comentario",
+    "link": "avatar avatarurl photourl profileurl profilepicture",
+    "contact": "contactinfo contactdetails",
+    "text": """comment comments note notes memo remark remarks feedback bio message summary interests kommentar bemerkung 
+        commentaire comentario""",
 }
 _MEANINGS = {phrase: meaning for meaning, phrases in _PHRASES.items() for phrase in phrases.split()}
 # A name that ends so is about the personal field, and is not it: email_verified, address_type.
 _ABOUT = """type kind count verified confirmed valid enabled format status flag length provider domain version url urls
 at time timestamp updated changed consent template country code policy required source hash"""
 _NOT_THE_THING = frozenset(_ABOUT.split())
+_COORDINATES = frozenset({"latitude", "longitude", "lat", "lon", "lng"})
+_WHEREABOUTS = frozenset({"address", "home", "location", "gps", "device", "pickup", "dropoff", "delivery"})
 _IDS = frozenset({"id", "ids", "uid", "uuid", "guid", "number", "no", "nr", "nummer", "key", "ref"})
 
 

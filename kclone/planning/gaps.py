@@ -86,7 +86,11 @@ class Fields:
         tags = {tag for place in gap.places for above in place.lineage if above.field for tag in above.field.tags}
         types = [place.parent.label.rpartition(".")[2] for place in gap.places if place.parent]
         is_row = len(names) < 2 or names[-2] in ("before", "after", "payload")
-        holders = [*names[-2:-1], *types, *([self._study.layout.topic] if is_row else [])]
+        subjects = [
+            self._study.layout.topic,
+            *(name for codec in self._study.codecs.values() for name in codec.record_names()[:1]),
+        ]
+        holders = [*names[-2:-1], *types, *(subjects if is_row else [])]
         return evidence_for(names[-1] if names else "", holders, tags, nodes[0].label, gap.values)
 
 

@@ -27,7 +27,7 @@ _PREFERRED = {
     "text": ("scrub",),
     "secret": ("redact",),
     "trait": ("drop", "blank"),
-    "picture": ("drop", "redact"),
+    "link": ("drop", 'redact with="https://example.com/"'),
 }
 _OTHERWISE = (
     "hash",
@@ -160,7 +160,9 @@ def _suits(item: Proposal, action: str) -> bool:
     takes = Coverage(item.study, replace(item.study.layout, rules=(rule,), unlisted="keep")).takes(rule)
     problems = Findings()
     check_fit(rule, takes, problems)
-    if not takes or problems.all or (is_key and not rule.keeps_distinct and not rule.masker.free_text):
+    # A broken format is better than a clear value, but only where no action keeps it.
+    troubles = [item for item in problems.all if item.code != "rule-breaks-format" or action != "blank"]
+    if not takes or troubles or (is_key and not rule.keeps_distinct and not rule.masker.free_text):
         return False
     nodes = [node for take in takes for node in take.branches]
     if rule.masker.free_text:

@@ -50,7 +50,7 @@ class RecordReader:
         ids = {framing.id_header(part) for part in self._frames}
         for index, (name, content) in enumerate(item for item in headers or () if item[0] not in ids):
             text = as_text(content) if content else None
-            result.leaves.append(Leaf(f"h{index}", "@header.@key", name, Fate.FIXED))
+            result.leaves.append(Leaf(f"h{index} name", "@header.@key", name, Fate.FIXED))
             members = {name: text or content or None}
             self._spot(Part.HEADER, UNKNOWN).flatten(members, f"h{index}", result.leaves)
         return result

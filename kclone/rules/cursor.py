@@ -6,6 +6,8 @@ is what lets a recursive type compile to finitely many functions.
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -65,10 +67,11 @@ class Cursor:
     @cached_property
     def pending(self) -> tuple[tuple[Rule, int, Segment], ...]:
         """Each rule that can still match below, with its next segment."""
+        end = self._covering.line if self._covering else math.inf
         return tuple(
             (rule, done, rule.path.segments[done])
-            for rule, done in sorted(self.threads, key=lambda thread: (thread[0].line, thread[1]))
-            if done < len(rule.path.segments) and self._reaches_below(rule)
+            for rule, done in self.threads
+            if rule.line < end and done < len(rule.path.segments)
         )
 
     @cached_property
@@ -130,24 +133,34 @@ class Cursor:
     def _past(self, marker: Step) -> Cursor:
         return Cursor(_closure((rule, done + 1) for rule, done, segment in self.pending if segment.step is marker))
 
-    def _step(self, name: str, former_names: frozenset[str], tags: frozenset[str]) -> Cursor:
-        threads = []
+    @cached_property
+    def _branches(self) -> tuple[frozenset[Thread], dict[str, list[Thread]], list[tuple[Rule, int, Segment]]]:
+        """The threads that any name carries on, those that one name does, and the rest. A rules file may have a
+        line for each of thousands of fields, and a step must not try them all."""
+        by_name = defaultdict(list)
         for rule, done, segment in self.pending:
-            if segment.step is Step.DEEP:
-                threads.append((rule, done))
-            elif (
-                segment.matches(name)
-                or (segment.step is Step.TAG and segment.text in tags)
-                # A review of the old field says nothing about the new one, so keep follows no rename.
-                or (rule.masks and any(map(segment.matches, former_names)))
-            ):
+            if segment.step is Step.NAME:
+                by_name[segment.text].append((rule, done + 1))
+        deep = _closure((rule, done) for rule, done, segment in self.pending if segment.step is Step.DEEP)
+        return deep, by_name, [item for item in self.pending if item[2].step in (Step.GLOB, Step.TAG)]
+
+    def _step(self, name: str, former_names: frozenset[str], tags: frozenset[str]) -> Cursor:
+        deep, by_name, others = self._branches
+        # A review of the old field says nothing about the new one, so keep follows no rename.
+        threads = [
+            *by_name.get(name, ()),
+            *(item for old in former_names for item in by_name.get(old, ()) if item[0].masks),
+        ]
+        for rule, done, segment in others:
+            is_tagged = segment.step is Step.TAG and segment.text in tags
+            if is_tagged or segment.matches(name) or (rule.masks and any(map(segment.matches, former_names))):
                 threads.append((rule, done + 1))
         regexes = tuple(filter(self._reaches_below, self.regexes))
         dotted: tuple[str, ...] = ()
         if regexes:
             names = [name, *sorted(former_names)] if all(rule.masks for rule in regexes) else [name]
             dotted = tuple(f"{above}.{last}" for above in self.dotted[:4] for last in names) or tuple(names)
-        return Cursor(_closure(threads), regexes, dotted, self._covering)
+        return Cursor(deep | _closure(threads), regexes, dotted, self._covering)
 
     def takers(self, node: Node, nullable: bool) -> list[Rule]:
         """The rules that get a present value of this type, in order. Only the last can be final.

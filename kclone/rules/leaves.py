@@ -53,7 +53,11 @@ def embedded_json(text: str) -> Any:
 
 
 class Spot:
-    """A place in a value. `added` names the into= fields, which only a target's records have."""
+    """A place in a value. `added` names the into= fields, which only a target's records have.
+
+    A loose place is one that the two sides cannot both tell to be untouched: an added field, or an entry whose
+    name is masked.
+    """
 
     def __init__(
         self,
@@ -62,7 +66,7 @@ class Spot:
         path: str,
         renames: Renames,
         added: frozenset[str],
-        is_added: bool = False,
+        is_loose: bool = False,
         opens_all: bool = False,
     ) -> None:
         self._node, self._cursor, self._path, self._renames, self._added = node, cursor, path, renames, added
@@ -74,7 +78,7 @@ class Spot:
         is_enum = Kind.OPAQUE in kinds and Kind.STRING not in kinds  # whose symbols decode as text
         self._of_text, self._of_other = self._rules(_OTHER if is_enum else TEXT), self._rules(_OTHER)
         self._blanks = (*(option.empty for option in options), *["s0"] * is_enum)
-        self._unmasked = Fate.SPARED if is_added else Fate.FIXED
+        self._unmasked = Fate.SPARED if is_loose else Fate.FIXED
         self._whole = {
             container: None if opens_all else next(iter(self._rules(container)), None)
             for container in (*self._objects, self._list)
@@ -86,13 +90,21 @@ class Spot:
         rules = [rule for rule in self._cursor.takers(node, self._node.nullable) if not rule.into]
         return rules if any(rule.masks for rule in rules) else []
 
-    def _spot(self, node: Node | None, cursor: Cursor, segment: str, is_added: bool = False) -> Spot:
+    def _spot(self, node: Node | None, cursor: Cursor, segment: str, is_loose: bool = False) -> Spot:
         path = ".".join(filter(None, (self._path, segment)))
         key = (node or UNKNOWN, cursor, path)
         if len(self._shared) > CACHED_PLACES:
             self._shared.clear()
         if key not in self._shared:
-            self._shared[key] = Spot(key[0], cursor, path, self._renames, self._added, is_added, self._opens_all)
+            self._shared[key] = Spot(
+                key[0],
+                cursor,
+                path,
+                self._renames,
+                self._added,
+                is_loose or self._unmasked is Fate.SPARED,
+                self._opens_all,
+            )
         return self._shared[key]
 
     def _build_member(self, container: Node, name: str) -> tuple[Spot, bool]:
@@ -102,7 +114,12 @@ class Spot:
             return self._spot(field.node, inner, quote_name(name), name in self._added), True
         is_name = container.kind is Kind.RECORD and not container.items and LOOKS_LIKE_NAME.fullmatch(name)
         inner = self._cursor.entry(name[:MAX_NAME_LENGTH])
-        return self._spot(container.items, inner, quote_name(name) if is_name else "*", name in self._added), False
+        return self._spot(
+            container.items,
+            inner,
+            quote_name(name) if is_name else "*",
+            name in self._added or bool(self._keys._of_text),
+        ), False
 
     @functools.cached_property
     def _keys(self) -> Spot:

@@ -20,6 +20,7 @@ from kclone.maskers.declaration import utf8
 QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _SEGMENT = re.compile(rf'({QUOTED}|[^."\[\]]*+)((?:\[[^\]]*+\])*+)(\.|$)')
 _PLAIN_NAME = re.compile(r'[^\s."\[\]*@/#\\][^\s."\[\]*#\\]*')
+_ESCAPE = re.compile(r'\\(?:(["\\])|u\{((?:10)?[0-9a-fA-F]{1,4}|[0-9a-fA-F]{5})\})')
 _MARKERS = ("@key", "@header", "@json", "@tag")
 
 
@@ -74,15 +75,18 @@ class Path:
 
 def quote_name(name: str) -> str:
     """A field's name as a rule would write it."""
-    return name if _PLAIN_NAME.fullmatch(name) else quote(name)
+    return name if _PLAIN_NAME.fullmatch(name) and name.isprintable() else quote(name)
 
 
 def quote(text: str) -> str:
-    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+    escaped = re.sub(r'(["\\])', r"\\\1", text)
+    return '"' + "".join(item if item.isprintable() else f"\\u{{{ord(item):x}}}" for item in escaped) + '"'
 
 
 def unquote(text: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", text[1:-1]) if text.startswith('"') else text
+    return (
+        _ESCAPE.sub(lambda escape: escape[1] or chr(int(escape[2], 16)), text[1:-1]) if text.startswith('"') else text
+    )
 
 
 def parse_path(text: str) -> Path:

@@ -137,4 +137,4 @@ def _entries_named(cursor: Cursor) -> dict[str, str]:
                 names[quote_name(segment.text)] = segment.text
             elif segment.step is Step.GLOB and segment.text != "*":
                 names[segment.text] = segment.text
-    return names
+    return dict(sorted(names.items()))

@@ -227,6 +227,11 @@ class World:
     def run(self, rules=None, *more):
         return self.command("run", *self.flags(rules, *more))
 
+    def scan(self, rules=None, *more):
+        return self.command(
+            "scan", *self.flags(rules, "--format", "text", "--target", "", "--target-registry", "", *more)
+        )
+
     def preflight(self, rules=None, *more):
         return self.command("preflight", *self.flags(rules, *more))
 
@@ -249,12 +254,16 @@ class World:
     def state_files(self):
         return list(self.folder.glob("state/kclone/*.json"))
 
-    def await_progress(self, process):
-        """Until the run has saved its first checkpoint."""
+    def await_progress(self, process, beyond=0):
+        """Until the run has saved a checkpoint with more records than that."""
 
         def has_copied():
             assert process.poll() is None, process.communicate()
-            return any(topic["copied"] for file in self.state_files for topic in json.loads(file.read_text())["copied"])
+            return any(
+                topic["copied"] > beyond
+                for file in self.state_files
+                for topic in json.loads(file.read_text())["copied"]
+            )
 
         eventually(has_copied)
 
@@ -271,6 +280,9 @@ class World:
                     future.exception()
 
 
-def finished(process, seconds=180):
-    out, err = process.communicate(timeout=seconds)
+def finished(process, seconds=90):
+    try:
+        out, err = process.communicate(timeout=seconds)
+    finally:
+        process.kill()
     return Result(process.returncode, out, err)

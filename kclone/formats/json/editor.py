@@ -143,7 +143,7 @@ class JsonEditor:
                 before = len(hits)
                 result = edited[name] = handle(raw, depth)
                 # An undeclared name may itself be data, so it goes with its unlisted value.
-                if not result and name not in declared and len(hits) > before and hits[-1] == UNLISTED_LINE:
+                if len(hits) > before and hits[-1] == UNLISTED_LINE and name not in declared and _is_hollow(result):
                     del edited[name]
             if edit_key:
                 renamed = {name if name in declared else edit_key.apply(name): raw for name, raw in edited.items()}
@@ -157,6 +157,10 @@ class JsonEditor:
 
 def _unchanged(raw: Raw, depth: int) -> Raw:
     return raw
+
+
+def _is_hollow(edited: Any) -> bool:
+    return all(map(_is_hollow, edited)) if isinstance(edited, list) else edited is None or edited == {}
 
 
 def _replacing(edit: Edit) -> Handler:

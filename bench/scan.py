@@ -1,0 +1,53 @@
+"""Scan's precision and recall on the corpus schemas' fields, from their names, types and tags alone."""
+
+from pathlib import Path
+
+from kclone.formats.codecs import codec_for
+from kclone.planning.discovery import Discovered
+from kclone.planning.proposals import propose
+from kclone.planning.sampling import Sample
+from kclone.planning.study import Study
+from kclone.records.layout import Layout, PartLayout
+from kclone.registry.client import Version
+from kclone.rules.cursor import NOWHERE, Cursor
+from kclone.rules.parse import parse_rules
+from kclone.rules.paths import Part
+from kclone.rules.survey import survey
+from tests.support import corpus
+
+
+def labels():
+    found = {}
+    for line in Path(__file__).with_name("personal_fields.txt").read_text().splitlines():
+        if line.startswith("## "):
+            current = found[line[3:]] = set()
+        elif line and not line.startswith("#"):
+            current.add(line)
+    return found
+
+
+def fields_and_masked(name):
+    schema = corpus.schema(name)
+    codec = codec_for(schema)
+    values = Discovered(PartLayout(), {"t-value": [Version("t-value", 1, 1, schema)]})
+    study = Study(Sample(), {Part.KEY: Discovered(PartLayout()), Part.VALUE: values}, {1: codec}, {}, Layout("t"))
+    cursor = Cursor.at_root(parse_rules("\n".join(item.rule for item in propose([study])), ""), Part.VALUE)
+    fields, masked = set(), set()
+    for root in codec.roots(()):
+        fields |= {place.path for place in survey(root, NOWHERE, {}).places if place.is_leaf and place.path}
+        taken = survey(root, cursor, {}).taken
+        masked |= {place.path for rule in taken if rule.masks for place in taken[rule]}
+    return fields, masked & fields
+
+
+if __name__ == "__main__":
+    personal, totals = labels(), {}
+    for name in corpus.FILES:
+        fields, masked = fields_and_masked(name)
+        wanted = personal.get(name, set())
+        counts = len(fields), len(wanted), len(masked), len(masked & wanted)
+        for group in ("All", "GitHub webhooks" if "github" in name else "The others"):
+            totals[group] = [a + b for a, b in zip(totals.get(group, [0] * 4), counts, strict=True)]
+    print("| Schemas | Fields | Personal | Masked by scan | Precision | Recall |\n|---|---|---|---|---|---|")
+    for group, (fields, wanted, masked, both) in totals.items():
+        print(f"| {group} | {fields:,} | {wanted} | {masked} | {both / masked:.2f} | {both / wanted:.2f} |")

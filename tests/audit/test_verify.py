@@ -1,0 +1,212 @@
+import json
+
+import pytest
+from confluent_kafka import TopicPartition
+
+from tests.support import person
+from tests.support.person import PERSON, SOURCES
+from tests.support.wire import frame, from_avro, message_class, record, to_avro, to_json
+from tests.support.world import finished
+
+CUSTOMER = record("Customer", id="long", email="string", city="string", note="string", tag="string")
+RULES = "email hash; city redact; id permute; tag redact if=card"
+
+
+def customer(number):
+    return {
+        "id": number + 1,
+        "email": f"user{number}@example.org",
+        "city": "San Francisco",
+        "note": "Ships from San Francisco",
+        "tag": "red",
+    }
+
+
+def fill(world, count=30, partitions=1, **settings):
+    world.source.create(world.topic, partitions, **settings)
+    schema_id = world.source.register(f"{world.topic}-value", CUSTOMER)
+    records = ({"key": f"k{n % 20}", "value": frame(schema_id, to_avro(CUSTOMER, customer(n)))} for n in range(count))
+    world.source.produce(world.topic, records)
+
+
+def verified(world, rules=RULES, *flags):
+    del world.environment["KCLONE_SECRET"]
+    result = world.command("verify", world.folder / "run.json", *world.flags(rules, *flags))
+    assert "example.org" not in result.out + result.err
+    return result
+
+
+def problems(result):
+    found = result.json["verification"]["problems"]
+    return {(item["code"], item["path"]): [place["offset"] for place in item["positions"]] for item in found}
+
+
+@pytest.mark.parametrize(
+    ("rules", "flags"),
+    [
+        (RULES, ()),
+        (RULES, ("--subset", "50%", "--since", "1h")),
+        (RULES + "; @key hash", ()),
+        (RULES, ("--exactly-once", "--workers", "2", "--partitioning", "hash")),
+        ("** blank; @key drop", ()),
+        ("email hash into=email_id; email partial; note scrub", ("--unlisted", "mask")),
+        (None, ("--no-masking",)),
+        (None, ("--raw",)),
+    ],
+)
+def test_clean_clones_pass(world, rules, flags):
+    fill(world, 200, partitions=3)
+    ran = world.run(rules, *flags, "--report", world.folder / "run.json")
+    result = verified(world, rules, *flags)
+    assert (result.code, problems(result)) == (0, {})
+    assert result.json["verification"]["topics"][0]["compared"] == ran.topic["copied"] > 0
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_every_format_and_kind_of_action_passes(double_world, kind):
+    world = double_world
+    schema_id = world.source.register(f"{world.topic}-value", SOURCES[kind], kind)
+    world.source.produce(world.topic, [frame(schema_id, b"\0" * (kind == "PROTOBUF") + person.encode(kind, PERSON))])
+    rules = (
+        "**.*email hash; @tag.PII mask; nick drop; born shift days=9; score noise percent=5; active blank; note scrub"
+    )
+    rules += "; payload.@json.iban partial; attrs.@key hash; items blank; tags fake kind=card if=card"
+    rules += "; home.city hash into=c; home keep"
+    assert problems(world.run(rules, "--verify")) == {}
+
+
+def test_a_resumed_clone_with_repeats_passes(world):
+    fill(world, 3000, partitions=2)
+    process = world.start(RULES, "--max-rate", "1000")
+    world.await_progress(process)
+    (file,) = world.state_files
+    earlier = file.read_text()
+    world.await_progress(process, json.loads(earlier)["copied"][0]["copied"])
+    process.kill()
+    finished(process)
+    file.write_text(earlier)
+    result = world.run(RULES, "--resume", "--verify")
+    assert (result.code, problems(result)) == (0, {})
+    assert result.json["verification"]["topics"][0]["target_records"] > 3000
+
+
+def test_it_says_when_it_sampled_and_when_the_source_has_lost_records(world):
+    world.source.create(world.topic, retention_ms=-1)
+    world.source.produce(world.topic, ({"value": to_json(customer(n)), "timestamp": n + 1} for n in range(1000)))
+    world.run(RULES, "--report", world.folder / "run.json")
+    for future in world.source.admin.delete_records([TopicPartition(world.topic, 0, 100)]).values():
+        future.result()
+    result = verified(world, RULES, "--verify-records", "100", "--format", "text")
+    assert result.code == 0
+    assert "1,000 records counted, a sample of " in result.out
+    assert "the source has since lost 100" in result.out
+
+
+def tamper(world, change):
+    """Puts a changed copy in the place of the target topic. `change` gets the records, with decoded values."""
+    assert world.run(RULES, "--report", world.folder / "run.json").code == 0
+    records = [
+        {
+            "key": item.key(),
+            "timestamp": item.timestamp()[1],
+            **from_avro(CUSTOMER, item.value()[5:]),
+            "schema": int.from_bytes(item.value()[1:5]),
+        }
+        for item in world.target.read(world.topic)
+    ]
+    change(records)
+    world.target.admin.delete_topics([world.topic])[world.topic].result()
+    world.target.await_absence([world.topic])
+    envelope = ("key", "timestamp", "headers")
+    rewritten = (
+        {name: item[name] for name in envelope if name in item}
+        | {"value": frame(item["schema"], to_avro(CUSTOMER, item))}
+        for item in records
+    )
+    world.target.produce(world.topic, rewritten)
+
+
+EMAIL = "user7@example.org"
+FAULTS = {
+    "none": ({}, {}),
+    "clear value": ({"email": EMAIL}, {("unmasked", "email")}),
+    "clear common value": ({"city": "San Francisco"}, {("unmasked", "city")}),
+    "copy in the key": ({"key": EMAIL}, {("leak", "@key"), ("altered", "@key")}),
+    "copy in a header": (
+        {"headers": [("x", EMAIL)]},
+        {("leak", "@header.x"), ("altered", "@header.x"), ("altered", "@header.@key")},
+    ),
+    "copy in free text": ({"note": f"Ask {EMAIL.upper()}, please"}, {("leak", "note"), ("altered", "note")}),
+    "altered field": ({"note": "Ships tomorrow"}, {("altered", "note")}),
+    "altered conditional field": ({"tag": "blue"}, {("altered", "tag")}),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_planted_faults(world, fault):
+    fill(world)
+    changes, wanted = FAULTS[fault]
+    tamper(world, lambda records: records[7].update(changes))
+    result = verified(world)
+    assert (result.code, problems(result)) == (3 if wanted else 0, {problem: [7] for problem in wanted})
+
+
+def test_a_missing_record(world):
+    fill(world)
+    tamper(world, lambda records: records.pop(7))
+    assert problems(verified(world)) == {("count", ""): [], ("missing", ""): [7]}
+
+
+def test_records_out_of_order(world):
+    fill(world)
+    tamper(world, lambda records: records.insert(7, records.pop(8)))
+    assert problems(verified(world)) == {("out-of-order", ""): [8]}
+
+
+def test_ids_that_were_not_permuted(world):
+    fill(world)
+    tamper(world, lambda records: [item.update(id=number + 1) for number, item in enumerate(records)])
+    assert list(problems(verified(world))) == [("unmasked", "id")]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_wrong_schema_id(world, exists):
+    fill(world)
+    wrong = world.target.register(f"{world.topic}-other", CUSTOMER | {"name": "Lookalike"}) if exists else 999_999
+    tamper(world, lambda records: records[7].update(schema=wrong))
+    found = problems(verified(world))
+    assert found[("altered", "the value's schema id") if exists else ("undecodable", "")] == [7]
+
+
+def test_an_email_in_every_hiding_place(world):
+    text = """syntax = "proto3"; import "google/protobuf/any.proto";
+    message Event { string email = 1; map<string, int32> seen = 2; google.protobuf.Any extra = 3; Source source = 4; }
+    message Source { string query = 1; string email = 2; int32 next = 6; }"""
+    event, schema_id = message_class(text), world.source.register(f"{world.topic}-value", text, "PROTOBUF")
+    packed = message_class(text, "Source")(email=EMAIL, next=1).SerializeToString()  # the next tag is the digit 0
+    value = event(email=EMAIL, seen={EMAIL: 1}, extra={"value": packed}, source={"query": f"SET email='{EMAIL}'"})
+    world.source.produce(
+        world.topic,
+        [{"key": EMAIL, "headers": [("who", EMAIL)], "value": frame(schema_id, b"\0" + value.SerializeToString())}],
+    )
+    world.source.produce(f"{world.topic}other", [to_json({"contact": EMAIL})])
+    result = world.run(f"{world.topic}:email hash", "--verify")
+    places = {"@key", "@header.who", "seen.@key", "extra", "source.query", "contact"}
+    assert {item["message"].split()[0] for item in result.findings if item["code"] == "value-elsewhere"} == places
+    assert (result.code, problems(result)) == (3, {("leak", place): [0] for place in places})
+    assert EMAIL not in result.out
+
+
+def test_a_short_id_that_the_key_repeats(world):
+    world.users(20)
+    result = world.run("id permute", "--verify")
+    assert "@key holds sampled values of the masked id" in result.finding("value-elsewhere")["message"]
+    assert list(problems(result)) == [("leak", "@key")]
+
+
+def test_other_rules_or_an_unfinished_run_are_refused(world):
+    fill(world)
+    world.run(RULES, "--report", world.folder / "run.json")
+    assert "not the rules" in verified(world, "email keep").err
+    world.run(RULES, "--report", world.folder / "run.json")
+    assert "did not finish" in world.command("verify", world.folder / "run.json", *world.flags(RULES)).err
