@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test crash-test lint format bench testbed testbed-down
+.PHONY: demo test spark crash-test lint format bench testbed testbed-down
 
 demo: $(READY)
 	$(BIN)/kclone demo
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+spark: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt pyspark
 
 crash-test: $(READY)
 	$(BIN)/pytest tests/clone/test_resume.py -k killed --kill-points 20 $(ARGS)
@@ -17,6 +20,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 format: $(READY)
 	$(BIN)/ruff format .

@@ -72,6 +72,7 @@ class Job:
     workers: int | None = _flag(
         None, "Processes to copy with.  [default: the cores, or 1 for a small job]", "N", least=1
     )
+    spark: str = _flag("", "Copy as tasks on this Spark master; --workers says how many.", "MASTER")
     max_rate: int | None = _flag(None, "Read at most this many records a second.", "N", least=1)
     max_rejects: int | None = _flag(None, "Stop once more records than this are rejected.", "N", least=0)
 
@@ -142,7 +143,7 @@ class Job:
 
     @property
     def is_transactional(self) -> bool:
-        return self.exactly_once
+        return self.exactly_once or bool(self.spark)  # Spark retries tasks
 
     @property
     def renamed(self) -> dict[str, str]:

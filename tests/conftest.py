@@ -1,4 +1,7 @@
+import contextlib
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -29,29 +32,42 @@ def java():
         lacking("this test starts brokers of its own, which needs Java 17 or later and Maven")
 
 
-@pytest.fixture(scope="session")
-def addresses(request, tmp_path_factory):
-    if request.config.getoption("--testbed"):
-        yield [line.partition("=")[2] for line in (jars.HOME / "env").read_text().split()]
-        return
-    if jars.available():
-        servers = testbed_servers(tmp_path_factory.mktemp("servers")).values()
-    elif containers.available():
-        sides = ((containers.BrokerContainer(new_cluster_id()), containers.ApicurioContainer()) for _ in range(2))
-        servers = [server for side in sides for server in side]
+def start_servers(config):
+    """The addresses of two clusters and their registries, or None if this machine can run none."""
+    if config.getoption("--testbed"):
+        addresses = [line.partition("=")[2] for line in (jars.HOME / "env").read_text().split()]
+    elif jars.available() or containers.available():
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        if jars.available():
+            servers = testbed_servers(Path(stack.enter_context(tempfile.TemporaryDirectory()))).values()
+        else:
+            pairs = ((containers.BrokerContainer(new_cluster_id()), containers.ApicurioContainer()) for _ in range(2))
+            servers = [server for pair in pairs for server in pair]
+        addresses = [server.address for server in stack.enter_context(running(*servers))]
     else:
-        lacking("real brokers need Java 17 or later and Maven, or a Docker engine")
-    with running(*servers):
-        yield [server.address for server in servers]
+        return None
+    # The target's ids start far from the source's, so a record whose id was not rewritten cannot be read there.
+    target = Side(*addresses[2:])
+    for number in range(0 if "padding" in target.get("subjects") else 200):
+        target.register("padding", record(f"Padding{number}", n="int"))
+    return addresses
+
+
+def pytest_configure_node(node):
+    """Parallel test processes share one set of servers."""
+    if not hasattr(node.config, "addresses"):
+        node.config.addresses = start_servers(node.config)
+    node.workerinput["addresses"] = node.config.addresses
 
 
 @pytest.fixture(scope="session")
-def sides(addresses):
-    source, target = Side(*addresses[:2]), Side(*addresses[2:])
-    # The target's ids start far from the source's, so a record whose id was not rewritten cannot be read there.
-    for number in range(0 if "padding" in target.get("subjects") else 400):
-        target.register("padding", record(f"Padding{number}", n="int"))
-    return source, target
+def sides(pytestconfig):
+    is_worker = hasattr(pytestconfig, "workerinput")
+    addresses = pytestconfig.workerinput["addresses"] if is_worker else start_servers(pytestconfig)
+    if not addresses:
+        lacking("real brokers need Java 17 or later and Maven, or a Docker engine")
+    return Side(*addresses[:2]), Side(*addresses[2:])
 
 
 @pytest.fixture

@@ -123,18 +123,18 @@ class TopicCheck:
                     "INSERT INTO strays VALUES (?, ?, ?)", (place.partition, place.offset, self._time(message))
                 )
 
-    def _candidates(self, wanted: int, reached: int) -> Iterator[tuple[int, int, bytes, int]]:
-        """Of records that are alike, first the next in order."""
-        query = (
-            "SELECT rowid, offset, hashes, is_found FROM expected WHERE identity = ? AND is_found = ? AND offset >= ?"
-        )
-        for is_found, least in ((0, reached), (0, 0), *[(1, 0)] * self._may_repeat):
-            yield from self._database.execute(f"{query} ORDER BY offset", (wanted, is_found, least))
+    def _candidates(self, wanted: int) -> Iterator[tuple[int, int, bytes, int]]:
+        query = "SELECT rowid, offset, hashes, is_found FROM expected WHERE identity = ? AND is_found <= ?"
+        return self._database.execute(f"{query} ORDER BY is_found, offset", (wanted, self._may_repeat))
+
+    def _is_unique(self, wanted: int) -> bool:
+        """Records that differ only in what is masked cannot be told apart, and so say nothing about order."""
+        return not self._database.execute("SELECT 1 FROM expected WHERE identity = ? LIMIT 1, 1", (wanted,)).fetchone()
 
     def _pair(self, message: Any, read: Read, place: Position) -> bool:
         present = {leaf_hash(leaf): leaf for leaf in read.leaves if leaf.fate in (Fate.SPARED, Fate.REPLACED)}
-        reached = self._reached.get(place.partition, 0) if self._planned.partitioning == "keep" else 0
-        for row, offset, hashes, is_repeat in self._candidates(self._identity(message, read), reached):
+        wanted = self._identity(message, read)
+        for row, offset, hashes, is_repeat in self._candidates(wanted):
             expected = Expectation(*marshal.loads(hashes))
             if not all(item in present for item in expected.required):
                 continue
@@ -145,9 +145,10 @@ class TopicCheck:
                 self._unchanged[leaf.path] += item in expected.unlikely
             if is_repeat:
                 return True
-            if offset < reached:
-                self._problems.add("out-of-order", "", "comes after a record that followed it in the source", place)
-            self._reached[place.partition] = offset
+            if self._planned.partitioning == "keep" and self._is_unique(wanted):
+                if offset < self._reached.get(place.partition, 0):
+                    self._problems.add("out-of-order", "", "comes after a record that followed it in the source", place)
+                self._reached[place.partition] = offset
             self._database.execute("UPDATE expected SET is_found = 1 WHERE rowid = ?", (row,))
             return True
         return False

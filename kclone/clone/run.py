@@ -11,6 +11,7 @@ from kclone.clients import Clients, connect
 from kclone.clone.claim import claimed
 from kclone.clone.ledger import Ledger
 from kclone.clone.local import run_locally
+from kclone.clone.spark import run_on_spark
 from kclone.clone.tally import carried_over, new_tally
 from kclone.clone.unit import Order
 from kclone.clone.watcher import Stopped, Watcher
@@ -109,7 +110,10 @@ def _carry_out(plan: Plan, state: State, file: StateFile, clients: Clients, repo
         # 4. Records.
         units = [number for number, unit in enumerate(state.units) if unit.remaining]
         order = Order(plan, clients.endpoints, file.job_id, max(1, min(plan.result.workers, len(units))))
-        run_locally(order, units, ledger, clients)
+        if job.spark and units:
+            run_on_spark(order, units, ledger)
+        else:
+            run_locally(order, units, ledger, clients)
         if ledger.failure:
             raise ledger.failure
     if ledger.failure:

@@ -1,6 +1,7 @@
 """A field tree taken from sampled values, for whatever no schema describes."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
@@ -20,8 +21,8 @@ _SCALAR_OF = {
 }
 
 
-def infer(values: list[Any], depth: int = 0) -> Node:
-    """Always nullable, since nothing says otherwise."""
+def infer(values: list[Any], declared: Collection[str] = (), depth: int = 0) -> Node:
+    """Always nullable, since nothing says otherwise. A name that some schema has `declared` is never data."""
     by_type: dict[type, list[Any]] = defaultdict(list)
     for value in values:
         by_type[type(value)].append(value)
@@ -29,19 +30,19 @@ def infer(values: list[Any], depth: int = 0) -> Node:
     if depth < _DEEPEST:
         if str in by_type:
             inner = list(map(embedded_json, by_type[str]))
-            embedded = infer(inner, depth + 1) if any(inner) else None
+            embedded = infer(inner, declared, depth + 1) if any(inner) else None
             branches.append(Node(Kind.STRING, "string", "", embedded=embedded))
         if list in by_type:
-            items = infer([item for items in by_type[list] for item in items], depth + 1)
+            items = infer([item for items in by_type[list] for item in items], declared, depth + 1)
             branches.append(Node(Kind.ARRAY, "array", [], items=items))
         if dict in by_type:
-            branches.append(_object(by_type[dict], depth + 1))
+            branches.append(_object(by_type[dict], declared, depth + 1))
     if not branches:
         return Node(Kind.ANY, "any", branches=[NULL, *SCALARS.values()])
     return Node(Kind.UNION, " or ".join(branch.label for branch in branches), branches=[NULL, *branches])
 
 
-def _object(objects: list[dict[str, Any]], depth: int) -> Node:
+def _object(objects: list[dict[str, Any]], declared: Collection[str], depth: int) -> Node:
     by_name: dict[str, list[Any]] = defaultdict(list)
     for members in objects:
         for name, value in members.items():
@@ -50,7 +51,11 @@ def _object(objects: list[dict[str, Any]], depth: int) -> Node:
     is_map = len(by_name) > _MOST_FIELDS or (
         len(objects) >= 10 and sum(len(values) == 1 for values in by_name.values()) > max(5, len(by_name) / 2)
     )
-    named = {} if is_map else {name: values for name, values in by_name.items() if LOOKS_LIKE_NAME.fullmatch(name)}
+    named = {
+        name: values
+        for name, values in by_name.items()
+        if name in declared or (not is_map and LOOKS_LIKE_NAME.fullmatch(name))
+    }
     rest = [value for name, values in by_name.items() if name not in named for value in values]
-    fields = [Field(name, infer(values, depth)) for name, values in named.items()]
-    return Node(Kind.RECORD, "object", {}, fields, items=infer(rest, depth) if rest else None, keys=TEXT)
+    fields = [Field(name, infer(values, declared, depth)) for name, values in named.items()]
+    return Node(Kind.RECORD, "object", {}, fields, items=infer(rest, declared, depth) if rest else None, keys=TEXT)

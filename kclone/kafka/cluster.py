@@ -118,11 +118,12 @@ class Cluster:
         }
 
     def result(self, future: Any, action: str, tolerated: int | None = None) -> Any:
-        self.admin.poll(0)  # which is also what renews an OAuth token
+        admin = self.admin  # held, since its requests die with it
+        admin.poll(0)  # which is also what renews an OAuth token
         try:
             return future.result()
         except KafkaException as failure:
             if failure.args[0].code() == tolerated:
                 return None
-            self.admin.poll(0)
+            admin.poll(0)
             raise self.symptoms.explain(f"did not let kclone {action}", failure.args[0]) from None

@@ -14,6 +14,7 @@ from kclone.limits import MAX_RECORD_BYTES
 
 T = TypeVar("T")
 DELIVERY_SECONDS = 120
+_GROUP_SECONDS = 5
 
 PRODUCER_TUNING = {
     "linger.ms": 20,
@@ -105,16 +106,18 @@ class Target(Cluster):
 
         return self._eventually(count)
 
-    @staticmethod
-    def _eventually(step: Callable[[], T]) -> T:
+    def _eventually(self, step: Callable[[], T], seconds: float = REQUEST_SECONDS) -> T:
         """A change takes a moment to reach every broker."""
-        deadline = time.monotonic() + REQUEST_SECONDS
+        deadline = time.monotonic() + seconds
         while True:
+            started = time.monotonic()
             try:
                 return step()
             except KcloneError as error:
                 if time.monotonic() > deadline or "ACL" in error.hint:
                     raise
+            if time.monotonic() - started > 1:  # a client that has lost a group's coordinator may not look again
+                self.__dict__.pop("admin", None)
             time.sleep(0.02)
 
     def group_offsets(self, group: str, topics: list[str]) -> dict[str, tuple[int, str]]:
@@ -123,20 +126,22 @@ class Target(Cluster):
 
         def ask() -> Any:
             futures = self.admin.list_consumer_group_offsets(
-                [request], require_stable=True, request_timeout=REQUEST_SECONDS
+                [request], require_stable=True, request_timeout=_GROUP_SECONDS
             )
             return self._places(futures[group], f"read the group {group}")
 
-        return {place.topic: (place.offset, place.metadata or "") for place in self._eventually(ask)}
+        return {
+            place.topic: (place.offset, place.metadata or "") for place in self._eventually(ask, self.delivery_seconds)
+        }
 
     def set_group_offsets(self, group: str, topics: list[str], offset: int, metadata: str) -> None:
         request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, offset, metadata) for topic in topics])
 
         def tell() -> None:
-            futures = self.admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)
+            futures = self.admin.alter_consumer_group_offsets([request], request_timeout=_GROUP_SECONDS)
             self._places(futures[group], f"write to the group {group}")
 
-        self._eventually(tell)
+        self._eventually(tell, self.delivery_seconds)
 
     def _places(self, future: Any, action: str) -> Any:
         places = self.result(future, action).topic_partitions

@@ -37,8 +37,8 @@ _PHRASES = {
     "trait": "gender sex ethnicity religion nationality salary diagnosis geschlecht sexe genero sesso geslacht gehalt",
     "link": "avatar avatarurl photourl profileurl profilepicture",
     "contact": "contactinfo contactdetails",
-    "text": """comment comments note notes memo remark remarks feedback bio message summary interests kommentar bemerkung 
-        commentaire comentario""",
+    "text": """comment comments note notes memo remark remarks feedback bio message summary interests kommentar
+        bemerkung commentaire comentario""",
 }
 _MEANINGS = {phrase: meaning for meaning, phrases in _PHRASES.items() for phrase in phrases.split()}
 # A name that ends so is about the personal field, and is not it: email_verified, address_type.
@@ -80,8 +80,14 @@ def meaning_of(name: str, holders: Sequence[str]) -> tuple[str, str] | None:
     owner = _person_in(words[:-1]) if len(words) > 1 else holder
     if words[-1] == "uid" or (words[-1] in _IDS and owner):
         return "id", owner or "user"
-    if words[-1] in ("name", "naam") and (owner or (words[-2:-1] == ["display"] and holder)):
+    if words[-1] in ("name", "naam") and owner:
         return "name", ""
+    if words[-1] in ("url", "uri") and (owner or holder):
+        return "link", ""
+    if words[-1] in _COORDINATES and (owner or holder or _WHEREABOUTS & {*words, *words_of(" ".join(holders))}):
+        return "place", ""
+    if words[-1].endswith("comment"):
+        return "text", ""
     if words[-1] == "by" or _person_in(words):
         return "login", ""
     return None

@@ -89,7 +89,7 @@ def _check_connections(job: Job, clients: Clients, target_id: str, findings: Fin
 
 
 def _plan_workers(job: Job, topics: list[PlannedTopic], findings: Findings) -> int:
-    costs, workers = partition_costs(topics), job.workers or default_workers(topics)
+    costs, workers = partition_costs(topics), job.workers or default_workers(topics, bool(job.spark))
     total = sum(cost for cost, _, _ in costs)
     if costs and costs[0][0] > 1.5 * total / workers:
         cost, topic, partition = costs[0]

@@ -18,7 +18,7 @@ from kclone.records.rewriter import FRAMING_HEADERS
 from kclone.registry.client import RegistryReader, Version
 from kclone.registry.subjects import version_labels
 from kclone.rules.paths import Part
-from kclone.rules.renames import find_renames
+from kclone.rules.renames import all_fields, find_renames
 from kclone.rules.rule import Rule
 
 
@@ -70,7 +70,8 @@ class Study:
                     node.branches = node.alternatives
                 roots.append(Root(part, node))
             if discovered.decoded:
-                roots.append(Root(part, infer(discovered.decoded), is_supplement=True))
+                names = {field.name for field in all_fields(root.node for root in roots)}
+                roots.append(Root(part, infer(discovered.decoded, names), is_supplement=True))
         by_name = defaultdict(list)
         for name, content in (pair for header in self.headers for pair in header.items()):
             by_name[name].append(content)

@@ -13,6 +13,7 @@ from kclone.state import Unit
 _RECORD_COST = 1000
 # Below this much work for each, a second process costs more to start than it saves.
 _WORK_PER_WORKER = 150_000_000
+_SPARK_TASKS = 64
 
 
 def partition_costs(topics: list[PlannedTopic]) -> list[tuple[int, str, int]]:
@@ -26,8 +27,9 @@ def partition_costs(topics: list[PlannedTopic]) -> list[tuple[int, str, int]]:
     return sorted(costs, reverse=True)
 
 
-def default_workers(topics: list[PlannedTopic]) -> int:
-    return max(1, min(usable_cores(), sum(cost for cost, _, _ in partition_costs(topics)) // _WORK_PER_WORKER))
+def default_workers(topics: list[PlannedTopic], on_spark: bool) -> int:
+    most = _SPARK_TASKS if on_spark else usable_cores()
+    return max(1, min(most, sum(cost for cost, _, _ in partition_costs(topics)) // _WORK_PER_WORKER))
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

@@ -9,6 +9,7 @@ from tests.support.world import finished
 from tests.testbed.servers import free_port
 
 CANARY = "zqxcanary"
+FITS = "email partial first=3 last=0"
 PLUGIN = """from kclone.maskers import Kind, Masker
 def fail(text):
     raise {}(text)
@@ -94,11 +95,12 @@ def test_no_value_or_secret_is_ever_shown(double_world, capfd):
 
     closed = f"127.0.0.1:{free_port()}"
     for rules, more in [
-        ("email hash", ("--verify",)),
-        ("email hash", ("--workers", "2", "--exactly-once")),
-        ("email hash", ("--max-rejects", "0")),
+        (FITS, ("--verify",)),
+        (FITS, ("--workers", "2", "--exactly-once")),
+        (FITS, ("--max-rejects", "0")),
+        ("email hash", ()),
         ("email hash", ("--unlisted", "fail")),
-        ("email hash", ("--unlisted", "mask", "--verify")),
+        (FITS, ("--unlisted", "mask", "--verify")),
         ("emial hash; extra.x.y hash; code permute; payload.@json.a hash; @header.wh hash", ()),
         ("code shift days=1; extra.@key hash; extra.* scrub; @key.id hash", ("--allow-unused-rules",)),
         ("email hash", ("--subset", "50%", "--subset-by", "*:extra")),
@@ -112,7 +114,7 @@ def test_no_value_or_secret_is_ever_shown(double_world, capfd):
     ]:
         note(world.run(rules, *flags(*more)))
     note(world.scan())
-    note(world.command("verify", world.folder / "out/0.json", *world.flags("email hash", *flags())))
+    note(world.command("verify", world.folder / "out/0.json", *world.flags(FITS, *flags())))
     note(finished(world.start("email boom", *flags())))
     process = world.start("email hash", *flags("--max-rate", "100", "--topic", f"{world.topic}a"))
     world.await_progress(process)

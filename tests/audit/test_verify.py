@@ -25,7 +25,7 @@ def customer(number):
 def fill(world, count=30, partitions=1, **settings):
     world.source.create(world.topic, partitions, **settings)
     schema_id = world.source.register(f"{world.topic}-value", CUSTOMER)
-    records = ({"key": f"k{n % 20}", "value": frame(schema_id, to_avro(CUSTOMER, customer(n)))} for n in range(count))
+    records = ({"key": f"k{n % 40}", "value": frame(schema_id, to_avro(CUSTOMER, customer(n)))} for n in range(count))
     world.source.produce(world.topic, records)
 
 

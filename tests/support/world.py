@@ -254,7 +254,7 @@ class World:
     def state_files(self):
         return list(self.folder.glob("state/kclone/*.json"))
 
-    def await_progress(self, process, beyond=0):
+    def await_progress(self, process, beyond=0, seconds=30):
         """Until the run has saved a checkpoint with more records than that."""
 
         def has_copied():
@@ -265,7 +265,7 @@ class World:
                 for topic in json.loads(file.read_text())["copied"]
             )
 
-        eventually(has_copied)
+        eventually(has_copied, seconds)
 
     def start(self, rules=None, *more):
         """A run in a process of its own."""

@@ -1,0 +1,93 @@
+"""The docs' examples work, and their lists are complete."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import pytest
+
+from kclone import Job
+from kclone.errors import Reason
+from kclone.job import flag_name
+from kclone.rules.parse import parse_rules
+from kclone.settings.endpoint import endpoint_of
+from tests.support.masking import SECRET
+from tests.testbed.certificates import STORE_PASSWORD, write_certificates
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+TEXT = "\n".join(PAGES.values())
+
+
+def examples(language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", TEXT, re.DOTALL | re.MULTILINE)
+    assert found
+    return found
+
+
+def test_rules():
+    assert all(parse_rules(text, "docs") for text in examples("rules"))
+
+
+def test_properties(tmp_path, monkeypatch):
+    write_certificates(tmp_path)
+    (tmp_path / "truststore.password").write_text(STORE_PASSWORD)
+    for name in ("SOURCE_PASSWORD", "REGISTRY_PASSWORD"):
+        monkeypatch.setenv(name, "password")
+    for text in examples("properties"):
+        (tmp_path / "client.properties").write_text(text)
+        assert "ssl.ca.pem" in endpoint_of(Job(topic="t", source_config=tmp_path / "client.properties"), "source").kafka
+
+
+def test_the_readmes_commands(world):
+    world.users()
+    flags = dict(zip(*[iter(world.flags())] * 2, strict=True))
+    world.environment |= {f"KCLONE_{flag[2:].upper().replace('-', '_')}": flags[flag] for flag in list(flags)[:4]}
+    commands = re.findall(r"^kclone ([^#>\n]*)", PAGES[ROOT / "README.md"].partition("## Limits")[0], re.MULTILINE)
+    assert len(commands) == 3
+    for command in commands:
+        result = world.command(
+            *command.replace("users", world.topic).replace("rules.txt", str(world.folder / "r")).split()
+        )
+        assert result.code == 0, result.out
+        if command.startswith("scan"):
+            (world.folder / "r").write_text(result.out)
+    assert "example.org" not in str(world.target.avro(world.topic))
+
+
+def test_the_nightly_job_from_python(world, monkeypatch):
+    monkeypatch.chdir(world.folder)
+    monkeypatch.setenv("XDG_STATE_HOME", str(world.folder))
+    world.users(topic=f"{world.topic}customers", cleanup_policy="compact")
+    world.users(topic=f"{world.topic}orders.eu")
+    for name, side in (("prod", world.source), ("test", world.target)):
+        Path(f"{name}.properties").write_text(f"bootstrap.servers={side.address}\nschema.registry.url={side.registry}")
+    Path("kclone.secret").write_bytes(SECRET)
+    Path("rules.txt").write_text("*:email hash\n*:@key keep\n*:id keep")
+    job = re.sub(r"(?=customers|orders)", world.topic, examples("toml")[0])
+    Path("nightly.toml").write_text(job.replace("MkU3OEVBNTcwNTJENDM2Qk", world.target.cluster_id))
+    scope = {}
+    exec(next(text for text in examples("python") if "from_file" in text), scope)
+    assert [topic.copied for topic in scope["report"].topics] == [3, 3]
+    assert "Copied whole; verified" in Path("run.html").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", PAGES[page]):
+        headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_code_and_flag_is_documented():
+    source = "".join(
+        path.read_text() for folder in ("planning", "audit") for path in (ROOT / "kclone" / folder).glob("*.py")
+    )
+    codes = set(
+        re.findall(r'"((?:topic|target|rule|schema|range|resume|subset|sample|field|registry)-[a-z-]+)"', source)
+    )
+    assert len(codes) > 40
+    listed = set(re.findall(r"`([a-z-]+)`", PAGES[ROOT / "docs/findings.md"]))
+    assert (codes | {reason.code for reason in Reason}) - listed == set()
+    flags = {flag_name(field.name) for field in dataclasses.fields(Job) if field.metadata} - {"--setting"}
+    assert {flag for flag in flags if flag not in TEXT} == set()
