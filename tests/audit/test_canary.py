@@ -116,6 +116,8 @@ def test_no_value_or_secret_is_ever_shown(double_world, capfd):
     note(world.scan())
     note(world.command("verify", world.folder / "out/0.json", *world.flags(FITS, *flags())))
     note(finished(world.start("email boom", *flags())))
+    for file in world.state_files:
+        file.unlink()
     process = world.start("email hash", *flags("--max-rate", "100", "--topic", f"{world.topic}a"))
     world.await_progress(process)
     process.send_signal(signal.SIGTERM)
