@@ -28,6 +28,7 @@ format: $(READY)
 
 bench: testbed
 	$(BIN)/python -m bench.clone $(ARGS)
+	$(BIN)/python -m bench.scale
 	$(BIN)/python -m bench.actions
 
 testbed: $(READY)

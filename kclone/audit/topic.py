@@ -12,6 +12,7 @@ from kclone.audit.problems import Problems
 from kclone.clients import Clients
 from kclone.errors import Rejected
 from kclone.kafka.source import Ranges, Reader
+from kclone.maskers.fake import FAKE
 from kclone.personal.leaks import LeakFinder, is_exposed, keyed_hash
 from kclone.records.layout import Layout
 from kclone.records.reading import Read, RecordReader
@@ -22,7 +23,7 @@ from kclone.rules.leaves import Fate
 
 _DIFFED = 20
 _TABLES = """PRAGMA cache_size = -16000; PRAGMA journal_mode = OFF;
-CREATE TABLE expected (identity, partition, offset, time, key, hashes, is_found DEFAULT 0);
+CREATE TABLE expected (identity, partition, offset, time, key, is_tombstone, hashes, is_found);
 CREATE TABLE strays (partition, offset, time);
 CREATE TABLE latest (key INTEGER PRIMARY KEY, offset)"""
 
@@ -80,10 +81,8 @@ class TopicCheck:
                 if place in rejected or (self._selection.filters and not self._selection.wants(message)):
                     continue
                 key = keyed_hash(f"{place[0]}{message.key()!r}") if self._is_compacted else 0
-                if self._is_compacted:  # a tombstone is superseded by its own passing
-                    self._database.execute(
-                        "REPLACE INTO latest VALUES (?, ?)", (key, place[1] + (message.value() is None))
-                    )
+                if self._is_compacted:
+                    self._database.execute("REPLACE INTO latest VALUES (?, ?)", (key, place[1]))
                 if not self._is_sampled(self._time(message)):
                     continue
                 read = self._originals.read(record_of(message))
@@ -91,8 +90,8 @@ class TopicCheck:
                 continue
             leaks.learn(self._planned.source, read.leaves, Position(*place))
             hashes = marshal.dumps(tuple(expectation(read.leaves)))
-            row = self._identity(message, read), *place, self._time(message), key, hashes
-            self._database.execute("INSERT INTO expected VALUES (?, ?, ?, ?, ?, ?, 0)", row)
+            row = self._identity(message, read), *place, self._time(message), key, message.value() is None, hashes
+            self._database.execute("INSERT INTO expected VALUES (?, ?, ?, ?, ?, ?, ?, 0)", row)
         self._database.execute("CREATE INDEX by_identity ON expected (identity, is_found, offset)")
         self.result.source_lost = max(0, self._copied.read - self.result.source_records)
 
@@ -138,8 +137,10 @@ class TopicCheck:
             expected = Expectation(*marshal.loads(hashes))
             if not all(item in present for item in expected.required):
                 continue
-            for item in present.keys() & expected.forbidden:
-                self._problems.add("unmasked", present[item].path, "still holds its original", place)
+            for leaf in (present[item] for item in present.keys() & expected.forbidden):
+                # Paired with a lookalike, a fake name may be that other record's real one.
+                if not leaf.rule or leaf.rule.masker is not FAKE or leaf.rule.keeps_distinct or self._is_unique(wanted):
+                    self._problems.add("unmasked", leaf.path, "still holds its original", place)
             for item, leaf in present.items() if expected.unlikely else ():
                 self._unlikely[leaf.path] += 1
                 self._unchanged[leaf.path] += item in expected.unlikely
@@ -168,6 +169,8 @@ class TopicCheck:
                 "count", "", f"the run read {copied.read:,} records, and the source has {result.source_records:,}"
             )
 
+        if self._is_compacted:  # a tombstone expires, but only after what it deleted has gone
+            run("DELETE FROM expected WHERE is_tombstone AND key NOT IN (SELECT key FROM expected WHERE is_found)")
         run("DELETE FROM expected WHERE is_found OR offset < (SELECT offset FROM latest WHERE key = expected.key)")
         run("CREATE INDEX by_time ON expected (time)")
         unexpected = Problems()
@@ -207,10 +210,8 @@ class TopicCheck:
 
 def _messages(reader: Reader, topic: str, ranges: Ranges) -> Iterator[Any]:
     """What is left of those ranges."""
-    exists = [
-        partition for partition in ranges if partition < len(reader.cluster.metadata(topic).topics[topic].partitions)
-    ]
-    bounds = reader.cluster.bounds(topic, exists)
+    exists = ranges.keys() & reader.cluster.metadata(topic).topics[topic].partitions.keys()
+    bounds = reader.cluster.bounds(topic, exists, committed=False)  # the reader waits for an open transaction
     clipped = {n: (max(first, ranges[n][0]), min(end, ranges[n][1])) for n, (first, end) in bounds.items()}
     for batch in reader.read(topic, clipped):
         yield from batch

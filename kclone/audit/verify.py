@@ -18,6 +18,7 @@ from kclone.planning.study import study_topic
 from kclone.report.model import FORMAT_VERSION, Report, Verification
 
 _FILTER_BYTES = 32 << 20
+_PATIENCE_SECONDS = 300  # longer than a crashed run's transaction stays open
 
 
 def load_report(path: Path) -> Report:
@@ -48,7 +49,9 @@ def verify(job: Job, clients: Clients, report: Report) -> None:
     copies = Source(clients.endpoints[1].kafka, "target")
     with contextlib.ExitStack() as stack:
         leaks = stack.enter_context(contextlib.closing(LeakFinder(_FILTER_BYTES)))
-        source, target = (stack.enter_context(side.reader(COPY_TUNING)) for side in (clients.source, copies))
+        source, target = (
+            stack.enter_context(side.reader(COPY_TUNING, _PATIENCE_SECONDS)) for side in (clients.source, copies)
+        )
         checks = []
         # Every topic's originals first, since one may have leaked into any other topic.
         for planned, copied in zip(plan.topics, report.topics, strict=True):

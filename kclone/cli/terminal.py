@@ -1,5 +1,6 @@
 """Results on stdout; progress on stderr, as a bar on a terminal and as plain lines elsewhere."""
 
+import contextlib
 import datetime
 import signal
 import sys
@@ -89,4 +90,5 @@ class TerminalWatcher(Watcher):
             self._bar.start()
         elif now - max(self._last_line, self._started) > _LINE_SECONDS or (is_done and not self._last_line):
             self._last_line = now
-            print(f"{topic}: {offsets_done / offsets:.0%}, {pace}", file=sys.stderr, flush=True)
+            with contextlib.suppress(OSError):  # a log that has gone away is no reason to stop copying
+                print(f"{topic}: {offsets_done / offsets:.0%}, {pace}", file=sys.stderr, flush=True)

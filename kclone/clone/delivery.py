@@ -36,8 +36,13 @@ class Delivery:
         self._attempt = 0
 
     def start(self) -> Remaining:
+        # In this order: an earlier attempt can then no longer propose, and then no longer commit.
         self._attempt, in_doubt = self._books.begin(self._unit)
+        self._fence()
         return self._books.settle(self._unit, self._attempt, in_doubt is not None and self._was_committed(in_doubt))
+
+    def _fence(self) -> None:
+        """Ends whatever an earlier attempt left open, and keeps it from writing more."""
 
     def _was_committed(self, checkpoint: Checkpoint) -> bool:
         topic = checkpoint.counts.target
@@ -69,8 +74,7 @@ class Transactions(Delivery):
     is_transactional = True
     _is_open = False
 
-    def start(self) -> Remaining:
-        # First, since it ends whatever an earlier attempt left open, and keeps that attempt from writing more.
+    def _fence(self) -> None:
         try:
             self._call(self.producer.init_transactions, self._target.delivery_seconds)
         except Aborted as aborted:
@@ -78,7 +82,6 @@ class Transactions(Delivery):
         member = self._target.client(Consumer, {}, {"group.id": self._name, "enable.auto.commit": False})
         self._group = member.consumer_group_metadata()
         member.close()
-        return super().start()
 
     def open(self) -> None:
         if not self._is_open:

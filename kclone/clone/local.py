@@ -33,6 +33,7 @@ def run_locally(order: Order, units: list[int], ledger: Ledger, clients: Clients
                 ours.send((order, unit))
                 failure = serve(ours, ledger)
             except (EOFError, OSError):
+                process.kill()
                 what = f"a worker process died (status {process.wait()})"
                 failure = KcloneError(what, "If memory ran out, use fewer --workers.")
         if failure:

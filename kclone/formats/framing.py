@@ -13,6 +13,9 @@ def id_header(part: str) -> str:
     return f"__{part}_schema_id"
 
 
+ID_HEADERS = (id_header("key"), id_header("value"))
+
+
 def read_id(framed: bytes) -> tuple[SchemaId, int] | None:
     """The id that these bytes would name if they were framed, and where it ends."""
     if len(framed) >= 5 and framed[0] == 0:

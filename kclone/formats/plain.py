@@ -98,14 +98,14 @@ def text_editor(cursor: Cursor, masking: Masking) -> PlainEditor:
         if expects_fields:
             raise Rejected(Reason.NOT_JSON)
         text = as_text(payload)
+        if text is None and edit_text and not edit_bytes:  # scrub and if= still look at what text there is in it
+            text = payload.decode("utf-8", "surrogateescape")
         if text is not None:
             result = edit_text.apply(text) if edit_text else text
             return None if result is None else utf8(result)
         if edit_bytes:
             emptied: bytes | None = edit_bytes.apply(None)
             return emptied
-        if cursor.embedded.live:
-            raise Rejected(Reason.NOT_JSON)
         return payload
 
     return edit

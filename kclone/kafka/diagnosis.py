@@ -33,6 +33,12 @@ class Symptoms:
             if "AUTHORIZATION_FAILED" in error.name():
                 cause = f"the user lacks an ACL on that {error.name().partition('_AUTH')[0].lower().replace('_', ' ')}"
                 hint = "Grant the {side} user the ACLs that docs/connecting.md lists."
+        elif error is not None and error.code() in (
+            KafkaError._BAD_MSG,
+            KafkaError._BAD_COMPRESSION,
+            KafkaError._NOT_IMPLEMENTED,
+        ):
+            cause, hint = "a batch of records is corrupt, or in an unknown format", "Copy around it with --offsets."
         else:
             # Only known phrases go on: a broker's or token server's own words may hold a user name or a token.
             seen = " ".join(self._recent)

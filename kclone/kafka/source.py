@@ -30,12 +30,17 @@ CONSUMER_PROMISES = {
     "enable.auto.offset.store": False,
     "isolation.level": "read_committed",
     "enable.partition.eof": True,
+    "check.crcs": True,  # or damage on the source's disk would be copied under a fresh checksum
     "auto.offset.reset": "error",  # the default jumps to the end when retention overtakes the reader
 }
 _HOPELESS = (
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError._UNKNOWN_PARTITION,
+    # The client skips a batch that it cannot read, and carries on.
+    KafkaError._BAD_MSG,
+    KafkaError._BAD_COMPRESSION,
+    KafkaError._NOT_IMPLEMENTED,
 )
 
 Ranges = Mapping[int, tuple[int, int]]  # partition -> first offset, and the offset after the last
@@ -101,17 +106,21 @@ class Reading:
         while ends:
             started = time.monotonic()
             batch: list[Any] = self._consumer.consume(batch_size, 0.02)
-            records = [item for item in batch if not item.error() and item.offset() < ends.get(item.partition(), 0)]
+            records = batch
+            # Nearly every batch is all records and all in range, which can be seen with no Python loop.
+            latest: dict[Any, Any] = dict(zip(map(Message.partition, batch), map(Message.offset, batch), strict=True))
+            if any(map(Message.error, batch)) or any(last >= ends.get(n, 0) for n, last in latest.items()):
+                records = [item for item in batch if not item.error() and item.offset() < ends.get(item.partition(), 0)]
+                latest = {item.partition(): item.offset() for item in records}
+            for partition, last in latest.items():
+                positions[partition] = last + 1
+                if last + 1 == ends[partition]:
+                    self.finish(partition)
             if records:
-                for partition, offset in {item.partition(): item.offset() for item in records}.items():
-                    positions[partition] = offset + 1
-                    if offset + 1 == ends[partition]:
-                        self.finish(partition)
                 average = sum(map(len, records)) // len(records) + 1
                 batch_size = max(1, min(self._largest_batch, batch_size * 4, _BATCH_BYTES // average))
-            if len(records) < len(batch):
-                for item in batch:
-                    self._look_for_end(item)
+            for item in batch if records is not batch else ():
+                self._look_for_end(item)
             waited = 0.0 if records else waited + time.monotonic() - started
             if ends and waited > self._patience:
                 what = f"has sent nothing of {self._topic} for {self._patience:.0f} seconds"

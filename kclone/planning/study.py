@@ -2,19 +2,19 @@
 
 import functools
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kclone.fields import Field, Kind, Node
 from kclone.formats.codecs import codec_for
+from kclone.formats.framing import ID_HEADERS
 from kclone.formats.inference import infer
 from kclone.formats.plain import Plain, as_text
 from kclone.formats.schema import Codec, SchemaError
 from kclone.kafka.source import Ranges, Reader
 from kclone.planning.discovery import Discovered, discover
 from kclone.planning.sampling import Sample, take_sample
-from kclone.records.layout import Layout
-from kclone.records.rewriter import FRAMING_HEADERS
+from kclone.records.layout import Framing, Layout
 from kclone.registry.client import RegistryReader, Version
 from kclone.registry.subjects import version_labels
 from kclone.rules.paths import Part
@@ -43,11 +43,7 @@ class Study:
     def headers(self) -> list[dict[str, Any]]:
         """Each sampled header, as text where it is text."""
         pairs = (pair for _, _, headers in self.sample.records for pair in headers or ())
-        return [
-            {name: as_text(content or b"") or content or ""}
-            for name, content in pairs
-            if not name.startswith(FRAMING_HEADERS)
-        ]
+        return [{name: as_text(content or b"") or content or ""} for name, content in pairs if name not in ID_HEADERS]
 
     @property
     def values(self) -> dict[Part, list[Any]]:
@@ -113,4 +109,12 @@ def study_topic(
                 unparsed[version.id] = str(error)
     mine = tuple(rule for rule in rules if rule.selects(topic))
     layout = Layout(topic, mine, {part: found[part].layout for part in found}, find_renames(roots), unlisted)
+    keys = layout.parts[Part.KEY]
+    if (
+        registry
+        and keys.framing is Framing.NONE
+        and layout.cursor(Part.KEY).live > layout.cursor(Part.KEY, tags=False).live
+    ):
+        # Only tags reach the keys, and a framed key that the sample missed may have some.
+        layout.parts[Part.KEY] = replace(keys, framing=Framing.SOME)
     return Study(sample, found, codecs, unparsed, layout)

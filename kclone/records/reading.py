@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from kclone.errors import Rejected
 from kclone.fields import Node
-from kclone.formats import framing
-from kclone.formats.framing import Headers
-from kclone.formats.plain import Plain, as_text, decode_plain
+from kclone.formats.framing import ID_HEADERS, Headers
+from kclone.formats.plain import Plain, decode_plain
 from kclone.records.frames import Frames
 from kclone.records.layout import PREFIXES, Framing, Layout
 from kclone.records.rewriter import Record
@@ -47,11 +46,9 @@ class RecordReader:
         result = Read()
         self._read_payload(Part.KEY, key, headers, result)
         self._read_payload(Part.VALUE, value, headers, result)
-        ids = {framing.id_header(part) for part in self._frames}
-        for index, (name, content) in enumerate(item for item in headers or () if item[0] not in ids):
-            text = as_text(content) if content else None
+        for index, (name, content) in enumerate(item for item in headers or () if item[0] not in ID_HEADERS):
             result.leaves.append(Leaf(f"h{index} name", "@header.@key", name, Fate.FIXED))
-            members = {name: text or content or None}
+            members = {name: _as_rules_see(content) if content else None}
             self._spot(Part.HEADER, UNKNOWN).flatten(members, f"h{index}", result.leaves)
         return result
 
@@ -72,6 +69,11 @@ class RecordReader:
                 return
             result.decodes &= known.framing is not Framing.ALL
             decoded = decode_plain(known.plain or Plain.TEXT, payload)
+            decoded = _as_rules_see(decoded) if isinstance(decoded, bytes) else decoded
         except Rejected:
             result.decodes, decoded = False, payload
         self._spot(part, UNKNOWN).flatten(payload if decoded is None else decoded, part, leaves)
+
+
+def _as_rules_see(content: bytes) -> str:
+    return content.decode("utf-8", "surrogateescape")

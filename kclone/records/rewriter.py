@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kclone.errors import KcloneError, Reason, Rejected
-from kclone.formats.framing import Headers
+from kclone.formats.framing import ID_HEADERS, Headers
 from kclone.formats.json.editor import json_in_text
 from kclone.formats.plain import PlainEditor, text_editor
 from kclone.records.layout import Layout
@@ -17,7 +17,7 @@ from kclone.rules.paths import Part
 from kclone.rules.rule import Rule
 
 Record = tuple[bytes | None, bytes | None, Headers | None]  # key, value, headers
-FRAMING_HEADERS = ("__key_schema_id", "__value_schema_id", "apicurio.key.", "apicurio.value.")
+_FRAMING_HEADERS = (*ID_HEADERS, "apicurio.key.", "apicurio.value.")
 
 
 # For a header name that is not UTF-8, the client returns a corrupt list and leaves an exception pending. Python
@@ -63,7 +63,7 @@ class RecordRewriter:
                 if self._header_cursor.live:
                     headers = [(name, self._header(name, content)) for name, content in headers]
                 for name, _ in headers:
-                    if name.startswith(FRAMING_HEADERS):
+                    if name.startswith(_FRAMING_HEADERS):
                         key, headers = self._keys.rewrite_with_headers(key, headers)
                         return key, *self._values.rewrite_with_headers(value, headers)
             if key and not self._keys.is_verbatim:
@@ -84,7 +84,7 @@ class RecordRewriter:
 
     def _build_header_editor(self, name: str) -> PlainEditor | None:
         cursor = self._header_cursor.entry(name)
-        return text_editor(cursor, self.masking) if cursor.live and not name.startswith(FRAMING_HEADERS) else None
+        return text_editor(cursor, self.masking) if cursor.live and name not in ID_HEADERS else None
 
 
 def _reason_for(error: Exception) -> Reason:

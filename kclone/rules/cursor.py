@@ -43,7 +43,10 @@ class Cursor:
     def matched(self) -> tuple[Rule, ...]:
         """The rules whose path ends here, in file order."""
         rules = {rule for rule, done in self.threads if done == len(rule.path.segments)}
-        rules.update(rule for rule in self.regexes if any(map(rule.path.regex_finds, self.dotted)))
+        # The first is the present path, which alone counts for keep.
+        rules.update(
+            rule for rule in self.regexes if any(map(rule.path.regex_finds, self.dotted[: None if rule.masks else 1]))
+        )
         if self.inherited:
             rules.add(self.inherited)
         return tuple(sorted(rules, key=lambda rule: rule.line))
@@ -118,6 +121,17 @@ class Cursor:
         return Cursor(threads | _closure([(last, 0)]) if threads and last and last.is_unlisted else threads)
 
     @cached_property
+    def expects_only_text(self) -> bool:
+        """Whether a rule names this place as JSON in a string, and none names it as an object."""
+        named = [
+            (rule, step)
+            for rule, done, step in self.pending
+            if not done or rule.path.segments[done - 1].step is Step.NAME
+        ]
+        as_text = [rule for rule, segment in named if segment.step is Step.JSON]
+        return any(rule.masks for rule in as_text) and all(rule in as_text or rule.is_unlisted for rule, _ in named)
+
+    @cached_property
     def _knows_map(self) -> bool:
         """Whether some rule was written with a map here in mind. If none was, even its keys are unlisted."""
         if any(rule.is_final and not rule.is_unlisted for rule in self.entry("\0").matched):
@@ -158,7 +172,7 @@ class Cursor:
         regexes = tuple(filter(self._reaches_below, self.regexes))
         dotted: tuple[str, ...] = ()
         if regexes:
-            names = [name, *sorted(former_names)] if all(rule.masks for rule in regexes) else [name]
+            names = [name, *sorted(former_names)]
             dotted = tuple(f"{above}.{last}" for above in self.dotted[:4] for last in names) or tuple(names)
         return Cursor(deep | _closure(threads), regexes, dotted, self._covering)
 

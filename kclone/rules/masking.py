@@ -59,6 +59,8 @@ class Masking:
         takers = cursor.takers(node, nullable)
         if any(rule.into for rule in takers) and not takers[-1].is_final:
             return Edit(_refuse, False)  # no rule says what becomes of the original
+        if not takers and node.kind in (Kind.RECORD, Kind.MAP) and cursor.expects_only_text:
+            return Edit(_refuse, False)
         rules = tuple(rule for rule in takers if not rule.into)
         inside = cursor.embedded if node.kind is Kind.STRING and cursor.embedded.live else None
         if not inside and not any(rule.masks for rule in rules):

@@ -41,7 +41,7 @@ _IGNORED = (
     *("sasl.login.*", "socket.connection.setup.timeout.max.ms", "exclude.internal.topics", "config.providers*"),
     *("partition.assignment.strategy", "partitioner*", "auto.offset.reset", "allow.auto.create.topics", "retries"),
     *("max.in.flight*", "batch.size", "message.max.bytes", "enable.partition.eof", "transaction.timeout.ms"),
-    *("debug", "log_level", "application.id", "confluent.*"),
+    *("check.crcs", "debug", "log_level", "application.id", "confluent.*"),
 )
 _COMMON = (
     *("bootstrap.servers", "security.protocol", "sasl.mechanism", "sasl.jaas.config", "sasl.username", "sasl.password"),

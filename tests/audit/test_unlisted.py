@@ -67,9 +67,10 @@ def test_a_new_field_does_not_reach_the_target(double_world, kind, mode, when):
     "late",
     [
         {"value": {"ssn": "canary"}},
-        {"value": {"canary-name": {"deep": ["canary"]}}},
+        {"value": {"canary-name": {"deep": ["canary"], "canary-null": None}}},
         {"value": {"payload": '{"a": 1, "new": "canary"}'}},
         {"headers": [("x-new", "canary")]},
+        {"headers": [("__value_schema_id_by", "canary")]},
         {"key": "canary"},
     ],
 )

@@ -1,4 +1,6 @@
 import json
+import threading
+from importlib import resources
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -155,6 +157,37 @@ def test_a_missing_record(world):
     fill(world)
     tamper(world, lambda records: records.pop(7))
     assert problems(verified(world)) == {("count", ""): [], ("missing", ""): [7]}
+
+
+def test_a_missing_tombstone_whose_record_is_still_there(world):
+    world.source.create(world.topic, cleanup_policy="compact")
+    world.source.produce(world.topic, [{"key": "a", "value": b"x"}, {"key": "b", "value": b"y"}, {"key": "a"}])
+    report = world.run(None, "--raw").json
+    report["topics"][0]["target_ranges"][0]["end"] = 2
+    (world.folder / "run.json").write_text(json.dumps(report))
+    assert problems(verified(world, None, "--raw")) == {("missing", ""): [2]}
+
+
+def test_lookalike_records_with_fake_names_pass(world):
+    names = json.loads(resources.files("kclone.maskers").joinpath("words.json").read_text())["first_names"]
+    world.source.create(world.topic, 3, retention_ms=-1)
+    values = (to_json({"n": names[number % len(names)]}) for number in range(4000))
+    world.source.produce(
+        world.topic, ({"key": str(n), "value": value, "timestamp": 1 + n // 20} for n, value in enumerate(values))
+    )
+    assert problems(world.run("@key hash; n fake kind=first_name", "--verify")) == {}
+
+
+def test_verify_waits_for_a_transaction_that_another_producer_left_open(world):
+    fill(world)
+    world.target.create(world.topic)
+    producer = world.target.producer(world.topic, transactional_id=world.topic)
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(world.topic, b"left open")
+    producer.flush()
+    threading.Timer(4, producer.abort_transaction).start()
+    assert problems(world.run(RULES, "--if-exists", "append", "--verify")) == {}
 
 
 def test_records_out_of_order(world):

@@ -43,7 +43,9 @@ def test_the_readmes_commands(world):
     world.users()
     flags = dict(zip(*[iter(world.flags())] * 2, strict=True))
     world.environment |= {f"KCLONE_{flag[2:].upper().replace('-', '_')}": flags[flag] for flag in list(flags)[:4]}
-    commands = re.findall(r"^kclone (\w+ --[^#>\n]*)", PAGES[ROOT / "README.md"].partition("## Limits")[0], re.MULTILINE)
+    commands = re.findall(
+        r"^kclone (\w+ --[^#>\n]*)", PAGES[ROOT / "README.md"].partition("## Limits")[0], re.MULTILINE
+    )
     assert len(commands) == 3
     for command in commands:
         result = world.command(

@@ -111,6 +111,22 @@ def test_a_change_event_keeps_no_email(world):
         assert item.headers() == [("x-user.email", pseudonym(ANN).encode()), ("trace", b"7")]
 
 
+def test_a_tag_reaches_a_framed_key_that_the_sample_missed(double_world):
+    world, tagged = double_world, record("Key", email=("string", {"confluent:tags": ["PII"]}))
+    key = frame(world.source.register("elsewhere", tagged), to_avro("string", ANN))
+    value = frame(world.source.register(f"{world.topic}-value", tagged), to_avro("string", ANN))
+    world.source.produce(world.topic, [{"key": key if number == 5 else None, "value": value} for number in range(11)])
+    assert world.run("@tag.PII hash", "--sample", "2", "--verify").code == 0
+    assert world.target.avro(world.topic, "key")[5] == {"email": pseudonym(ANN)}
+
+
+def test_scrub_looks_into_keys_and_headers_that_are_not_quite_text(world):
+    world.source.produce(world.topic, [{"key": b"Jos\xe9 ann@example.org", "headers": [("u", b"ann@example.org\0")]}])
+    assert world.run("@key scrub; @header.u scrub", "--verify").code == 0
+    (arrived,) = world.target.read(world.topic)
+    assert (arrived.key(), arrived.headers()) == (b"Jos\xe9 ***", [("u", b"***\0")])
+
+
 def test_plain_json_needs_no_registry(world):
     world.source.produce(world.topic, [b'{"user": {"email": "ann@example.org"}, "n": 1.10}', b"ann@example.org"])
     result = world.run("user.email hash", "--source-registry", "", "--target-registry", "")

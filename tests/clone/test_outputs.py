@@ -88,6 +88,14 @@ def test_workers_give_the_same_records_and_counts_as_one(world):
         assert same[0] == same[1]
 
 
+def test_a_closed_log_does_not_stop_or_hang_the_copy(world):
+    world.users(10, partitions=2)
+    process = world.start("email hash", "--workers", "2")
+    process.stderr.close()
+    assert json.loads(process.stdout.read())["status"] == "whole"
+    process.wait(30)
+
+
 def test_skew_is_reported(world):
     world.users(10)
     assert "at most 1.0 times" in world.preflight("email hash", "--workers", "4").finding("skew")["message"]

@@ -187,6 +187,19 @@ def test_a_restart_in_mid_run_ends_in_a_whole_copy(world, mortal, side, flags, m
     assert_whole(world, finished(process))
 
 
+def test_a_corrupt_batch_is_never_skipped_in_silence(world, mortal):
+    world.source = Side(mortal.address, world.source.registry)
+    for batch in (b"first", b"damaged", b"last"):
+        world.source.produce(world.topic, [batch])
+    (segment,) = (mortal.folder / "data" / f"{world.topic}-0").glob("*.log")
+    with segment.open("r+b") as file:
+        file.seek(segment.read_bytes().index(b"damaged"))
+        file.write(b"D")
+    result = world.run(None, "--raw")
+    assert result.code == 1
+    assert "a batch of records is corrupt" in result.err
+
+
 def test_a_target_that_stays_down_ends_the_run_and_it_can_be_resumed(world, mortal):
     world.target = Side(mortal.address, world.target.registry)
     fill(world)

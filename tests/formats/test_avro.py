@@ -164,3 +164,10 @@ def test_noise_stays_within_a_decimals_precision(base):
 def test_a_rule_follows_an_alias():
     schema = record("R", email_address=("string", {"aliases": ["email"]}))
     assert mask(schema, "email redact")(text("ann")) == text("***")
+
+
+def test_a_regex_follows_an_alias_though_another_keeps():
+    schema = record("R", mail=("string", {"aliases": ["email"]}), town=("string", {"aliases": ["country"]}))
+    assert mask(schema, "/^email$/ redact; /^country$/ keep; town blank")(text("a") + text("b")) == text("***") + text(
+        ""
+    )

@@ -109,3 +109,9 @@ def test_nesting_limit():
     assert deep(b"[" * MAX_DEPTH + b"]" * MAX_DEPTH) == b"[" * MAX_DEPTH + b"]" * MAX_DEPTH
     for depth in (MAX_DEPTH + 1, 1_000_000):
         assert reason_of(deep, b"[" * depth + b"]" * depth) == "over-limit"
+
+
+def test_an_object_where_a_rule_expects_json_in_a_string():
+    body = b'{"p":[{"email":"ann"}]}'
+    assert reason_of(mask({}, "p.@json.email redact"), body) == "wrong-type"
+    assert mask({}, "p.@json.email redact; p.email redact")(body) == b'{"p":[{"email":"***"}]}'

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 HOME = Path(__file__).parents[2] / ".testbed"
+POM = Path(__file__).with_name("pom.xml")
 PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 APICURIO = "io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all"
 
@@ -16,20 +17,19 @@ def available():
 
 
 def kafka_classpath():
-    return f"{_fetched('kafka', 'copy-dependencies')}/*"
+    return f"{fetched('kafka', 'copy-dependencies')}/*"
 
 
 def apicurio_jar():
-    return next(_fetched("apicurio", "copy", f"-Dartifact={APICURIO}").glob("*-runner.jar"))
+    return next(fetched("apicurio", "copy", f"-Dartifact={APICURIO}").glob("*-runner.jar"))
 
 
-def _fetched(name, goal, *options):
+def fetched(name, goal, *options, pom=POM):
     folder = HOME / "jars" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         # Renamed into place when whole, so that an interrupted download is never taken for a finished one.
         partial = Path(tempfile.mkdtemp(dir=folder.parent))
-        pom = Path(__file__).with_name("pom.xml")
         command = ["mvn", "-q", "-B", "-f", pom, f"{PLUGIN}:{goal}", f"-DoutputDirectory={partial}", *options]
         subprocess.run(command, check=True)
         for archive in list(partial.glob("*.tar.gz")):

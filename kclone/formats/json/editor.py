@@ -16,7 +16,6 @@ from kclone.limits import MAX_DEPTH
 from kclone.maskers.declaration import Mask, utf8
 from kclone.rules.cursor import Cursor
 from kclone.rules.masking import CACHED_PLACES, Derivation, Edit, Masking
-from kclone.rules.rule import UNLISTED_LINE
 
 Handler = Callable[[Raw, int], Any]  # (a value's text, its depth) -> what to encode in its place
 
@@ -115,17 +114,20 @@ class JsonEditor:
         masking, declared = self._masking, {field.name: field for field in node.fields}
 
         @functools.lru_cache(CACHED_PLACES)
-        def member(name: str) -> tuple[Handler, frozenset[str], list[Derivation]] | None:
+        def member(name: str) -> tuple[Handler, frozenset[str], list[Derivation], bool] | None:
             field = declared.get(name)
             inner = masking.step(cursor, field) if field else cursor.entry(name)
             if not inner.live:
                 return None
             inner_node = field.node if field else node.items or UNTYPED
             derived = masking.derivations(name, inner_node, inner)
-            return self._place(inner_node, inner), inner.siblings | ({name} if derived else set()), derived
+            # An undeclared name may itself be data, so it goes with its unlisted value.
+            last = next((rule for rule in inner.matched if rule.is_final), None)
+            goes = not field and last is not None and last.is_unlisted and last.options["mode"] == "mask"
+            return self._place(inner_node, inner), inner.siblings | ({name} if derived else set()), derived, goes
 
         only = None if cursor.entry_names is None else [name for name in sorted(cursor.entry_names) if member(name)]
-        edit_key, hits = masking.edit(cursor.map_keys, TEXT, False), masking.hits
+        edit_key = masking.edit(cursor.map_keys, TEXT, False)
 
         def edit(members: dict[str, Any], depth: int) -> Any:
             edited = members.copy()
@@ -133,17 +135,15 @@ class JsonEditor:
                 raw = members.get(name)
                 if raw is None or (found := member(name)) is None:
                     continue
-                handle, siblings, derived = found
+                handle, siblings, derived, goes = found
                 if siblings:
                     masking.record.siblings = {other: _sibling_text(members.get(other)) for other in siblings}
                     for item in derived:
                         if item.name in members:
                             raise Rejected(Reason.KEY_COLLISION)
                         edited[item.name] = item.compute()
-                before = len(hits)
                 result = edited[name] = handle(raw, depth)
-                # An undeclared name may itself be data, so it goes with its unlisted value.
-                if len(hits) > before and hits[-1] == UNLISTED_LINE and name not in declared and _is_hollow(result):
+                if goes and _is_hollow(result):
                     del edited[name]
             if edit_key:
                 renamed = {name if name in declared else edit_key.apply(name): raw for name, raw in edited.items()}
@@ -160,7 +160,7 @@ def _unchanged(raw: Raw, depth: int) -> Raw:
 
 
 def _is_hollow(edited: Any) -> bool:
-    return all(map(_is_hollow, edited)) if isinstance(edited, list) else edited is None or edited == {}
+    return all(map(_is_hollow, edited)) if isinstance(edited, list) else edited in (None, {}, Raw(b"null"))
 
 
 def _replacing(edit: Edit) -> Handler:

@@ -1,0 +1,101 @@
+"""Fills topics on the testbed, times whole processes, and checks what they wrote."""
+
+import contextlib
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from kclone.kafka.source import COPY_TUNING, Source
+from tests.support.wire import frame
+from tests.support.world import KCLONE, Side
+from tests.testbed import jars
+
+PARTITIONS = 6
+TESTBED = dict(line.split("=", 1) for line in (jars.HOME / "env").read_text().split())
+SOURCE, TARGET = (Side(TESTBED[f"KCLONE_{side}"], TESTBED[f"KCLONE_{side}_REGISTRY"]) for side in ("SOURCE", "TARGET"))
+FOLDER = Path(tempfile.mkdtemp(dir=jars.HOME / "run"))
+ENVIRONMENT = os.environ | TESTBED | {"KCLONE_SECRET": "a secret for the benchmark", "KCLONE_STATE_DIR": str(FOLDER)}
+# A process starts with its parent's peak memory on record, so a small one stands between.
+_LAUNCHER = """import json, os, signal, subprocess, sys
+child = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
+signal.signal(signal.SIGTERM, lambda *_: child.kill())
+_, status, usage = os.wait4(child.pid, 0)
+print(json.dumps([status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024]))"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float  # with its child processes
+    megabytes: float  # of its largest process
+
+
+def measure(command, is_done=None):
+    """`is_done` is for a contender that never ends by itself."""
+    started = time.monotonic()
+    with (FOLDER / "log").open("w") as log:
+        launch = [sys.executable, "-IS", "-c", _LAUNCHER, *command]
+        process = subprocess.Popen(launch, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=log)
+        if is_done:
+            while process.poll() is None and not is_done():
+                time.sleep(0.1)
+            process.terminate()
+        status, *usage = json.loads(process.communicate()[0])
+    if status and not (is_done and is_done()):
+        sys.exit(f"{command[:4]} failed:\n{(FOLDER / 'log').read_text()[-3000:]}")
+    return Cost(time.monotonic() - started, *usage)
+
+
+def kclone(command, rules, *flags):
+    file = FOLDER / f"{uuid.uuid4().hex}.txt"
+    file.write_text("".join(f"*:{path} {action}\n" for path, action in rules.items()))
+    return [KCLONE, command, *(("--rules", file) if rules else ("--no-masking",)), *map(str, flags)]
+
+
+@contextlib.contextmanager
+def filled(workload, count):
+    """Gives a new source topic, and its values' average size."""
+    topic, size = f"bench-{uuid.uuid4().hex[:8]}", 0
+    SOURCE.create(topic, PARTITIONS)
+    schema_id = SOURCE.register(f"{topic}-value", workload.schema, workload.kind)
+    producer = SOURCE.producer(topic, compression_type="lz4", linger_ms=100)
+    for number, body in enumerate(workload.bodies(count)):
+        producer.produce(topic, frame(schema_id, body), b"%032x" % number)
+        size += len(body) + 5
+        if number % 50_000 == 0:
+            producer.flush()
+    producer.flush()
+    try:
+        yield topic, size / count
+    finally:
+        SOURCE.admin.delete_topics([topic])[topic].result()
+
+
+@contextlib.contextmanager
+def empty_target(topic):
+    TARGET.create(topic, PARTITIONS)
+    try:
+        yield
+    finally:
+        TARGET.admin.delete_topics([topic])[topic].result()
+        TARGET.await_absence([topic])
+
+
+def fingerprint(side, topic, workload):
+    """The count, and for each partition a hash of every key and timestamp and every 100th value, in order."""
+    cluster, count = Source({"bootstrap.servers": side.address}), 0
+    hashes = [hashlib.sha256() for _ in range(PARTITIONS)]
+    with cluster.reader(COPY_TUNING) as reader:
+        for batch in reader.read(topic, cluster.bounds(topic, range(PARTITIONS))):
+            count += len(batch)
+            for record in batch:
+                value = b"" if record.offset() % 100 else workload.canonical(record.value()[5:])
+                hashes[record.partition()].update(b"%b%b%d" % (record.key(), value, record.timestamp()[1]))
+    return count, *(partition.hexdigest() for partition in hashes)
