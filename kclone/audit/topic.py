@@ -161,9 +161,8 @@ class TopicCheck:
                 problems.add("unmasked", path, "mostly still holds its original", count=unchanged)
         too_few = result.target_records < copied.copied and not self._is_compacted
         if too_few or (result.target_records > copied.copied and not self._may_repeat):
-            problems.add(
-                "count", "", f"the run copied {copied.copied:,} records, and the target has {result.target_records:,}"
-            )
+            message = f"the run copied {copied.copied:,} records, and {result.target_records:,} are at its offsets"
+            problems.add("count", "", message + "; a later run, or retention, may have deleted them" * too_few)
         if result.source_records > copied.read:
             problems.add(
                 "count", "", f"the run read {copied.read:,} records, and the source has {result.source_records:,}"

@@ -13,7 +13,10 @@ from kclone.errors import KcloneError
 def demo(
     rules: Annotated[Path | None, typer.Option(metavar="FILE", help="Try your own rules on the shop.")] = None,
 ) -> None:
-    """Clone and mask a sample shop between two embedded clusters. Needs no Docker, Java or network."""
+    """Clone and mask a sample shop.
+
+    Its two clusters are embedded, so it needs no Docker, Java or network.
+    """
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

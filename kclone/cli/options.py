@@ -34,13 +34,13 @@ def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
     return _parameter(field.name, kind, described, metavar, *facts.get("short", ()), hidden=hidden)
 
 
-def takes_job(*shown: str) -> Callable[[Command], Command]:
+def takes_job(*shown: str, hidden: tuple[str, ...] = (), **fixed: Any) -> Callable[[Command], Command]:
     """Replaces a command's first parameter, a Job, with the flags that make one.
 
-    Its help lists the flags named, or all. It takes the others too, so one set of flags serves every command.
+    Its help lists the flags named, or all but the hidden. It takes the others too, so one set of flags serves every command.
     """
     fields = [field for field in dataclasses.fields(Job) if field.metadata]
-    flags = [_flag(field, hidden=bool(shown) and field.name not in shown) for field in fields]
+    flags = [_flag(field, field.name in hidden or bool(shown and field.name not in shown)) for field in fields]
     file_flag = _parameter("job", Path, "A TOML file that holds any of these flags.", "FILE")
 
     def decorate(command: Command) -> Command:
@@ -50,6 +50,7 @@ def takes_job(*shown: str) -> Callable[[Command], Command]:
         def with_flags(job: Path | None, **values: Any) -> None:
             given = {flag.name: value for flag in flags if (value := values.pop(flag.name)) is not None}
             given["secret"] = os.environ.get("KCLONE_SECRET")
+            given |= fixed
             command(Job.from_file(job, **given) if job else Job(**given), **values)
 
         parameters = [*(item.replace(kind=inspect.Parameter.KEYWORD_ONLY) for item in own), file_flag, *flags]

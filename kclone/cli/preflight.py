@@ -7,7 +7,7 @@ from kclone.cli.options import takes_job
 from kclone.job import Job
 
 
-@takes_job()
+@takes_job(hidden=("report", "metrics", "verify", "verify_records", "max_rate", "max_rejects"))
 def preflight(job: Job) -> None:
     """Check a job and print its plan. Changes nothing."""
     from kclone.cli.terminal import show

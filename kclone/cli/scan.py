@@ -10,9 +10,9 @@ from kclone.job import Job
 
 @takes_job("source", "source_registry", "source_config", "setting", "topic", "exclude", "rules", "sample", "format")
 def scan(job: Job) -> None:
-    """Print a rules file for the source's topics, with an action for each field. Needs no target.
+    """Print a rules file for the source's topics.
 
-    With --rules, it prints only what that file does not cover.
+    It has an action for each field, and needs no target. With --rules, it prints only what that file does not cover.
     """
     from kclone.audit.scan import scan_job
     from kclone.report.json import to_json

@@ -11,11 +11,11 @@ from kclone.job import Job
 _SIDES = ("source", "source_registry", "source_config", "target", "target_registry", "target_config", "setting")
 
 
-@takes_job(*_SIDES, "topic", "rules", "raw", "verify_records", "format", "report", "metrics")
+@takes_job(*_SIDES, "rules", "verify_records", "format", "report", topic="*", metrics="")
 def verify(job: Job, file: Annotated[Path, typer.Argument(metavar="REPORT", help="The run's JSON report.")]) -> None:
-    """Read a run's result back, and check that nothing leaked and nothing else changed.
+    """Check that a run leaked nothing and changed nothing else.
 
-    Give it the run's flags or job file. It needs no secret.
+    It reads both clusters again, for the topics in the report. Give it the run's flags or job file; it needs no secret.
     """
     from kclone.audit.verify import load_report
     from kclone.audit.verify import verify as verify_report

@@ -70,7 +70,9 @@ def _is_ip(text: str) -> bool:
     return len(_compact(text)) >= 4 and any(character.isdigit() for character in text)
 
 
-_EMAIL = r"(?<![\w.%+'-])[\w.%+'-]++@(?:[\w-]++\.)+[^\W\d_][\w-]++"
+_DOMAIN = r"(?:[\w-]++\.)+[^\W\d_][\w-]++"
+_EMAIL = rf"(?<![\w.%+-])(?<![\w.%+-]')[\w.%+-]++(?:'[\w.%+-]++)*+@{_DOMAIN}"
+_EMAIL_IN_URL = rf"(?<![\w.+-])(?!(?<=%)2[Bb])[\w.+-]++(?:%2[Bb][\w.+-]++)*+%40{_DOMAIN}"
 # Without a country code only punctuation tells a phone number from an order number or a timestamp.
 _PHONE = r"""(?<![0-9A-Za-z+])(?:
       \(?\+[1-9](?:[ \xa0.()/-]{0,2}[0-9]){7,15}
@@ -101,6 +103,7 @@ DETECTORS = {
     "ip": Detector(re.compile(_IP, re.VERBOSE), _is_ip),
     "iban": Detector(re.compile(_IBAN, re.VERBOSE), _is_iban),
 }
+_IN_TEXT = (*DETECTORS.values(), Detector(re.compile(_EMAIL_IN_URL), lambda _: True, needs="%40"))
 _MAY_HOLD_ONE = re.compile(r"[@0-9]")
 
 
@@ -108,4 +111,4 @@ def detected_spans(text: str) -> list[tuple[int, int]]:
     """In order of their starts; they may overlap."""
     if not _MAY_HOLD_ONE.search(text):
         return []
-    return sorted(span for detector in DETECTORS.values() for span in detector.spans(text))
+    return sorted(span for detector in _IN_TEXT for span in detector.spans(text))

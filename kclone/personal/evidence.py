@@ -10,6 +10,7 @@ from kclone.maskers.detectors import DETECTORS, detected_spans
 from kclone.personal.names import meaning_of
 
 _PERSONAL_TAG = re.compile(r"(?i)pii|phi|pci|gdpr|personal|private|sensitive|confidential")
+_SQL = re.compile(r"(?i)\s*(insert\s+into|replace\s+into|delete\s+from|update\s+\S+\s+set|select\s.*\sfrom)\s")
 _MOST_VALUES, _MOST_CHARACTERS = 200, 2000
 _BY_FORMAT = {"email": "email", "idn-email": "email", "ipv4": "ip", "ipv6": "ip"}
 
@@ -40,6 +41,8 @@ def evidence_for(
 
 def _from_values(values: Sequence[Any]) -> Evidence | None:
     texts = [str(value)[:_MOST_CHARACTERS] for value in values[:_MOST_VALUES] if type(value) in (str, int) and value]
+    if any(map(_SQL.match, texts)):
+        return Evidence("sql", "sampled values are statements, which may quote any column")
     readings = list(map(_reading, texts))
     for name in DETECTORS:
         share = readings.count(name) / max(1, len(texts))

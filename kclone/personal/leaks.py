@@ -12,6 +12,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
@@ -113,7 +114,7 @@ class LeakFinder:
         return frozenset() if len(text) < SHORTEST else (self._search if len(text) < 200 else self._origins_in)(text)
 
     def _origins_in(self, text: str) -> frozenset[Where]:
-        words, bits, size = _WORDS.findall(text.casefold()), self._bits, self._size
+        words, bits, size = _WORDS.findall((unquote(text) if "%" in text else text).casefold()), self._bits, self._size
         found: set[Where] = set()
         for first in range(len(words)):
             run = ""

@@ -86,6 +86,8 @@ def meaning_of(name: str, holders: Sequence[str]) -> tuple[str, str] | None:
         return "link", ""
     if words[-1] in _COORDINATES and (owner or holder or _WHEREABOUTS & {*words, *words_of(" ".join(holders))}):
         return "place", ""
+    if words[-1] == "sql" or (words == ["query"] and "source" in holders):  # Debezium's copy of the statement
+        return "sql", ""
     if words[-1].endswith("comment"):
         return "text", ""
     if words[-1] == "by" or _person_in(words):

@@ -10,6 +10,7 @@ from kclone.planning.gaps import Fields
 from kclone.planning.proposals import propose
 from kclone.planning.study import Study
 from kclone.records.reading import RecordReader
+from kclone.records.rewriter import Record
 from kclone.registry.client import RegistryReader
 from kclone.report.model import PlannedField
 from kclone.report.text import plural, some_of
@@ -42,9 +43,9 @@ class SampleLeaks:
     finder: LeakFinder = field(default_factory=lambda: LeakFinder(1 << 20))
     exposed: dict[Where, set[Any]] = field(default_factory=dict, repr=False)
 
-    def add(self, study: Study, registry: RegistryReader | None) -> None:
+    def add(self, study: Study, records: list[Record], registry: RegistryReader | None) -> None:
         reader, topic = RecordReader(study.layout, registry, {}), study.layout.topic
-        for record in study.sample.records:
+        for record in records[:: study.sample.stride]:
             leaves = reader.read(record).leaves
             self.finder.learn(topic, leaves)
             for leaf in leaves:

@@ -101,7 +101,7 @@ def collect_values(study: Study, gaps: list[Gap]) -> None:
     for part, values in study.values.items() if gaps else ():
         spot = Spot(UNKNOWN, Cursor.at_root(rules, part), PREFIXES[part], {}, frozenset(), opens_all=True)
         leaves: list[Leaf] = []
-        for value in values:
+        for value in values[:: study.sample.stride if part is Part.VALUE else 1]:
             spot.flatten(value, "", leaves)
         for leaf in leaves:
             if leaf.rule:

@@ -39,15 +39,19 @@ def make_plan(job: Job, clients: Clients, inputs: Inputs) -> Plan:
     plans: list[TopicPlan] = []
     unused: dict[Rule, dict[str, Unused]] = defaultdict(dict)
     with clients.source.reader(SAMPLE_TUNING, patience=REQUEST_SECONDS) as reader:
-        planner = TopicPlanner(job, clients, reader, rules, secret, time.time(), resumed, SampleLeaks())
+        planner = TopicPlanner(job, clients, reader, rules, secret, time.time(), topics, resumed, SampleLeaks())
         for topic in topics:
             plan, unused_here = planner.plan(topic, findings.about(topic))
             plans.append(plan)
             for rule, why in unused_here.items():
                 unused[rule][topic] = why
     planner.leaks.report(findings)
+    unselected = set()
     for rule in rules:
-        _check_use(job, rule, topics, unused[rule], findings)
+        if rule.topic not in unselected:  # said once for all of a topic's rules
+            _check_use(job, rule, topics, unused[rule], findings)
+        if not any(map(rule.selects, topics)):
+            unselected.add(rule.topic)
     workers = _plan_workers(job, [plan.shown for plan in plans], findings)
 
     blocking = ("error", "warning") if job.strict else ("error",)

@@ -25,6 +25,7 @@ _PREFERRED = {
     "birth": ("shift days=180", "drop", "blank"),
     "place": ("noise percent=1",),
     "text": ("scrub",),
+    "sql": ("drop", "redact"),
     "secret": ("redact",),
     "trait": ("drop", "blank"),
     "link": ("drop", 'redact with="https://example.com/"'),
@@ -69,6 +70,7 @@ def propose(studies: list[Study]) -> list[Proposal]:
             own = shared if kind in ("id", "login", "email") else None
             item.action = own or next((action for action in candidates if _suits(item, action)), "keep")
             item.remark = f"{kind.replace('_', ' ')}: {item.gap.evidence.why}"
+            item.remark += "; scrub leaves names and ids" if item.action == "scrub" else ""
             item.remark += "; NO ACTION FITS, review it" if item.action == "keep" else ""
     order = {study: number for number, study in enumerate(studies)}
     return sorted(proposals, key=lambda item: (order[item.study], *_precedence(item)))

@@ -9,7 +9,7 @@ from kclone.maskers.declaration import hmac_sha256
 from kclone.planning.findings import Findings
 from kclone.state import State
 
-_SHAPING = ("raw", "unlisted", "keep_unknown_fields", "partitioning", "if_exists", "exactly_once")
+_SHAPING = ("raw", "unlisted", "keep_unknown_fields", "partitioning", "if_exists", "subset", "subset_by")
 _START_AGAIN = "undo that, or start again without --resume"
 
 

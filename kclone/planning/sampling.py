@@ -8,6 +8,8 @@ from kclone.errors import Rejected
 from kclone.kafka.source import Ranges, Reader
 from kclone.records.rewriter import Record, record_of
 
+_CLOSELY_READ_BYTES = 300_000
+
 
 @dataclass
 class Sample:
@@ -18,6 +20,11 @@ class Sample:
     @property
     def average_bytes(self) -> int:
         return sum(len(key or b"") + len(value or b"") for key, value, _ in self.records) // max(1, len(self.records))
+
+    @property
+    def stride(self) -> int:
+        """For thinning out a sample of large records, where each of their values is looked at."""
+        return max(1, min(len(self.records) // 10, self.average_bytes * len(self.records) // _CLOSELY_READ_BYTES))
 
 
 def take_sample(reader: Reader, topic: str, ranges: Ranges, size: int) -> Sample:

@@ -32,7 +32,7 @@ def check_framing(study: Study, registry: RegistryReader | None, is_raw: bool, f
     if is_raw or not values.looks_framed or values.layout.framing is not Framing.NONE:
         return
     if registry is None:
-        hint = "give --source-registry and --target-registry, or --raw"
+        hint = "give --source-registry; a run needs --target-registry too, or else --raw"
         findings.add("error", "registry-missing", "the values look framed, and no registry is given", hint)
     elif contexts := [name for name in registry.subjects if name.endswith(f":{study.layout.topic}-value")]:
         hint = f"add /contexts/{contexts[0].split(':')[1]} to --source-registry"

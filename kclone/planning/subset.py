@@ -18,10 +18,13 @@ def subset_path(job: Job, topic: str) -> str:
     return next((path.strip() for pattern, path in pairs if fnmatch.fnmatchcase(topic, pattern.strip())), "")
 
 
-def check_subset(topic: PlannedTopic, study: Study, findings: Findings) -> None:
+def check_subset(topic: PlannedTopic, study: Study, has_company: bool, findings: Findings) -> None:
     if topic.subset == 100:
         return
     if not topic.subset_by:
+        if has_company:
+            message = "the subset is chosen by key, so records that refer to another topic's may not find them"
+            findings.add("note", "subset-by-key", message, f"if they must, give --subset-by {topic.source}:PATH")
         if any(key is None for key, _, _ in study.sample.records):
             message = "some records have no key, so those are chosen by offset and belong to no entity"
             findings.add("warning", "subset-keyless", message, f"name a field with --subset-by {topic.source}:PATH")

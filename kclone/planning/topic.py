@@ -35,6 +35,7 @@ class TopicPlanner:
     rules: tuple[Rule, ...]
     secret: bytes
     now: float
+    topics: list[str]
     resumed: State | None
     leaks: SampleLeaks
 
@@ -57,13 +58,14 @@ class TopicPlanner:
 
         check_schemas(study, findings)
         check_framing(study, registry, job.raw, findings)
-        check_subset(shown, study, findings)
+        check_subset(shown, study, len(self.topics) > 1 and not job.subset_by, findings)
         coverage = Coverage(study, replace(study.layout, unlisted="keep"))
         takes = check_rules(coverage, is_compacted or destination.is_compacted, findings)
         if self.rules:
             shown.fields = check_unlisted(study, is_compacted or destination.is_compacted, findings)
-            self.leaks.add(study, registry)
         trial = try_sample(job, study.layout, self.secret, registry, study.sample, findings)
+        if self.rules:
+            self.leaks.add(study, trial.passed, registry)
         shown.rules = [_planned_rule(rule, mine, trial, shown.sampled, findings) for rule, mine in takes.items()]
         if (
             self.rules

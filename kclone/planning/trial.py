@@ -24,7 +24,7 @@ _HINTS = {
     Reason.GLUE_FRAMING: "such a topic can only be copied unmasked, with --raw",
     Reason.APICURIO_FRAMING: "such a topic can only be copied unmasked, with --raw",
     Reason.UNKNOWN_SCHEMA: "check that --source-registry is the one that the producers use",
-    Reason.NOT_JSON: "exclude the topic, or mark its values as reviewed with a first rule TOPIC:** keep",
+    Reason.NOT_JSON: "if no value is JSON, exclude the topic, or copy it clear with a first rule TOPIC:** keep",
     Reason.UNLISTED: "kclone scan --rules writes the rules to add",
     Reason.INVALID_RESULT: "choose actions that fit the schema's constraints",
 }
@@ -33,6 +33,7 @@ _HINTS = {
 @dataclass
 class Trial:
     matched: Counter[int] = field(default_factory=Counter)  # by a rule's line: records that it changed
+    passed: list[Record] = field(default_factory=list, repr=False)  # the records that would be copied
     previews: dict[Rule, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -72,6 +73,7 @@ def try_sample(
         try:
             masked = rewriter.rewrite(*record)
             broken += not all(reads_back(part, record, masked) for part in layout.parts)
+            trial.passed.append(record)
             readable += bool(record[1])
         except Rejected as rejection:
             reasons[rejection.reason] += 1

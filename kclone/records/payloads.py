@@ -112,7 +112,11 @@ class PayloadRewriter:
         if not codec.has_message_indexes:
             return self._editor(schema_id, codec.root)
 
+        first = functools.cache(lambda: self._editor(schema_id, codec.root))
+
         def edit_message(payload: bytes, start: int, prefix: bytes) -> bytes:
+            if payload[start : start + 1] == b"\0":  # nearly every record holds its file's first message
+                return first()(payload, start + 1, prefix + b"\0")
             root, end = codec.locate(payload, start)
             return self._editor(schema_id, root)(payload, end, prefix + payload[start:end])
 

@@ -103,6 +103,11 @@ def test_actions_fit_constraints_and_blind_spots_are_flagged(world):
     accepted(world, scanned, "run")
 
 
+def test_statements_are_dropped(world):
+    world.source.produce(world.topic, [to_json({"source": {"query": None}, "last": "DELETE FROM people WHERE id=7"})])
+    assert actions(world.scan()) == {"source.query": "drop", "last": "drop"}
+
+
 def test_timestamps_order_numbers_and_dates_are_not_taken_for_phones(world):
     values = ({"at": 1735689600000 + n, "ref": str(4155550000 + n), "day": f"2024-01-{n + 1:02}"} for n in range(25))
     world.source.produce(world.topic, map(to_json, values))

@@ -139,6 +139,7 @@ FAULTS = {
         {("leak", "@header.x"), ("altered", "@header.x"), ("altered", "@header.@key")},
     ),
     "copy in free text": ({"note": f"Ask {EMAIL.upper()}, please"}, {("leak", "note"), ("altered", "note")}),
+    "copy in a URL": ({"note": "/u?e=user7%40example.org"}, {("leak", "note"), ("altered", "note")}),
     "altered field": ({"note": "Ships tomorrow"}, {("altered", "note")}),
     "altered conditional field": ({"tag": "blue"}, {("altered", "tag")}),
 }

@@ -79,6 +79,11 @@ def test_resume_keeps_the_end_offsets_and_refuses_what_changed(world):
     assert (
         "--exactly-once" in world.run("email hash", "--resume", "--exactly-once").finding("resume-changed")["message"]
     )
+    assert (
+        world.run("email hash", "--resume", "--subset", "50%")
+        .finding("resume-changed")["message"]
+        .startswith("--subset")
+    )
     (world.folder / "other").write_text("a different secret altogether")
     assert world.run("email hash", "--resume", "--secret-file", world.folder / "other").codes == [
         "error resume-changed"

@@ -25,13 +25,20 @@ def test_found_whole_and_inside_text(name, text):
     assert covered == set(range(4, 4 + len(text)))
 
 
+@pytest.mark.parametrize(("text", "span"), [("x='ann@example.org'", (3, 18)), ("?e=ann%2Bx%40example.org&a", (3, 24))])
+def test_an_email_in_quotes_or_in_a_url(text, span):
+    assert detected_spans(text) == [span]
+
+
 @pytest.mark.parametrize("text", HARMLESS)
 def test_timestamps_order_numbers_and_dates_are_left(text):
     assert [name for name, detector in DETECTORS.items() if detector.is_whole(text)] == []
     assert detected_spans(f"at {text} today") == []
 
 
-@pytest.mark.parametrize("unit", ["a", "a@", "a.", "1", "1 ", "1.", "1:", "+1", "DE89 ", "a@a-"])
+@pytest.mark.parametrize(
+    "unit", ["a", "a@", "a.", "1", "1 ", "1.", "1:", "+1", "DE89 ", "a@a-", "a'", "a''", "a%2B", "a%40"]
+)
 def test_a_megabyte_of_near_misses_ends(unit):
     text = unit * (1_000_000 // len(unit)) + " ann@example.org"
     assert detected_spans(text)[-1][1] == len(text)

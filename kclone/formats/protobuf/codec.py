@@ -84,9 +84,12 @@ class ProtobufCodec(Codec):
                 whole.apply(None)  # a message cannot be replaced as a whole, so this rejects
             message = parse_source(payload[start:])
             if not keep_unknown:
-                size = len(message.SerializePartialToString())
                 message.DiscardUnknownFields()
-                if len(message.SerializePartialToString()) != size:
+                size = len(message.SerializePartialToString())
+                # A writer's own encoding may be of another size too, so only then is it worth a second look.
+                if size != len(payload) - start and size != len(
+                    parse_source(payload[start:]).SerializePartialToString()
+                ):
                     hit(UNKNOWN_FIELDS)
             if parse_target:
                 message = parse_target(message.SerializePartialToString())
