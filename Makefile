@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test spark crash-test lint format bench testbed testbed-down
+.PHONY: demo test test-oldest spark crash-test fuzz lint format bench testbed testbed-down
 
 demo: $(READY)
 	$(BIN)/kclone demo
@@ -10,11 +10,22 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
+test-oldest:
+	$(PYTHON) -m venv .testbed/oldest
+	$(PYTHON) .ci/oldest.py > .testbed/oldest.txt
+	.testbed/oldest/bin/pip install --quiet --constraint .testbed/oldest.txt --editable '.[dev]'
+	.testbed/oldest/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
 spark: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt pyspark
 
 crash-test: $(READY)
 	$(BIN)/pytest tests/clone/test_resume.py -k killed --kill-points 20 $(ARGS)
+
+fuzz: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt atheris
+	mkdir -p .testbed
+	for target in rules frames avro json; do $(BIN)/python -m tests.fuzz $$target $(ARGS) || exit; done
 
 lint: $(READY)
 	$(BIN)/ruff check .

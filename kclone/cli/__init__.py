@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from kclone.cli import demo, maskers, preflight, rules, run, scan, verify
+from kclone.cli.options import SectionedCommand
 from kclone.clone.watcher import Stopped
 from kclone.errors import printable
 
@@ -17,7 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (scan.scan, preflight.preflight, run.run, verify.verify, rules.rules, maskers.maskers, demo.demo):
+for command in (scan.scan, preflight.preflight, run.run, verify.verify):
+    app.command(cls=SectionedCommand)(command)
+for command in (rules.rules, maskers.maskers, demo.demo):
     app.command()(command)
 
 

@@ -9,11 +9,36 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from kclone.job import Job, flag_name
 
 Command = Callable[..., None]
 PRECEDENCE = "Flags beat variables (--source-registry is KCLONE_SOURCE_REGISTRY), which beat the job file."
+_SECTIONS = {  # by the field that starts each
+    "source": "Connecting",
+    "topic": "Topics",
+    "rules": "Masking",
+    "since": "Range",
+    "resume": "Running",
+    "sample": "Preflight",
+    "verify": "Results",
+}
+
+
+class SectionedCommand(TyperCommand):
+    """Typer has sections only in its boxed help, which is slow to start and cramped at 80 columns."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        title = "Options"
+        for parameter in self.get_params(ctx):
+            title = "Options" if parameter.name == "help" else _SECTIONS.get(parameter.name or "", title)
+            if row := parameter.get_help_record(ctx):
+                sections.setdefault(title if parameter.param_type_name == "option" else "Arguments", []).append(row)
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 def _parameter(name: str, kind: Any, help: str, metavar: str, *short: str, hidden: bool = False) -> inspect.Parameter:
@@ -37,7 +62,7 @@ def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
 def takes_job(*shown: str, hidden: tuple[str, ...] = (), **fixed: Any) -> Callable[[Command], Command]:
     """Replaces a command's first parameter, a Job, with the flags that make one.
 
-    Its help lists the flags named, or all but the hidden. It takes the others too, so one set of flags serves every command.
+    Its help lists the flags named, or all but the hidden. It takes the others too, so one set serves every command.
     """
     fields = [field for field in dataclasses.fields(Job) if field.metadata]
     flags = [_flag(field, field.name in hidden or bool(shown and field.name not in shown)) for field in fields]

@@ -75,3 +75,16 @@ def test_flags_beat_variables(world):
     world.environment["KCLONE_PREFIX"] = "variable."
     assert world.preflight("email hash", "--prefix", "flag.").topic["target"] == f"flag.{world.topic}"
     assert world.preflight("email hash").topic["target"] == f"variable.{world.topic}"
+
+
+@pytest.mark.parametrize("command", ["", "scan", "preflight", "run", "verify", "rules", "maskers", "demo"])
+def test_help_fits_80_columns(command):
+    shown = kclone(*command.split(), "--help", environment={"COLUMNS": "80"}).out
+    assert 40 < max(map(len, shown.splitlines())) <= 80
+    assert "\x1b" not in shown
+    assert ("\nMasking:\n  --rules FILE" in shown) == (command in ("scan", "preflight", "run", "verify"))
+
+
+def test_the_shell_completes_flags():
+    asked = {"_KCLONE_COMPLETE": "complete_bash", "COMP_WORDS": "kclone run --exa", "COMP_CWORD": "2"}
+    assert subprocess.check_output([KCLONE], env=os.environ | asked, text=True).split() == ["--exactly-once"]

@@ -121,9 +121,10 @@ def test_a_tag_reaches_a_framed_key_that_the_sample_missed(double_world):
 
 
 def test_scrub_looks_into_keys_and_headers_that_are_not_quite_text(world):
-    world.source.produce(world.topic, [{"key": b"Jos\xe9 ann@example.org", "headers": [("u", b"ann@example.org\0")]}])
+    odd = {"key": b"Jos\xe9 ann@example.org", "headers": [("u", b"ann@example.org\0")]}
+    world.source.produce(world.topic, [odd, {"key": "text", "headers": [("u", "text")]}])
     assert world.run("@key scrub; @header.u scrub", "--verify").code == 0
-    (arrived,) = world.target.read(world.topic)
+    arrived = world.target.read(world.topic)[0]
     assert (arrived.key(), arrived.headers()) == (b"Jos\xe9 ***", [("u", b"***\0")])
 
 

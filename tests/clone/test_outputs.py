@@ -67,11 +67,11 @@ def test_max_rejects_stops_a_run(world):
 
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_max_rate_holds_for_the_run_as_a_whole(world, workers):
-    world.users(400, partitions=2)
+    world.users(800, partitions=2)
     world.target.create(world.topic, 2, message_timestamp_type="LogAppendTime")
-    assert world.run("email hash", "--max-rate", "200", "--workers", workers).topic["timestamps_changed"] == 400
+    assert world.run("email hash", "--max-rate", "200", "--workers", workers).topic["timestamps_changed"] == 800
     arrivals = [message.timestamp()[1] for message in world.target.read(world.topic)]
-    assert max(arrivals) - min(arrivals) > 1500
+    assert max(arrivals) - min(arrivals) > 2500  # four seconds, less the time to connect
 
 
 def test_workers_give_the_same_records_and_counts_as_one(world):

@@ -16,7 +16,7 @@ from tests.support.world import Side, eventually, finished
 from tests.testbed.servers import Broker, running
 
 COUNT = 3000
-SLOWLY = ("--max-rate", "1000")
+SLOWLY = ("--max-rate", "500")
 PAIR = record("Pair", n="long", email="string")
 
 

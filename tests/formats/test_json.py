@@ -26,6 +26,10 @@ def test_other_values_keep_their_text(other):
     assert mask(EMAIL, "email redact")(b'{%b,"email":"x"}' % other) == b'{%b,"email":"***"}' % other
 
 
+def test_a_broken_escape_does_not_pass_for_half_an_emoji():
+    assert reason_of(mask(EMAIL, "email redact"), rb'{"s":"\uDE\udE00","email":"x"}') == "undecodable"
+
+
 @pytest.mark.parametrize("body", [rb'{"email":"ann","email":"bob"}', rb'{"\u0065mail":"ann"}', b' {"email" : "ann"}\n'])
 def test_a_name_cannot_hide_by_its_spelling(body):
     assert mask(EMAIL, "email redact")(body) == b'{"email":"***"}'

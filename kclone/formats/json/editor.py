@@ -30,7 +30,7 @@ _TYPE_BY_FIRST_BYTE = {
     for byte, name in zip('{["tfn', ("object", "array", "string", "boolean", "boolean", "null"), strict=True)
 }
 _FRACTION = re.compile(rb"[.eE]")
-_ESCAPE = re.compile(rb"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F])|.)", re.DOTALL)
+_ESCAPE = re.compile(rb"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2})|.)", re.DOTALL)
 _SHIELD = b"\xff"
 
 
