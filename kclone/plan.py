@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from kclone.job import Job
+from kclone.kafka.topic_settings import compacts
 from kclone.records.layout import Layout
 from kclone.registry.copier import Registration
 from kclone.report.model import PlannedTopic, Preflight
@@ -22,7 +23,7 @@ class Destination:
 
     @property
     def is_compacted(self) -> bool:
-        return "compact" in self.settings.get("cleanup.policy", "")
+        return compacts(self.settings)
 
     @property
     def largest_batch(self) -> int:

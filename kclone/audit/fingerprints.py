@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from kclone.fields import TEXT, Kind, Node
 from kclone.maskers.declaration import CurrentRecord, Mask, Setting
+from kclone.maskers.permute import PERMUTE
 from kclone.personal.leaks import keyed_hash
 from kclone.rules.leaves import Fate, Leaf
 from kclone.rules.rule import Rule
 
 _INTEGER = Node(Kind.INTEGER, "long", 0)
-_BY_CHANCE = ("permute", "noise")
 
 
 class Expectation(NamedTuple):
@@ -37,9 +37,10 @@ def expectation(leaves: list[Leaf]) -> Expectation:
         if leaf.fate is Fate.SPARED:
             expected.required.append(leaf_hash(leaf))
         elif leaf.rule and _changes(leaf.rule, leaf):
-            name = leaf.rule.masker.name
-            is_long_id = name == "permute" and len(str(leaf.value)) >= 10 and "@key" not in leaf.path[1:]
-            (expected.unlikely if name in _BY_CHANCE and not is_long_id else expected.forbidden).append(leaf_hash(leaf))
+            masker = leaf.rule.masker
+            is_long_id = masker is PERMUTE and len(str(leaf.value)) >= 10 and "@key" not in leaf.path[1:]
+            by_chance = masker.may_return_original and not is_long_id
+            (expected.unlikely if by_chance else expected.forbidden).append(leaf_hash(leaf))
     return expected
 
 

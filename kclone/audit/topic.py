@@ -12,6 +12,7 @@ from kclone.audit.problems import Problems
 from kclone.clients import Clients
 from kclone.errors import Rejected
 from kclone.kafka.source import Ranges, Reader
+from kclone.kafka.topic_settings import compacts, overwrites_timestamps
 from kclone.maskers.fake import FAKE
 from kclone.personal.leaks import LeakFinder, is_exposed, keyed_hash
 from kclone.records.layout import Layout
@@ -46,9 +47,8 @@ class TopicCheck:
         self._copies = RecordReader(
             layout, clients.copier.target if clients.copier else None, copied.schema_ids, is_target=True
         )
-        settings = {key: item.value for key, item in (clients.target.topic_settings(planned.target) or {}).items()}
-        self._is_compacted = "compact" in settings.get("cleanup.policy", "")
-        self._keeps_time = settings.get("message.timestamp.type") != "LogAppendTime"
+        settings = clients.target.topic_values(planned.target)
+        self._is_compacted, self._keeps_time = compacts(settings), not overwrites_timestamps(settings)
         self._stride = math.ceil(copied.copied / most_records) if most_records and self._keeps_time else 1
         self._first_time: int | None = None
         self._unlikely: Counter[str] = Counter()

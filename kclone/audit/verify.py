@@ -9,13 +9,14 @@ from kclone.audit.problems import Problems
 from kclone.audit.topic import TopicCheck
 from kclone.clients import Clients
 from kclone.errors import UsageError
-from kclone.inputs import hash_of, load_rules, read_bytes
+from kclone.inputs import hash_of, read_bytes
 from kclone.job import Job
 from kclone.kafka.source import COPY_TUNING, Source
 from kclone.limits import MAX_REPORT_BYTES
 from kclone.personal.leaks import LeakFinder
 from kclone.planning.study import study_topic
 from kclone.report.model import FORMAT_VERSION, Report, Verification
+from kclone.rules.rule import Rule
 
 _FILTER_BYTES = 32 << 20
 _PATIENCE_SECONDS = 300  # longer than a crashed run's transaction stays open
@@ -32,14 +33,14 @@ def load_report(path: Path) -> Report:
         ) from None
     if report.version > FORMAT_VERSION:
         raise UsageError(f"{path} is from a later kclone", "Upgrade kclone.")
-    if not report.preflight or report.status not in ("whole", "incomplete", "unsound"):
+    if not report.preflight or not report.copy_finished:
         raise UsageError(f"the run in {path} did not finish, so there is nothing to verify", "Resume it first.")
     return report
 
 
-def verify(job: Job, clients: Clients, report: Report) -> None:
+def verify(job: Job, rules: tuple[Rule, ...], clients: Clients, report: Report) -> None:
     """Adds the verification to the report, and sets its status and exit code."""
-    plan, rules = report.preflight, load_rules(job.rules) if job.rules else ()
+    plan = report.preflight
     assert plan
     if clients.make_contact() != (plan.source_cluster_id, plan.target_cluster_id):
         raise UsageError("these are not the clusters of the report's run", "Give the run's flags or job file.")

@@ -21,6 +21,7 @@ def verify(job: Job, file: Annotated[Path, typer.Argument(metavar="REPORT", help
     from kclone.audit.verify import verify as verify_report
     from kclone.cli.terminal import show
     from kclone.clients import connect
+    from kclone.inputs import load_rules
     from kclone.report.files import check_writable, write_outputs
     from kclone.report.json import to_json
     from kclone.report.text import verification_lines
@@ -28,7 +29,7 @@ def verify(job: Job, file: Annotated[Path, typer.Argument(metavar="REPORT", help
     check_writable(job)
     report = load_report(file)
     with connect(job) as clients:
-        verify_report(job, clients, report)
+        verify_report(job, load_rules(job.rules) if job.rules else (), clients, report)
     write_outputs(job, report)
     assert report.verification
     if job.format == "json":

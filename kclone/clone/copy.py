@@ -13,6 +13,7 @@ from kclone.clone.pace import Pace
 from kclone.clone.tally import count_hits, count_rejection, new_tally
 from kclone.errors import Reason, Rejected
 from kclone.kafka.source import Reading
+from kclone.kafka.topic_settings import overwrites_timestamps
 from kclone.plan import Plan, TopicPlan
 from kclone.records.payloads import Translate, same_id
 from kclone.records.rewriter import RecordRewriter, record_of
@@ -103,7 +104,7 @@ class TopicCopy:
         now = int(time.time() * 1000)
         earliest = max(1, now - destination.number("message.timestamp.before.max.ms", _NO_LIMIT))
         latest = now + destination.number("message.timestamp.after.max.ms", 3_600_000)
-        overwrites = destination.settings.get("message.timestamp.type") == "LogAppendTime"
+        overwrites = overwrites_timestamps(destination.settings)
         small, refused_small = destination.largest_batch // 4, partial(refused, None)
         if batch:
             self._delivery.open()

@@ -44,17 +44,16 @@ def run_job(job: Job, watcher: Watcher, connect: Connect = connect) -> Report:
                 watcher.planned(plan.result)
                 if plan.result.ok and _is_confirmed(plan, watcher):
                     _carry_out(plan, _starting_state(plan, inputs, file, report), file, clients, report, watcher)
+                    if job.verify:
+                        verify(job, inputs.rules, clients, report)
                 else:
                     report.status, report.exit_code = "blocked", 3
     except Stopped as stopped:
         report.status, report.exit_code = "stopped", 128 + stopped.signal
     except Exception as error:
         failure = printable(error)
-        report.status, report.exit_code, report.error = (
-            "failed",
-            failure.exit_code,
-            Failure(failure.message, failure.hint),
-        )
+        report.status, report.exit_code = "failed", failure.exit_code
+        report.error = Failure(failure.message, failure.hint)
         if isinstance(failure, UsageError):
             raise
     finally:
@@ -116,7 +115,7 @@ def _carry_out(plan: Plan, state: State, file: StateFile, clients: Clients, repo
             run_locally(order, units, ledger, clients)
         if ledger.failure:
             raise ledger.failure
-    if ledger.failure:
+    if ledger.failure:  # the claim's last check can fail too
         raise ledger.failure
     if any(unit.remaining for unit in state.units):
         raise Stopped(watcher.signal) if watcher.signal else KcloneError("the workers ended with work left")
@@ -129,9 +128,6 @@ def _carry_out(plan: Plan, state: State, file: StateFile, clients: Clients, repo
     file.delete()
     watcher.defers_signals = report.resumable = False
     report.conclude()
-    # 6. The second reading.
-    if job.verify:
-        verify(job, clients, report)
 
 
 def _prepare_topics(plan: Plan, state: State, clients: Clients) -> None:

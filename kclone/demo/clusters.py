@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from confluent_kafka import Producer
 
-from kclone.kafka.cluster import Setting
 from kclone.kafka.source import Source
 from kclone.kafka.target import Target
+from kclone.kafka.topic_settings import Setting
 
 
 class EmbeddedCluster:

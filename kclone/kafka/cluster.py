@@ -4,7 +4,6 @@ import contextlib
 import functools
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicPartition
@@ -12,16 +11,11 @@ from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource, Off
 
 from kclone.errors import UsageError
 from kclone.kafka.diagnosis import Symptoms
+from kclone.kafka.topic_settings import Setting, values_of
 
 Client = TypeVar("Client", AdminClient, Consumer, Producer)
 CONTACT_SECONDS = 10
 REQUEST_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Setting:
-    value: str
-    is_override: bool
 
 
 class Cluster:
@@ -116,6 +110,9 @@ class Cluster:
             for name, entry in entries.items()
             if entry.value is not None
         }
+
+    def topic_values(self, topic: str) -> dict[str, str]:
+        return values_of(self.topic_settings(topic))
 
     def result(self, future: Any, action: str, tolerated: int | None = None) -> Any:
         admin = self.admin  # held, since its requests die with it

@@ -61,7 +61,7 @@ class Target(Cluster):
             futures = self.admin.create_partitions([NewPartitions(name, partitions)], request_timeout=REQUEST_SECONDS)
             self.result(futures[name], f"add partitions to {name}")
         count = self._await_partitions(name, partitions)
-        current = self._values(name)
+        current = self.topic_values(name)
         wanted = current | dict(settings)
         try:
             if any(start < end for start, end in self.bounds(name, range(count), committed=False).values()):
@@ -76,11 +76,8 @@ class Target(Cluster):
         for future in self.admin.delete_records(everything, request_timeout=REQUEST_SECONDS).values():
             self.result(future, f"empty {name}")
 
-    def _values(self, name: str) -> dict[str, str]:
-        return {key: setting.value for key, setting in (self.topic_settings(name) or {}).items()}
-
     def _configure(self, name: str, settings: Mapping[str, str]) -> None:
-        changes = dict(settings.items() - self._values(name).items())
+        changes = dict(settings.items() - self.topic_values(name).items())
         if not changes:
             return
         entries = [
@@ -91,7 +88,7 @@ class Target(Cluster):
         self.result(futures[resource], f"change the settings of {name}")
 
         def check_applied() -> None:
-            if changes.items() - self._values(name).items():
+            if changes.items() - self.topic_values(name).items():
                 raise KcloneError(f"the target did not apply the new settings of {name}", "Check its brokers.")
 
         self._eventually(check_applied)

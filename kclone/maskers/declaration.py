@@ -62,6 +62,9 @@ class Masker:
     reads_record_key: bool = False
     # Leaves the surrounding text as it is: looks at strings only, and is never previewed.
     free_text: bool = False
+    # For verify: a result may well be somebody else's original, or by chance its own, and neither is a leak.
+    lifelike: bool = False
+    may_return_original: bool = False
     warning: str = ""
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -128,4 +128,5 @@ FAKE = Masker(
     (Option("kind", ", ".join(KINDS), parse=choice(KINDS)),),
     one_to_one=lambda options: options["kind"] in ("email", "uuid"),
     fixed_shape=True,
+    lifelike=True,
 )

@@ -54,4 +54,6 @@ PERMUTE = Masker(
     frozenset({Kind.INTEGER, Kind.STRING}),
     _permute,
     one_to_one=lambda _: True,
+    lifelike=True,
+    may_return_original=True,
 )

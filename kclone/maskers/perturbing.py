@@ -74,6 +74,7 @@ SHIFT = Masker(
     _shift,
     (Option("days", "the most that it moves, either way", parse=whole_number(1, 36500)),),
     reads_record_key=True,
+    lifelike=True,
 )
 NOISE = Masker(
     "noise",
@@ -83,4 +84,6 @@ NOISE = Masker(
     _noise,
     (Option("percent", "the most that it changes, either way", parse=_percent),),
     reads_record_key=True,
+    lifelike=True,
+    may_return_original=True,
 )

@@ -26,8 +26,6 @@ SHORTEST = 6
 _WORDS = re.compile(r"[^\W_]+")
 _MOST_WORDS = 12
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-# These give values of the same kind, so a result may well be somebody else's original.
-_LIFELIKE = ("permute", "fake", "shift", "noise")
 _unknown_fields: Any = UnknownFieldSet
 
 
@@ -37,7 +35,7 @@ def keyed_hash(text: str, key: str = secrets.token_hex(16)) -> int:
 
 def is_exposed(leaf: Leaf) -> bool:
     """Whether a masked record's leaf is a place where an original could be."""
-    return type(leaf.value) in (str, bytes, int) and not (leaf.rule and leaf.rule.masker.name in _LIFELIKE)
+    return type(leaf.value) in (str, bytes, int) and not (leaf.rule and leaf.rule.masker.lifelike)
 
 
 class LeakFinder:

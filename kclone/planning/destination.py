@@ -4,8 +4,8 @@ import time
 
 from kclone.errors import KcloneError
 from kclone.job import Job
-from kclone.kafka.cluster import Setting
 from kclone.kafka.target import Target
+from kclone.kafka.topic_settings import Setting, compacts, overwrites_timestamps, values_of
 from kclone.plan import Destination
 from kclone.planning.findings import Findings
 
@@ -50,9 +50,9 @@ def plan_destination(
                 for key, value in _new_settings(source, timestamps, findings).items()
                 if key in found and (key == "cleanup.policy" or not found[key].is_override)
             }
-        settings = {key: setting.value for key, setting in (found or {}).items()} | changes
+        settings = values_of(found) | changes
         destination = Destination(count, settings, True, replaces and holds_records, changes)
-        _check_existing(destination, source or {}, findings)
+        _check_existing(destination, values_of(source), findings)
     else:
         settings = _new_settings(source, timestamps, findings)
         destination = Destination(partitions, settings, exists=False, changes=settings)
@@ -89,21 +89,17 @@ def _new_settings(source: dict[str, Setting] | None, timestamps: list[int], find
     return settings
 
 
-def _check_existing(destination: Destination, source: dict[str, Setting], findings: Findings) -> None:
+def _check_existing(destination: Destination, source: dict[str, str], findings: Findings) -> None:
     policy = destination.settings.get("cleanup.policy")
-    if (
-        policy
-        and "cleanup.policy" in source
-        and destination.is_compacted != ("compact" in source["cleanup.policy"].value)
-    ):
-        message = f"the target topic's cleanup.policy is {policy}, and the source's is {source['cleanup.policy'].value}"
+    if policy and source and destination.is_compacted != compacts(source):
+        message = f"the target topic's cleanup.policy is {policy}, and the source's is {source['cleanup.policy']}"
         findings.add(
             "warning",
             "target-cleanup-policy",
             message,
             "change it, or delete the topic and let kclone create it",
         )
-    if destination.settings.get("message.timestamp.type") == "LogAppendTime":
+    if overwrites_timestamps(destination.settings):
         message = "the target topic will overwrite every timestamp"
         findings.add("warning", "target-timestamps", message, "set its message.timestamp.type to CreateTime")
 

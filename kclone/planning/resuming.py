@@ -3,7 +3,7 @@
 import hashlib
 
 from kclone.inputs import Inputs
-from kclone.job import Job
+from kclone.job import Job, flag_name
 from kclone.kafka.target import Target
 from kclone.maskers.declaration import hmac_sha256
 from kclone.planning.findings import Findings
@@ -16,7 +16,8 @@ _START_AGAIN = "undo that, or start again without --resume"
 def fingerprints(job: Job, inputs: Inputs) -> dict[str, str]:
     # Slow to compute, so that the state file is no help in guessing a weak secret.
     secret = inputs.secret and hashlib.pbkdf2_hmac("sha256", hmac_sha256(inputs.secret)(b"\xfe"), b"state", 20_000)
-    flags = {f"--{name.replace('_', '-')}": str(getattr(job, name)) for name in _SHAPING}
+    flags = {flag_name(name): str(getattr(job, name)) for name in _SHAPING}
+    flags["a topic's subset"] = str(sorted((name, str(t["subset"])) for name, t in job.topics.items() if "subset" in t))
     flags["--exactly-once"] = str(job.is_transactional)
     return {"the rules": inputs.rules_hash, "the secret": secret.hex()[:16] if secret else "", **flags}
 

@@ -6,6 +6,7 @@ from kclone.clients import Clients
 from kclone.formats.schema import SchemaError
 from kclone.job import Job
 from kclone.kafka.source import Reader
+from kclone.kafka.topic_settings import compacts, values_of
 from kclone.plan import Destination, TopicPlan
 from kclone.planning.coverage import Coverage, Take
 from kclone.planning.destination import plan_destination
@@ -43,7 +44,7 @@ class TopicPlanner:
         """Also says why each of its rules that took nothing did not."""
         job, source, registry = self.job, self.clients.source, self.clients.source_registry
         settings = source.topic_settings(topic)
-        is_compacted = bool(settings and "compact" in settings["cleanup.policy"].value)
+        is_compacted = compacts(values_of(settings))
         shown = self._scoped(topic, is_compacted, findings)
         study = study_topic(self.reader, registry, topic, shown.spans, job.sample, self.rules, job.unlisted)
         shown.sampled = len(study.sample.records) + study.sample.unreadable

@@ -183,6 +183,7 @@ class Report:
     seconds: float = 0.0
     error: Failure | None = None
     resumable: bool = False
+    copy_finished: bool = False  # even if the verification after it did not
     attempts: int = 0
     exactly_once: bool = False
     topics: list[CopiedTopic] = field(default_factory=list)
@@ -191,6 +192,7 @@ class Report:
 
     def conclude(self) -> None:
         """For a run that reached its end."""
+        self.copy_finished, self.error = True, None
         if self.verification and not self.verification.ok:
             self.status, self.exit_code = "unsound", 3
         elif any(topic.rejected or topic.lost for topic in self.topics):

@@ -64,7 +64,8 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(world):
     assert "\x1b" not in plain.out + plain.err
     ours, theirs = pty.openpty()
     command = [KCLONE, "run", *world.flags("email hash", "--prefix", "x")]
-    subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}, check=True)
+    environment = os.environ | world.environment | {"TERM": "xterm"}
+    subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env=environment, check=True)
     drawn = os.read(ours, 1 << 16).decode(errors="replace")
     assert "━" in drawn
     assert "left" in drawn

@@ -1,5 +1,6 @@
 """The docs' examples work, and their lists are complete."""
 
+import ast
 import dataclasses
 import re
 from pathlib import Path
@@ -81,15 +82,19 @@ def test_links(page):
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
+def codes_in(path):
+    """The second argument of `findings.add`, and the first of `problems.add` and of `Unused`."""
+    for call in ast.walk(ast.parse(path.read_text())):
+        if isinstance(call, ast.Call) and ast.unparse(call.func).endswith((".add", "Unused")) and len(call.args) > 2:
+            texts = (item.value for item in call.args[:2] if isinstance(item, ast.Constant))
+            yield from [text for text in texts if text not in ("error", "warning", "note")][:1]
+
+
 def test_every_code_and_flag_is_documented():
-    source = "".join(
-        path.read_text() for folder in ("planning", "audit") for path in (ROOT / "kclone" / folder).glob("*.py")
-    )
-    codes = set(
-        re.findall(r'"((?:topic|target|rule|schema|range|resume|subset|sample|field|registry)-[a-z-]+)"', source)
-    )
-    assert len(codes) > 40
+    files = (path for folder in ("planning", "audit") for path in (ROOT / "kclone" / folder).glob("*.py"))
+    codes = {code for path in files for code in codes_in(path)}
+    assert {"skew", "leak", "rule-hidden"} < codes
     listed = set(re.findall(r"`([a-z-]+)`", PAGES[ROOT / "docs/findings.md"]))
     assert (codes | {reason.code for reason in Reason}) - listed == set()
     flags = {flag_name(field.name) for field in dataclasses.fields(Job) if field.metadata} - {"--setting"}
-    assert {flag for flag in flags if flag not in TEXT} == set()
+    assert flags - set(re.findall(r"--[a-z-]+", TEXT)) == set()

@@ -1,16 +1,9 @@
-"""Limits, reports, metrics and the Python interface."""
+"""Limits, reports and metrics."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-
-import kclone
-from kclone.planning.units import split, usable_cores
-from kclone.report.model import PlannedRange, PlannedTopic
-from tests.support.masking import SECRET, pseudonym
 
 
 def metrics(path):
@@ -94,55 +87,3 @@ def test_a_closed_log_does_not_stop_or_hang_the_copy(world):
     process.stderr.close()
     assert json.loads(process.stdout.read())["status"] == "whole"
     process.wait(30)
-
-
-def test_skew_is_reported(world):
-    world.users(10)
-    assert "at most 1.0 times" in world.preflight("email hash", "--workers", "4").finding("skew")["message"]
-    assert world.preflight("email hash").json["workers"] == 1
-
-
-def test_units_are_balanced_by_size():
-    def topic(name, record_bytes, *counts):
-        return PlannedTopic(
-            name, name, [PlannedRange(n, 0, count) for n, count in enumerate(counts)], record_bytes=record_bytes
-        )
-
-    units = split([topic("small", 0, 50, 50, 0), topic("large", 9000, 10, 10)], 3)
-    assert [unit.remaining for unit in units] == [
-        {"large": {1: (0, 10)}},
-        {"large": {0: (0, 10)}},
-        {"small": {0: (0, 50), 1: (0, 50)}},
-    ]
-
-
-def test_a_containers_quota_bounds_the_cores(tmp_path):
-    unbounded = usable_cores(tmp_path)
-    for quota, cores in (("max 100000", unbounded), ("50000 100000", 1)):
-        (tmp_path / "cpu.max").write_text(quota)
-        assert usable_cores(tmp_path) == cores
-
-
-def test_from_python(world, capfd):
-    world.users(100, partitions=2)
-    (world.folder / "rules.txt").write_text("*:email hash")
-    sides = {"source": world.source.address, "source_registry": world.source.registry}
-    sides |= {"target": world.target.address, "target_registry": world.target.registry}
-    job = kclone.Job(
-        **sides, topic=[world.topic], rules=world.folder / "rules.txt", secret=SECRET, state_dir=world.folder, workers=2
-    )
-    assert kclone.preflight(job).ok
-    assert world.topic not in world.target.topics
-    report = kclone.run(job)
-    assert (report.exit_code, report.topics[0].copied) == (0, 100)
-    assert pseudonym("user0@example.org") in {user["email"] for user in world.target.avro(world.topic)}
-    assert kclone.run(job).exit_code == 3
-    with pytest.raises(kclone.UsageError):
-        kclone.run(kclone.Job(**sides, topic=world.topic))
-    assert capfd.readouterr() == ("", "")
-    assert SECRET.decode() not in repr(job)
-
-
-def test_importing_kclone_and_its_command_line_loads_no_heavy_library():
-    code = "import sys, kclone.cli; print({'confluent_kafka', 'httpx', 'fastavro', 'rich'} & sys.modules.keys())"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

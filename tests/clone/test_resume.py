@@ -11,13 +11,11 @@ from pathlib import Path
 import pytest
 from confluent_kafka import TopicPartition
 
-from tests.support.wire import frame, record, to_avro
+from tests.support.interrupting import COUNT, children, fill
 from tests.support.world import Side, eventually, finished
 from tests.testbed.servers import Broker, running
 
-COUNT = 3000
 SLOWLY = ("--max-rate", "500")
-PAIR = record("Pair", n="long", email="string")
 
 
 @pytest.fixture
@@ -27,14 +25,6 @@ def salted(world):
     fill(world)
     with world.source_unchanged():
         yield world
-
-
-def fill(world, count=COUNT):
-    world.source.create(world.topic, 4)
-    schema_id = world.source.register(f"{world.topic}-value", PAIR)
-    email = to_avro("string", "ann@example.org")
-    values = (frame(schema_id, to_avro("long", number) + email) for number in range(count))
-    world.source.produce(world.topic, ({"value": value, "partition": n % 4} for n, value in enumerate(values)))
 
 
 def assert_whole(world, result, repeats=False):
@@ -122,12 +112,6 @@ def test_a_crash_around_a_commit_repeats_and_loses_nothing(salted, was_committed
     if was_committed:
         file.write_text(in_doubt)  # as if it had died after the commit, and before it could note that
     assert_whole(salted, salted.run("email hash", "--exactly-once", "--resume"))
-
-
-def children(process):
-    return [
-        int(pid) for file in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in file.read_text().split()
-    ]
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finds the workers through /proc")

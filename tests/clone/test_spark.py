@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.clone.test_resume import children, fill
 from tests.conftest import lacking
+from tests.support.interrupting import children, fill
 from tests.support.masking import SECRET
 from tests.support.world import finished
 from tests.testbed.servers import running
