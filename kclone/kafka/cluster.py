@@ -3,19 +3,45 @@
 import contextlib
 import functools
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_INVALID,
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource, OffsetSpec, ResourceType
 
-from kclone.errors import UsageError
+from kclone.errors import KcloneError, UsageError
 from kclone.kafka.diagnosis import Symptoms
 from kclone.kafka.topic_settings import Setting, values_of
 
+T = TypeVar("T")
 Client = TypeVar("Client", AdminClient, Consumer, Producer)
 CONTACT_SECONDS = 10
 REQUEST_SECONDS = 20
+_FIRST_TRY_SECONDS = 4
+# What an admin request meets while a broker restarts or a leader moves. The client does not retry these itself.
+_PASSING = (
+    KafkaError._TIMED_OUT,
+    KafkaError._TRANSPORT,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.NOT_CONTROLLER,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+    KafkaError.FENCED_LEADER_EPOCH,
+    KafkaError.UNKNOWN_LEADER_EPOCH,
+)
+
+
+class _Passing(KcloneError):
+    """A failure that asking again may mend."""
 
 
 class Cluster:
@@ -86,11 +112,18 @@ class Cluster:
         if not request:
             return {}
         isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
-        futures = self.admin.list_offsets(request, isolation_level=isolation, request_timeout=REQUEST_SECONDS)
-        return {
-            (place.topic, place.partition): self.result(future, f"list the offsets of {place.topic}").offset
-            for place, future in futures.items()
-        }
+
+        def ask(seconds: float) -> dict[tuple[str, int], int]:
+            found = {}
+            futures = self.admin.list_offsets(request, isolation_level=isolation, request_timeout=seconds)
+            for place, future in futures.items():
+                action = f"list the offsets of {place.topic}"
+                offset = found[place.topic, place.partition] = self.result(future, action).offset
+                if offset == OFFSET_INVALID:  # with no error, for a leader that never answered
+                    raise self._failure(action, KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+            return found
+
+        return self._patiently(ask)
 
     def bounds(self, topic: str, partitions: Iterable[int], committed: bool = True) -> dict[int, tuple[int, int]]:
         places = [(topic, partition) for partition in partitions]
@@ -101,8 +134,9 @@ class Cluster:
     def topic_settings(self, topic: str) -> dict[str, Setting] | None:
         """None if this user may not see them."""
         resource = ConfigResource(ResourceType.TOPIC, topic)
-        future = self.admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)[resource]
-        entries = self.result(future, f"describe {topic}", tolerated=KafkaError.TOPIC_AUTHORIZATION_FAILED)
+        (entries,) = self.request(
+            f"describe {topic}", AdminClient.describe_configs, [resource], KafkaError.TOPIC_AUTHORIZATION_FAILED
+        )
         if entries is None:
             return None
         return {
@@ -114,6 +148,33 @@ class Cluster:
     def topic_values(self, topic: str) -> dict[str, str]:
         return values_of(self.topic_settings(topic))
 
+    def request(
+        self, action: str, method: Callable[..., Any], items: list[Any], tolerated: int | None = None, **options: Any
+    ) -> list[Any]:
+        """The results of an AdminClient method, with None for the tolerated error."""
+
+        def ask(seconds: float) -> list[Any]:
+            futures = method(self.admin, items, request_timeout=seconds, **options)
+            return [self.result(future, action, tolerated) for future in futures.values()]
+
+        return self._patiently(ask)
+
+    def _patiently(self, ask: Callable[[float], T]) -> T:
+        started = time.monotonic()
+        while True:
+            try:
+                return ask(_FIRST_TRY_SECONDS + min(time.monotonic() - started, REQUEST_SECONDS / 2))
+            except _Passing:
+                if self.symptoms.is_conclusive or time.monotonic() - started > REQUEST_SECONDS:
+                    raise
+            time.sleep(0.1)
+            if time.monotonic() - started > 1:
+                self.forget_brokers()
+
+    def forget_brokers(self) -> None:
+        """A client may go on waiting for a leader or coordinator that is gone. A new one looks again."""
+        self.__dict__.pop("admin", None)
+
     def result(self, future: Any, action: str, tolerated: int | None = None) -> Any:
         admin = self.admin  # held, since its requests die with it
         admin.poll(0)  # which is also what renews an OAuth token
@@ -123,4 +184,10 @@ class Cluster:
             if failure.args[0].code() == tolerated:
                 return None
             admin.poll(0)
-            raise self.symptoms.explain(f"did not let kclone {action}", failure.args[0]) from None
+            raise self._failure(action, failure.args[0]) from None
+
+    def _failure(self, action: str, error: KafkaError) -> KcloneError:
+        failure = self.symptoms.explain(f"did not let kclone {action}", error)
+        if error.code() not in _PASSING:
+            return failure
+        return _Passing(failure.message, failure.hint or "Check that its brokers are up, then run again.")

@@ -6,7 +6,15 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from confluent_kafka import OFFSET_END, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic, ResourceType
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    ResourceType,
+)
 
 from kclone.errors import KcloneError
 from kclone.kafka.cluster import REQUEST_SECONDS, Cluster
@@ -50,16 +58,15 @@ class Target(Cluster):
     ) -> None:
         """With the target's own default replication."""
         topic = NewTopic(name, partitions, -1, config=dict(settings))
-        futures = self.admin.create_topics([topic], validate_only=only_check, request_timeout=REQUEST_SECONDS)
-        self.result(futures[name], f"create {name}", KafkaError.TOPIC_ALREADY_EXISTS if may_exist else None)
+        tolerated = KafkaError.TOPIC_ALREADY_EXISTS if may_exist else None
+        self.request(f"create {name}", AdminClient.create_topics, [topic], tolerated, validate_only=only_check)
         if not only_check:
             self._await_partitions(name, 1 if may_exist else partitions)
 
     def replace_topic(self, name: str, partitions: int, settings: Mapping[str, str]) -> None:
         """Empties the topic and gives it this shape. It is never deleted, so its consumers carry on."""
         if self._await_partitions(name, 1) < partitions:
-            futures = self.admin.create_partitions([NewPartitions(name, partitions)], request_timeout=REQUEST_SECONDS)
-            self.result(futures[name], f"add partitions to {name}")
+            self.request(f"add partitions to {name}", AdminClient.create_partitions, [NewPartitions(name, partitions)])
         count = self._await_partitions(name, partitions)
         current = self.topic_values(name)
         wanted = current | dict(settings)
@@ -73,8 +80,7 @@ class Target(Cluster):
 
     def _delete_records(self, name: str, partitions: int) -> None:
         everything = [TopicPartition(name, partition, OFFSET_END) for partition in range(partitions)]
-        for future in self.admin.delete_records(everything, request_timeout=REQUEST_SECONDS).values():
-            self.result(future, f"empty {name}")
+        self.request(f"empty {name}", AdminClient.delete_records, everything)
 
     def _configure(self, name: str, settings: Mapping[str, str]) -> None:
         changes = dict(settings.items() - self.topic_values(name).items())
@@ -84,8 +90,7 @@ class Target(Cluster):
             ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET) for key, value in changes.items()
         ]
         resource = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
-        futures = self.admin.incremental_alter_configs([resource], request_timeout=REQUEST_SECONDS)
-        self.result(futures[resource], f"change the settings of {name}")
+        self.request(f"change the settings of {name}", AdminClient.incremental_alter_configs, [resource])
 
         def check_applied() -> None:
             if changes.items() - self.topic_values(name).items():
@@ -113,8 +118,8 @@ class Target(Cluster):
             except KcloneError as error:
                 if time.monotonic() > deadline or "ACL" in error.hint:
                     raise
-            if time.monotonic() - started > 1:  # a client that has lost a group's coordinator may not look again
-                self.__dict__.pop("admin", None)
+            if time.monotonic() - started > 1:
+                self.forget_brokers()
             time.sleep(0.02)
 
     def group_offsets(self, group: str, topics: list[str]) -> dict[str, tuple[int, str]]:
@@ -143,7 +148,7 @@ class Target(Cluster):
     def _places(self, future: Any, action: str) -> Any:
         places = self.result(future, action).topic_partitions
         if error := next((place.error for place in places if place.error), None):
-            raise self.symptoms.explain(f"did not let kclone {action}", error)
+            raise self._failure(action, error)
         return places
 
     def delete_groups(self, groups: list[str]) -> None:

@@ -1,6 +1,7 @@
 """The registry's REST API, in the subset that Confluent, Karapace, Redpanda and Apicurio all have."""
 
 import functools
+import time
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -13,6 +14,7 @@ from kclone.limits import MAX_REFERENCE_DEPTH
 from kclone.registry.transport import Refusal, Transport
 
 _FIRST_CONTACT_SECONDS = 3
+_CATCH_UP_PAUSES = (0, 0.1, 0.3, 1, 3, 5)
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,18 @@ def _subject_path(subject: str) -> str:
     return quote(subject, safe="") if subject.strip(".") else subject.replace(".", "%2E")
 
 
+def _qualifier(subject: str) -> str:
+    """The `:.context:` before a subject's name, or nothing."""
+    return subject[: subject.find(":", 1) + 1] if subject.startswith(":.") else ""
+
+
 class RegistryReader:
     """Only GETs and look-ups. Schemas never change, so they are fetched once."""
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         self._call = transport.call
+        self._context = "." + transport.address.partition("/contexts/")[2].strip(":").removeprefix(".")
         self._versions: dict[tuple[str, int], Version] = {}
         self._schemas: dict[int, Schema] = {}
         self._reference_depth = 0
@@ -56,7 +64,11 @@ class RegistryReader:
         first = self._call("/subjects", patience=_FIRST_CONTACT_SECONDS, deleted="true")
         if not isinstance(first, list):
             raise self.transport.not_a_registry()
-        return frozenset(self._all_pages("/subjects", first, deleted="true"))
+        return frozenset(map(self._local, self._all_pages("/subjects", first, deleted="true")))
+
+    def _local(self, subject: str) -> str:
+        """Replies name the context. Sent to another registry so, a subject would land in that context there too."""
+        return subject.removeprefix(f":{self._context}:")
 
     def _all_pages(self, path: str, first: list[Any] | None, **query: Any) -> list[Any]:
         """A registry may cap its lists; one that does not page gives the same list again."""
@@ -82,9 +94,8 @@ class RegistryReader:
         try:
             if isinstance(named, UUID):
                 # A GUID has an id in each context that holds its schema, and only one of them is ours.
-                context = self.transport.address.partition("/contexts/")[2].strip(":") or "."
                 places = self._call(f"/schemas/guids/{named}/ids") or ()
-                return next((self._id_of(place["id"]) for place in places if place["context"] == context), None)
+                return next((self._id_of(place["id"]) for place in places if place["context"] == self._context), None)
             if named not in self._schemas and 0 < named < 2**31 and (reply := self._call(f"/schemas/ids/{named}")):
                 self._schemas[named] = self._schema(reply)
         except Refusal as refusal:
@@ -96,9 +107,8 @@ class RegistryReader:
         return self._schemas[schema_id]
 
     def _subjects_of(self, schema_id: int) -> list[str]:
-        return sorted(
-            {use["subject"] for use in self._call(f"/schemas/ids/{schema_id}/versions", deleted="true") or ()}
-        )
+        uses = self._call(f"/schemas/ids/{schema_id}/versions", deleted="true") or ()
+        return sorted({self._local(use["subject"]) for use in uses})
 
     def _version(self, subject: str, number: int) -> Version:
         if (subject, number) not in self._versions:
@@ -121,7 +131,7 @@ class RegistryReader:
                 raise KcloneError(f"a schema's references form a cycle, or go more than {MAX_REFERENCE_DEPTH} deep")
             references = []
             for reference in reply.get("references") or ():
-                version = self._version(reference["subject"], reference["version"])
+                version = self._version(self._local(reference["subject"]), reference["version"])
                 references.append(Reference(reference["name"], version.subject, version.number, version.schema))
         finally:
             self._reference_depth -= 1
@@ -130,7 +140,10 @@ class RegistryReader:
 
     def look_up(self, subject: str, body: dict[str, Any], deleted: bool = False) -> Stored | None:
         reply = self._call(f"/subjects/{_subject_path(subject)}", body, deleted=str(deleted).lower())
-        if reply is None:
+        # Confluent goes on to search the other contexts, whose ids mean something else in this one.
+        if reply is None or _qualifier(self._local(reply.get("subject") or subject)) != _qualifier(
+            self._local(subject)
+        ):
             return None
         return Stored(reply["id"], reply["version"], UUID(reply["guid"]) if reply.get("guid") else None)
 
@@ -165,6 +178,8 @@ class RegistryReader:
 class RegistryWriter(RegistryReader):
     def register(self, subject: str, body: dict[str, Any]) -> Stored:
         self._call(f"/subjects/{_subject_path(subject)}/versions", body)
-        if stored := self.look_up(subject, body):  # the first reply has the id, but references need the version
-            return stored
+        for pause in _CATCH_UP_PAUSES:  # the node that answers may be behind the one that wrote
+            time.sleep(pause)
+            if stored := self.look_up(subject, body):  # the first reply has the id, but references need the version
+                return stored
         raise KcloneError(f"the target registry took a schema under {subject} and then did not find it", "Run again.")

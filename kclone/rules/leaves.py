@@ -6,7 +6,7 @@ import functools
 import json
 import re
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -40,10 +40,17 @@ class Leaf(NamedTuple):
     blanks: tuple[Any, ...] = ()  # what blank may leave here
 
 
+def parse_number(text: str) -> Decimal:
+    try:
+        return Decimal(text)
+    except InvalidOperation:  # JSON sets no bound to an exponent, and Decimal does
+        return Decimal(float(text))
+
+
 def parse_json(text: str) -> Any:
     """None if it is not JSON."""
     try:
-        return json.loads(text, parse_float=Decimal)
+        return json.loads(text, parse_float=parse_number)
     except (ValueError, RecursionError):
         return None
 

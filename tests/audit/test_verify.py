@@ -5,6 +5,7 @@ from importlib import resources
 import pytest
 from confluent_kafka import TopicPartition
 
+from kclone.limits import MAX_REPORT_BYTES
 from tests.support import person
 from tests.support.person import PERSON, SOURCES
 from tests.support.wire import frame, from_avro, message_class, record, to_avro, to_json
@@ -244,3 +245,19 @@ def test_other_rules_or_an_unfinished_run_are_refused(world):
     assert "not the rules" in verified(world, "email keep").err
     world.run(RULES, "--report", world.folder / "run.json")
     assert "did not finish" in world.command("verify", world.folder / "run.json", *world.flags(RULES)).err
+
+
+def test_a_run_whose_own_check_failed_on_the_way_can_be_verified_later(double_world):
+    world = double_world
+    fill(world)
+    world.target.double.fault = lambda _, path: path.startswith("schemas/ids") and (401, {})
+    assert world.run(RULES, "--verify", "--report", world.folder / "run.json").code == 1
+    world.target.double.fault = lambda *_: None
+    assert verified(world).code == 0
+
+
+def test_a_report_past_the_limit_is_refused(world):
+    with (world.folder / "run.json").open("wb") as report:
+        report.truncate(MAX_REPORT_BYTES + 1)
+    result = verified(world)
+    assert (result.code, "256 MiB" in result.err) == (2, True)

@@ -6,10 +6,11 @@ import time
 
 import pytest
 
+from kclone.limits import MAX_RECORD_BYTES
 from tests.support.masking import pseudonym
 from tests.support.raw_produce import produce_raw_header
 from tests.support.wire import frame, record
-from tests.support.world import Side
+from tests.support.world import Side, finished
 from tests.testbed.servers import Broker, running
 
 DAY_MS = 86_400_000
@@ -127,6 +128,22 @@ def test_a_replicated_topic_fits_a_target_with_one_broker(world, java):
     assert len(world.target.topics[world.topic].partitions) == 2
 
 
+def test_a_dead_leader_is_waited_out_or_reported_and_never_taken_for_empty(world, java):
+    first = Broker(world.folder / "1")
+    with running(first, Broker(world.folder / "2", node=2, cluster=first.cluster)) as (_, second):
+        world.source = Side(first.address, world.source.registry)
+        topics = {replicas: f"{world.topic}-{replicas}" for replicas in (1, 2)}
+        for replicas, topic in topics.items():
+            world.users(20, topic, partitions=4, replicas=replicas)
+        second.stop()
+        runs = [world.start(None, "--no-masking", "--topic", topic) for topic in topics.values()]
+        lone, replicated = map(finished, runs)
+        assert lone.code == 1
+        assert f"list the offsets of {topics[1]}" in lone.err
+        assert (replicated.code, replicated.topic["copied"]) == (0, 20)
+        world.source = world.target  # there is nothing left to clean up there
+
+
 def test_old_compacted_records_keep_their_time_and_policy(world):
     old = int(time.time() * 1000) - 90 * DAY_MS
     value = world.user(world.users(0, cleanup_policy="compact"), 1)
@@ -138,6 +155,14 @@ def test_old_compacted_records_keep_their_time_and_policy(world):
     world.target.create(f"x{world.topic}")
     existing = world.preflight("email hash", "--prefix", "x")
     assert existing.codes == ["warning target-cleanup-policy", "warning target-expires-data"]
+
+
+def test_a_record_past_the_limit_is_rejected(world):
+    world.source.create(world.topic, max_message_bytes=2 * MAX_RECORD_BYTES)
+    values = [bytes(MAX_RECORD_BYTES - 1000), bytes(MAX_RECORD_BYTES + 1), b"last"]
+    world.source.produce(world.topic, values, message_max_bytes=2 * MAX_RECORD_BYTES, batch_num_messages=1)
+    result = world.run(None, "--raw")
+    assert (result.code, result.topic["copied"], result.rejections) == (4, 2, {"too-large": [1]})
 
 
 def test_a_large_record_is_copied_or_rejected_by_offset(world):

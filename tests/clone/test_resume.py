@@ -74,6 +74,8 @@ def test_resume_keeps_the_end_offsets_and_refuses_what_changed(world):
         .finding("resume-changed")["message"]
         .startswith("--subset")
     )
+    (world.folder / "job.toml").write_text(f'[topics.{world.topic}]\nsubset = "50%"')
+    assert world.run("email hash", "--resume", "--job", world.folder / "job.toml").codes == ["error resume-changed"]
     (world.folder / "other").write_text("a different secret altogether")
     assert world.run("email hash", "--resume", "--secret-file", world.folder / "other").codes == [
         "error resume-changed"

@@ -122,6 +122,12 @@ def test_nesting_limit():
     assert reason_of(walk.codec.decode, walk.root, chain(100_000, "a")) == "over-limit"
 
 
+@pytest.mark.parametrize("rules", ["n keep", "n blank", "n permute"])
+def test_an_int_of_six_bytes_is_damage_whether_or_not_a_rule_reads_it(rules):
+    with pytest.raises(ValueError, match=r"^$"):
+        mask(record("R", n="int"), rules)(b"\x82\x80\x80\x80\x80\0")
+
+
 def test_wild_counts_are_refused_without_looping():
     empty = mask(record("R", a="string", b=array("null")), "a redact")
     assert reason_of(empty, text("") + long(MAX_EMPTY_ITEMS + 1) + b"\0") == "over-limit"

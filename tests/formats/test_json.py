@@ -3,6 +3,7 @@ import json
 import pytest
 
 from kclone.limits import MAX_DEPTH
+from kclone.rules.leaves import parse_json
 from tests.support.masking import Masked, reason_of, schema_of
 from tests.support.wire import json_object, to_json
 
@@ -24,6 +25,12 @@ def mask(schema, rules, references=None):
 )
 def test_other_values_keep_their_text(other):
     assert mask(EMAIL, "email redact")(b'{%b,"email":"x"}' % other) == b'{%b,"email":"***"}' % other
+
+
+def test_an_exponent_past_decimals_range_is_kept_and_can_be_verified():
+    masked, body = mask(EMAIL, "email redact"), b'{"n":1e12840057206749528068,"email":"***"}'
+    assert masked(body) == body
+    assert masked.codec.decode(masked.root, body) == parse_json(body) == {"n": float("inf"), "email": "***"}
 
 
 def test_a_broken_escape_does_not_pass_for_half_an_emoji():

@@ -149,6 +149,16 @@ def test_proto2_groups_extensions_and_required_fields():
 
 @pytest.mark.parametrize("text", ["message {", 'import "missing.proto"; message A {}', 'syntax = "proto3";'])
 def test_bad_schemas(text, capfd):
-    with pytest.raises(SchemaError):
+    with pytest.raises(SchemaError) as refused:
         codec_for(Schema("PROTOBUF", text))
+    assert tempfile.gettempdir() not in str(refused.value)
     assert capfd.readouterr().err == ""
+
+
+def test_confluents_options_without_their_import_as_kafka_connect_writes_them():
+    text = """syntax = "proto3"; message Value {
+      int32 age = 1 [(confluent.field_meta) = { params: [{ key: "connect.type", value: "int16" }] }];
+      string email = 2 [(confluent.field_meta) = { tags: ["PII"] }]; } // the end"""
+    assert mask(text, "@tag.PII redact")(b"\x08\x07\x12\x03ann") == b"\x08\x07\x12\x03***"
+    with pytest.raises(SchemaError, match=r"line 2.*confluent\.no_such"):
+        mask(text.replace("field_meta", "no_such"), "email redact")

@@ -5,10 +5,12 @@ import json
 import httpx
 import pytest
 
+from kclone.limits import MAX_REFERENCE_DEPTH
 from kclone.registry import transport
 from tests.support.masking import pseudonym
+from tests.support.registry import RegistryWithContexts
 from tests.support.wire import frame, json_object, record, to_avro, to_json
-from tests.support.world import USER
+from tests.support.world import USER, Side
 
 USER_2 = USER | {"fields": [*USER["fields"], {"name": "age", "type": "int", "default": 0}]}
 ANN = {"id": 1, "email": "ann", "phone": None}
@@ -170,3 +172,39 @@ def test_one_registry_for_both_sides(any_world):
     schema_id, shared = world.users(), ("--target-registry", world.source.registry)
     assert world.preflight("email hash into=x; email keep", *shared).codes == ["error schema-same-subject"]
     assert world.run("email hash", *shared).topic["schema_ids"] == {str(schema_id): schema_id}
+
+
+@pytest.mark.parametrize("target_context", [".", ".test"])
+def test_schemas_go_from_the_sources_context_to_the_targets(world, target_context):
+    with RegistryWithContexts(".prod", ".test") as registry:
+        world.source = Side(world.source.address, f"{registry.address}/contexts/.prod")
+        path = "" if target_context == "." else f"/contexts/{target_context}"
+        world.target = Side(world.target.address, registry.address + path)
+        registry.contexts[target_context].register("other", {"schema": '"string"'})
+        world.users(1)
+        assert world.run("email hash", "--verify").topic["schema_ids"] == {"1": 2}
+        assert list(registry.contexts[target_context].subjects) == ["other", f"{world.topic}-value"]
+        assert world.target.avro(world.topic)[0]["email"] == pseudonym("user0@example.org")
+
+
+def test_a_registry_node_that_is_behind_its_leader(double_world):
+    world, misses = double_world, [(404, {"error_code": 40403})] * 2
+    look_up = ("POST", f"subjects/{world.topic}-value")
+    double = world.target.double
+    double.fault = lambda *request: request == look_up and double.subjects and misses and misses.pop()
+    world.users()
+    assert (world.run("email hash").code, misses) == (0, [])
+
+
+@pytest.mark.parametrize("depth", [MAX_REFERENCE_DEPTH, MAX_REFERENCE_DEPTH + 1])
+def test_the_depth_of_references(double_world, depth):
+    world, references = double_world, []
+    for level in range(depth - 1):
+        body = {"schema": json.dumps(record(f"R{level}")), "references": references}
+        world.source.double.register(f"r{level}", body)
+        references = [{"name": f"R{level}", "subject": f"r{level}", "version": 1}]
+    body = {"schema": json.dumps(USER), "references": references}
+    world.source.produce(world.topic, [world.user(world.source.double.register(f"{world.topic}-value", body), 0)])
+    result = world.run("email hash")
+    is_refused = depth > MAX_REFERENCE_DEPTH
+    assert (result.code, "more than 100 deep" in result.err) == (int(is_refused), is_refused)

@@ -34,3 +34,35 @@ class RegistryDouble(MemoryRegistry):
 
     def texts(self, subject):
         return [json.loads(self.schemas[schema_id]["schema"]) for schema_id in self.subjects[subject]]
+
+
+class RegistryWithContexts(MemoryRegistry):
+    """As Confluent's source has them: ids by context, qualified subjects in replies, and look-ups that stray."""
+
+    def __init__(self, *names):
+        super().__init__()
+        self.contexts = {name: MemoryRegistry() for name in (".", *names)}
+        for context in self.contexts.values():
+            context._server.server_close()
+
+    def answer(self, method, path, query, body):
+        name, path = (path[1], path[2:]) if path[0] == "contexts" else (".", path)
+        if path[0] == "subjects" and path[1:] and path[1].startswith(":."):
+            _, name, path[1] = path[1].split(":", 2)
+        is_look_up = method == "POST" and len(path) == 2
+        for tried in self.contexts if is_look_up and name == "." else [name]:
+            status, reply = self.contexts[tried].answer(method, path, query, body)
+            if status == 200:
+                return status, _qualified(reply, "" if tried == "." else f":{tried}:")
+        return not_found()
+
+
+def _qualified(reply, qualifier):
+    match reply:
+        case str():
+            return qualifier + reply
+        case list():
+            return [_qualified(item, qualifier) for item in reply]
+        case {"subject": subject}:
+            return reply | {"subject": qualifier + subject}
+    return reply

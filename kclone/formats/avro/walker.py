@@ -171,14 +171,13 @@ class _Function:
     def _replace(self, node: Node, edit: Edit, null: str | None = None) -> None:
         start, apply = self._variable("s"), self._constant(edit.apply)
         self.emit(f"{start} = p")
+        self._walk_through(node, None)
         if edit.reads and node.kind is Kind.STRING:
-            self._walk_through(node, None)
             short = f"b[{start} + 1:p].decode('utf-8', 'surrogateescape')"
             self.emit(f"v = {apply}({short} if b[{start}] < 128 else read_text(b, {start})[0])")
         elif edit.reads:
-            self.emit(f"v, p = {self._constant(scalars.reader_for(node))}(b, p)", f"v = {apply}(v)")
+            self.emit(f"v = {apply}({self._constant(scalars.reader_for(node))}(b, {start})[0])")
         else:
-            self._walk_through(node, None)
             self.emit(f"v = {apply}(None)")
         written = f"b[m:{start}], {self._constant(scalars.writer_for(node))}(v)"
         self.emit(f"o += ({null}) if v is None else ({written})" if null else f"o += ({written})", "m = p")

@@ -2,7 +2,6 @@
 
 import copy
 import json
-from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from kclone.formats.json.tree import TreeBuilder
 from kclone.formats.json.validation import Documents
 from kclone.formats.schema import Codec, Editor, Schema
 from kclone.rules.cursor import Cursor
+from kclone.rules.leaves import parse_number
 from kclone.rules.masking import Masking
 from kclone.rules.survey import Additions
 
@@ -53,7 +53,7 @@ class JsonCodec(Codec):
         return edit
 
     def decode(self, root: Node, body: bytes) -> Any:
-        return json.loads(body.decode("utf-8", "surrogateescape"), parse_float=Decimal, parse_constant=int)
+        return json.loads(body.decode("utf-8", "surrogateescape"), parse_float=parse_number, parse_constant=int)
 
     def extended(self, additions: Additions) -> Schema:
         copies: dict[int, Any] = {}

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
@@ -14,6 +13,7 @@ from referencing.jsonschema import DRAFT7, specification_with
 
 from kclone.errors import Reason, Rejected
 from kclone.formats.schema import Schema
+from kclone.rules.leaves import parse_number
 
 _PATTERN_SECONDS = 0.25
 _URIS_PER_DOCUMENT = 16
@@ -59,7 +59,7 @@ class Documents:
     """A schema and its references, parsed, and joined under every URI by which a `$ref` might name them."""
 
     def __init__(self, schema: Schema) -> None:
-        self.parsed = {part: json.loads(part.text, parse_float=Decimal) for part in schema.closure()}
+        self.parsed = {part: json.loads(part.text, parse_float=parse_number) for part in schema.closure()}
         root = self.parsed[schema]
         dialect = str(root.get("$schema", "")).rstrip("#") if isinstance(root, dict) else ""
         self.specification = specification_with(dialect, default=DRAFT7)

@@ -24,6 +24,7 @@ from kclone.formats.schema import Schema, SchemaError
 ROOT_FILE = "kclone-root.proto"
 _GOOGLE_FILE = re.compile(r"google/(protobuf|type)/[a-z_]+\.proto")
 _CONFLUENT_FILE = re.compile(r"confluent/(meta|type/decimal|type/variant)\.proto")
+_META_IMPORT = '\nimport "confluent/meta.proto";'
 _OLD_DECIMAL_FILE = "confluent/types/decimal.proto"
 _IMPORT = re.compile(r"""\bimport\s*(?:(?:public|weak|option)\s*)?["']([^"'\n]+)["']""")
 # Registries spell out the map entries of a schema that was registered as a descriptor, which protoc forbids.
@@ -53,13 +54,23 @@ class Files:
         if not source:
             return  # the compiler names it, unless the import was only in a comment
         file = source if isinstance(source, FileDescriptorProto) else _from_base64(source)
-        for imported in file.dependency if file else _IMPORT.findall(str(source)):
+        for imported in file.dependency if file else ():
             self._add(imported)
-        if file is None:
-            imports = FileDescriptorSet(file=self.by_name.values()).SerializeToString()
-            file = FileDescriptorProto.FromString(_compile(str(source), imports))
+        file = file or self._from_text(str(source))
         file.name = name
         self.by_name[name] = file
+
+    def _from_text(self, text: str) -> FileDescriptorProto:
+        for imported in _IMPORT.findall(text):
+            self._add(imported)
+        try:
+            compiled = _compile(text, FileDescriptorSet(file=self.by_name.values()).SerializeToString())
+        except SchemaError as error:
+            # Confluent's registry resolves no option, and Kafka Connect writes Confluent's own without their import.
+            if 'Option "(confluent.' not in str(error) or text.endswith(_META_IMPORT):
+                raise
+            return self._from_text(text + _META_IMPORT)
+        return FileDescriptorProto.FromString(compiled)
 
 
 def is_descriptor(schema: Schema) -> bool:
@@ -113,7 +124,7 @@ def _compile(text: str, imports: bytes) -> bytes:
         ]
         if _run_protoc(arguments, log):
             problems = [line for line in log.read_text(errors="replace").splitlines() if "warning" not in line.lower()]
-            raise SchemaError("; ".join(problems[:2]).replace(f"{ROOT_FILE}:", "line "))
+            raise SchemaError("; ".join(problems[:2]).replace(f"{source}:", "line ").replace(f"{ROOT_FILE}:", "line "))
         file = FileDescriptorSet.FromString(output.read_bytes()).file[0]
     for _, _, message in messages_in(file) if _EXPLICIT_ENTRY.search(text) else ():
         if message.options.no_standard_descriptor_accessor:
