@@ -141,9 +141,7 @@ class RegistryReader:
     def look_up(self, subject: str, body: dict[str, Any], deleted: bool = False) -> Stored | None:
         reply = self._call(f"/subjects/{_subject_path(subject)}", body, deleted=str(deleted).lower())
         # Confluent goes on to search the other contexts, whose ids mean something else in this one.
-        if reply is None or _qualifier(self._local(reply.get("subject") or subject)) != _qualifier(
-            self._local(subject)
-        ):
+        if reply is None or _qualifier(self._local(reply.get("subject") or "")) not in ("", _qualifier(subject)):
             return None
         return Stored(reply["id"], reply["version"], UUID(reply["guid"]) if reply.get("guid") else None)
 

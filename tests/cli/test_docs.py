@@ -2,7 +2,9 @@
 
 import ast
 import dataclasses
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from kclone.job import flag_name
 from kclone.rules.parse import parse_rules
 from kclone.settings.endpoint import endpoint_of
 from tests.support.masking import SECRET
+from tests.support.world import KCLONE
 from tests.testbed.certificates import STORE_PASSWORD, write_certificates
 
 ROOT = Path(__file__).parents[2]
@@ -20,8 +23,15 @@ PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.gl
 TEXT = "\n".join(PAGES.values())
 
 
-def examples(language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", TEXT, re.DOTALL | re.MULTILINE)
+def addresses(world):
+    return {
+        **{"KCLONE_SOURCE": world.source.address, "KCLONE_SOURCE_REGISTRY": world.source.registry},
+        **{"KCLONE_TARGET": world.target.address, "KCLONE_TARGET_REGISTRY": world.target.registry},
+    }
+
+
+def examples(language, text=TEXT):
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert found
     return found
 
@@ -42,8 +52,7 @@ def test_properties(tmp_path, monkeypatch):
 
 def test_the_readmes_commands(world):
     world.users()
-    flags = dict(zip(*[iter(world.flags())] * 2, strict=True))
-    world.environment |= {f"KCLONE_{flag[2:].upper().replace('-', '_')}": flags[flag] for flag in list(flags)[:4]}
+    world.environment |= addresses(world)
     commands = re.findall(
         r"^kclone (\w+ --[^#>\n]*)", PAGES[ROOT / "README.md"].partition("## Limits")[0], re.MULTILINE
     )
@@ -56,6 +65,18 @@ def test_the_readmes_commands(world):
         if command.startswith("scan"):
             (world.folder / "r").write_text(result.out)
     assert "example.org" not in str(world.target.avro(world.topic))
+
+
+def test_the_first_clone(world):
+    steps = examples("sh", PAGES[ROOT / "docs/first-clone.md"])[1:]
+    script = "".join([f"python {ROOT}/docker/seed.py\n", *steps])
+    more = {"PATH": f"{KCLONE.parent}:{os.defpath}", "KCLONE_PREFIX": world.topic, "XDG_STATE_HOME": str(world.folder)}
+    result = subprocess.run(
+        ["bash", "-ec", script], env=addresses(world) | more, cwd=world.folder, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Whole: 1,500 records copied" in result.stdout
+    assert "Copied whole; verified" in (world.folder / "run.html").read_text()
 
 
 def test_the_nightly_job_from_python(world, monkeypatch):
