@@ -47,7 +47,7 @@ if __name__ == "__main__":
     parser.add_argument("--workload", choices=WORKLOADS, action="append")
     parser.add_argument("--contender", action="append", help="the start of a name; kclone must be one")
     parser.add_argument("--scale", type=float, default=1, help="times each workload's usual number of records")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     print(
         "| | Seconds: median (range) | Records/s | CPU µs per record | Peak MB | Time, to kclone's |"

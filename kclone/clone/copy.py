@@ -111,7 +111,8 @@ class TopicCopy:
         for message in batch:
             partition = message.partition()
             try:
-                key, value, headers = rewrite(*record_of(message))
+                key, value, headers = record_of(message)
+                key, value, headers = rewrite(key, value, headers)  # a starred call is the interpreter's slow way
                 if needs_key and key is None:
                     raise Rejected(Reason.NULL_KEY)
                 timestamp = message.timestamp()[1]
