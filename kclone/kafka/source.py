@@ -24,7 +24,11 @@ COPY_TUNING = {
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 20,
 }
-SAMPLE_TUNING = COPY_TUNING | {"max.partition.fetch.bytes": 64 << 10, "queued.min.messages": 1000}
+SAMPLE_TUNING = COPY_TUNING | {
+    "max.partition.fetch.bytes": 64 << 10,
+    "queued.min.messages": 1000,
+    "fetch.wait.max.ms": 2,  # the next topic's requests queue behind a fetch that waits
+}
 CONSUMER_PROMISES = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
@@ -105,7 +109,8 @@ class Reading:
         batch_size, waited = min(16, self._largest_batch), 0.0
         while ends:
             started = time.monotonic()
-            batch: list[Any] = self._consumer.consume(batch_size, 0.02)
+            left = sum(end - positions[partition] for partition, end in ends.items())
+            batch: list[Any] = self._consumer.consume(min(batch_size, left), 0.02)  # which waits to fill the batch
             records = batch
             # Nearly every batch is all records and all in range, which can be seen with no Python loop.
             latest: dict[Any, Any] = dict(zip(map(Message.partition, batch), map(Message.offset, batch), strict=True))
