@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-LEFT, LONGEST, LINE = 170, 480, 22
+LEFT, LONGEST, LINE = 190, 480, 22
 
 
 def workloads():

@@ -50,7 +50,7 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     print(
-        "| | Seconds: median (range) | Records/s | CPU µs per record | Peak MB | Time, to kclone's |"
+        "| | Seconds: median (range) | Records/s | CPU µs per record | Peak MB | Time ÷ kclone's |"
         + "\n|---"
         + "|---" * 5
         + "|"

@@ -68,6 +68,8 @@ def contenders(name, count):
     found = {"kclone": ours(workload.rules), "Confluent script": script("confluent")}
     if workload.kind == "AVRO":
         found |= {"fastavro script": script("fastavro"), "Java program": java}
+    if workload.kind == "JSON":
+        found["Confluent, no validation"] = script("unvalidated")
     if name == "avro":
         found |= zip(UNMASKED, (ours({}), script("bare"), functools.partial(_mirror_maker, count=count)), strict=True)
     return found

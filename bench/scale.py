@@ -13,8 +13,11 @@ from tests.support.world import KCLONE, eventually
 ORDERS = WORKLOADS["avro"]
 
 
-def row(what, cost):
-    print(f"| {what} | {cost.seconds:.1f} | {cost.megabytes:.0f} |", flush=True)
+def row(what, *costs, digits=1):
+    seconds = [cost.seconds for cost in costs]
+    spread = f" ({min(seconds):.{digits}f} to {max(seconds):.{digits}f})" if len(costs) > 1 else ""
+    peak = max(cost.megabytes for cost in costs)
+    print(f"| {what} | {statistics.median(seconds):.{digits}f}{spread} | {peak:.0f} |", flush=True)
 
 
 def depth(count, verifies):
@@ -26,7 +29,7 @@ def depth(count, verifies):
         )
         if verifies:
             row(
-                "Verify of that, comparing 200,000",
+                "Verify of that, `--verify-records 200000`",
                 measure(kclone("verify", ORDERS.rules, report, "--topic", topic, "--verify-records", 200_000)),
             )
 
@@ -43,17 +46,20 @@ def breadth():
         for index, body in enumerate(bodies):
             producer.produce(topic, frame(schema_id, body), partition=index % 5)
     producer.flush()
-    for count, pattern in ((100, "0*"), (200, "*")):
-        cost = measure(kclone("preflight", ORDERS.rules, "--topic", f"{stem}-{pattern}"))
-        row(f"Preflight, {count} topics and {count * 5:,} partitions", cost)
+    patterns = {50: "0[0-4]*", 100: "0*", 200: "*"}
+    costs = {count: [] for count in patterns}
+    for _ in range(5):
+        for count, pattern in patterns.items():
+            costs[count].append(measure(kclone("preflight", ORDERS.rules, "--topic", f"{stem}-{pattern}")))
+    for count, runs in costs.items():
+        row(f"Preflight, {count} topics and {count * 5:,} partitions", *runs)
     for future in SOURCE.admin.delete_topics(topics).values():
         future.result()
 
 
 if __name__ == "__main__":
     print("| | Seconds | Peak MB |\n|---|---|---|")
-    starts = [measure([KCLONE, "--help"]) for _ in range(9)]
-    print(f"| `kclone --help` | {statistics.median(cost.seconds for cost in starts):.2f} | {starts[0].megabytes:.0f} |")
+    row("`kclone --help`", *(measure([KCLONE, "--help"]) for _ in range(9)), digits=2)
     breadth()
     depth(1_000_000, verifies=False)
     depth(10_000_000, verifies=True)

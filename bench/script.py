@@ -1,6 +1,6 @@
 """The scripts that a user would write, with kclone's client tuning and reading in batches.
 
-Usage: confluent|fastavro|bare WORKLOAD SOURCE_TOPIC TARGET_TOPIC, with the testbed's variables.
+Usage: confluent|unvalidated|fastavro|bare WORKLOAD SOURCE_TOPIC TARGET_TOPIC, with the testbed's variables.
 """
 
 import hmac
@@ -53,7 +53,11 @@ def with_confluent():
     elif workload.kind == "JSON":
         from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
 
-        read, write = JSONDeserializer(None, None, source), JSONSerializer(workload.schema_text, target)
+        conf = {"validate": style != "unvalidated"}
+        read, write = (
+            JSONDeserializer(None, None, source, conf),
+            JSONSerializer(workload.schema_text, target, conf=conf),
+        )
     else:
         from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
 
@@ -78,7 +82,7 @@ def with_fastavro():
     return rewrite
 
 
-rewrite = {"confluent": with_confluent, "fastavro": with_fastavro, "bare": lambda: None}[style]()
+rewrite = {"fastavro": with_fastavro, "bare": lambda: None}.get(style, with_confluent)()
 consumer = Consumer(
     {"bootstrap.servers": os.environ["KCLONE_SOURCE"], "group.id": "script"} | COPY_TUNING | CONSUMER_PROMISES
 )
