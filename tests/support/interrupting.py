@@ -17,6 +17,6 @@ def fill(world, count=COUNT):
 
 
 def children(process):
-    return [
-        int(pid) for file in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in file.read_text().split()
-    ]
+    """The living ones. A launcher script that ends in exec can leave a zombie, which has no command line."""
+    pids = (pid for file in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in file.read_text().split())
+    return [int(pid) for pid in pids if Path(f"/proc/{pid}/cmdline").read_bytes()]
