@@ -15,6 +15,7 @@ from kclone.registry.transport import Refusal, Transport
 
 _FIRST_CONTACT_SECONDS = 3
 _CATCH_UP_PAUSES = (0, 0.1, 0.3, 1, 3, 5)
+_CONFLICT_PAUSES = (0.1, 0.3, 1)
 
 
 @dataclass(frozen=True)
@@ -175,9 +176,20 @@ class RegistryReader:
 
 class RegistryWriter(RegistryReader):
     def register(self, subject: str, body: dict[str, Any]) -> Stored:
-        self._call(f"/subjects/{_subject_path(subject)}/versions", body)
+        self._write(f"/subjects/{_subject_path(subject)}/versions", body)
         for pause in _CATCH_UP_PAUSES:  # the node that answers may be behind the one that wrote
             time.sleep(pause)
             if stored := self.look_up(subject, body):  # the first reply has the id, but references need the version
                 return stored
         raise KcloneError(f"the target registry took a schema under {subject} and then did not find it", "Run again.")
+
+    def _write(self, path: str, body: dict[str, Any]) -> Any:
+        """Apicurio answers 409 not only to an incompatible schema, but also to a write that overlaps another."""
+        for pause in _CONFLICT_PAUSES:
+            try:
+                return self._call(path, body)
+            except Refusal as refusal:
+                if refusal.status != 409:
+                    raise
+            time.sleep(pause)
+        return self._call(path, body)

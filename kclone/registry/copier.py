@@ -97,6 +97,6 @@ class SchemaCopier:
             if refusal.status != 409:
                 raise KcloneError(f"the target registry refused {what}: {refusal.detail}") from None
             raise KcloneError(
-                f"the target registry finds {what} incompatible with its subject {registration.subject}",
-                "Set that subject's compatibility to NONE on the target, or use --prefix for new subjects.",
+                f"the target registry finds {what} in conflict with {registration.subject}: {refusal.detail}",
+                "If it is incompatible, set that subject's compatibility to NONE, or use --prefix for new subjects.",
             ) from None

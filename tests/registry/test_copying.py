@@ -140,6 +140,22 @@ def test_a_conflict_is_reported_before_any_topic_is_touched(world):
     assert world.topic not in world.target.topics
 
 
+@pytest.mark.parametrize("passes", [True, False])
+def test_a_write_that_collides_with_another_is_tried_again(double_world, passes):
+    world, collision = double_world, (409, {"error_code": 0, "message": "That artifact already exists."})
+    replies = iter([collision] * (2 if passes else 100))
+    world.users()
+    world.target.double.fault = lambda method, path: (
+        (method, path) == ("POST", f"subjects/{world.topic}-value/versions") and next(replies, None)
+    )
+    result = world.run("email hash")
+    if passes:
+        assert (result.code, versions(world.target, f"{world.topic}-value")) == (0, [USER])
+    else:
+        assert result.code == 1
+        assert "That artifact already exists." in result.err
+
+
 def test_a_read_only_target_registry(double_world):
     double_world.users()
     double_world.target.double.mode = "READONLY"

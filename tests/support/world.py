@@ -15,7 +15,7 @@ from unittest import mock
 import httpx
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient, SchemaRegistryError
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.serialization import SerializationContext
 
@@ -80,7 +80,12 @@ class Side:
     def register(self, subject, source, kind="AVRO", references=()):
         """A reference is (name, subject, version)."""
         text = source if kind == "PROTOBUF" else json.dumps(source)
-        return self.client.register_schema(subject, Schema(text, kind, [SchemaReference(*item) for item in references]))
+        schema = Schema(text, kind, [SchemaReference(*item) for item in references])
+        try:
+            return self.client.register_schema(subject, schema)
+        except SchemaRegistryError:  # Apicurio fails writes that overlap, as those of two test processes may
+            time.sleep(1)
+            return self.client.register_schema(subject, schema)
 
     def get(self, path):
         return httpx.get(f"{self.registry}/{path}").json()
