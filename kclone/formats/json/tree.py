@@ -61,7 +61,7 @@ class TreeBuilder:
         self._containers: dict[object, Node] = {}
         self._unfilled: list[Callable[[], None]] = []
         self._types: dict[int, frozenset[str]] = {}
-        self._places = 0
+        self._places = 1  # the root
         self.unresolved: set[str] = set()
 
     def build(self) -> Node:
@@ -71,9 +71,6 @@ class TreeBuilder:
         return root
 
     def _place(self, parts: list[_Part]) -> Node:
-        self._places += 1
-        if self._places > MAX_SCHEMA_NODES:
-            raise SchemaError(f"it describes more than {MAX_SCHEMA_NODES:,} fields")
         typed = [(part.certain, types) for part in parts if (types := self._types_of(part)) != _ALL_TYPES]
         if any(certain for certain, _ in typed):
             types = _ALL_TYPES.intersection(*(types for certain, types in typed if certain))
@@ -125,6 +122,9 @@ class TreeBuilder:
         entangled = merged.entangled or any(_ENTANGLING & part.schema.keys() for part in parts)
         names = dict.fromkeys(name for part in parts for name in _properties(part.schema))
         rest = [inner for part in parts for inner in self._undeclared(part, json_type)]
+        self._places += bool(rest) + (len(names) if json_type == "object" else 0)
+        if self._places > MAX_SCHEMA_NODES:
+            raise SchemaError(f"it describes more than {MAX_SCHEMA_NODES:,} fields")
         if json_type == "array":
             node = Node(Kind.ARRAY, "array", [], items=UNTYPED)
             entangled = entangled or any(isinstance(part.schema.get("items"), list) for part in parts)
