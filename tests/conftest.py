@@ -11,6 +11,9 @@ from tests.support.world import Side, World
 from tests.testbed import containers, jars
 from tests.testbed.servers import new_cluster_id, running, testbed_servers
 
+# These servers live for minutes, so the JVM's optimising compiler would cost more time than it saves.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+
 
 def lacking(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
