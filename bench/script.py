@@ -82,7 +82,8 @@ def with_fastavro():
     return rewrite
 
 
-rewrite = {"fastavro": with_fastavro, "bare": lambda: None}.get(style, with_confluent)()
+styles = {"confluent": with_confluent, "unvalidated": with_confluent, "fastavro": with_fastavro, "bare": lambda: None}
+rewrite = styles[style]()
 consumer = Consumer(
     {"bootstrap.servers": os.environ["KCLONE_SOURCE"], "group.id": "script"} | COPY_TUNING | CONSUMER_PROMISES
 )
