@@ -26,7 +26,7 @@ spark: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt pyspark
 
 crash-test: $(READY)
-	$(BIN)/pytest tests/clone/test_resume.py -k killed --kill-points 20 $(ARGS)
+	$(BIN)/pytest --numprocesses 2 tests/clone tests/snapshots -k killed --kill-points 20 $(ARGS)
 
 chaos: $(READY)
 	$(BIN)/python -m tests.chaos $(ARGS)

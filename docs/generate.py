@@ -115,7 +115,10 @@ def json_type(hint):
 
 
 def functions():
-    rows = [[f"`kclone.{item.__name__}(job)`", item.__doc__] for item in (kclone.preflight, kclone.run)]
+    rows = [
+        [f"`kclone.{item.__name__}(job)`", item.__doc__]
+        for item in (kclone.preflight, kclone.run, kclone.export, kclone.restore)
+    ]
     return table(["Function", "Does"], rows)
 
 

@@ -1,6 +1,6 @@
 """Copy Kafka topics to a test cluster and mask personal data on the way.
 
-`preflight` and `run` print nothing, never exit and handle no signal. They import their work when called, so that
+The functions print nothing, never exit and handle no signal. They import their work when called, so that
 `kclone --help` starts quickly.
 """
 
@@ -8,7 +8,7 @@ from kclone.config.job import Job
 from kclone.errors import KcloneError, UsageError, printable
 from kclone.model.report import Preflight, Report
 
-__all__ = ["Job", "KcloneError", "UsageError", "preflight", "run"]
+__all__ = ["Job", "KcloneError", "UsageError", "export", "preflight", "restore", "run"]
 
 
 def preflight(job: Job) -> Preflight:
@@ -28,3 +28,19 @@ def run(job: Job) -> Report:
     from kclone.clone.watcher import Watcher
 
     return run_job(job, Watcher())
+
+
+def export(job: Job) -> Report:
+    """As `run`, into a snapshot at the job's `to`."""
+    from kclone.app.export import export_job
+    from kclone.clone.watcher import Watcher
+
+    return export_job(job, Watcher())
+
+
+def restore(job: Job) -> Report:
+    """As `run`, from the job's `snapshot`."""
+    from kclone.app.run import restore_job
+    from kclone.clone.watcher import Watcher
+
+    return restore_job(job, Watcher())

@@ -11,6 +11,7 @@ from tests.support.registry import RegistryDouble
 from tests.support.wire import record
 from tests.support.world import Side, World
 from tests.testbed import containers, jars
+from tests.testbed.aws import Moto
 from tests.testbed.servers import new_cluster_id, running, testbed_servers
 
 # These servers live for minutes, so the JVM's optimising compiler would cost more time than it saves.
@@ -109,6 +110,13 @@ def sides(pytestconfig):
     if not addresses:
         lacking("real brokers need Java 17 or later and Maven, or a Docker engine")
     return Side(*addresses[:2]), Side(*addresses[2:])
+
+
+@pytest.fixture(scope="session")
+def moto(tmp_path_factory):
+    """AWS's S3 and Glue on loopback. Gives the variables that point AWS's libraries at it."""
+    with running(Moto(tmp_path_factory.mktemp("aws") / "moto")) as (server,):
+        yield server.variables
 
 
 @pytest.fixture

@@ -1,17 +1,21 @@
 """Turns a Job into what the steps need: option groups, connections, and what identifies the job between runs."""
 
 import contextlib
+import dataclasses
 import hashlib
 import time
+from typing import Any
 
 import msgspec
 
 from kclone.config.endpoint import endpoint_of
 from kclone.config.inputs import read_rules
-from kclone.config.job import Job, flag_name
+from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
 from kclone.config.scope import SCOPE_KEYS
 from kclone.errors import UsageError
-from kclone.io.servers import Servers, connect_to
+from kclone.io.servers import AnySides, Endpoint, Sides, connect_to
+from kclone.io.snapshot.folder import SnapshotFolder
+from kclone.io.snapshot.manifest import read_data, read_manifest
 from kclone.io.state_file import StateFile
 from kclone.maskers.declaration import hmac_sha256
 from kclone.masking.records.spec import rules_of
@@ -19,7 +23,19 @@ from kclone.masking.rules.rule import hash_of
 from kclone.model.options import CheckOptions, MaskingOptions, Options, TopicOptions, WriteOptions
 from kclone.planning.resuming import RANGE
 
-_SHAPING = ("raw", "unlisted", "keep_unknown_fields", "partitioning", "if_exists", "subset", "subset_by")
+_SHAPING = (
+    "raw",
+    "unlisted",
+    "keep_unknown_fields",
+    "partitioning",
+    "if_exists",
+    "subset",
+    "subset_by",
+    "groups",
+    "tombstone_missing",
+    "incremental",
+    "follow",
+)
 
 
 def options_of(job: Job) -> Options:
@@ -34,32 +50,68 @@ def options_of(job: Job) -> Options:
     )
 
 
-def connect(job: Job) -> contextlib.AbstractContextManager[Servers]:
-    source, target = endpoint_of(job, "source"), endpoint_of(job, "target")
-    if bool(source.registry) != bool(target.registry):
+def connect(job: Job) -> contextlib.AbstractContextManager[Sides[Any]]:
+    """An export's target is its folder, and a restore's source is its snapshot."""
+    source = _snapshot_endpoint(job.snapshot) if job.snapshot else endpoint_of(job, "source")
+    target = Endpoint(snapshot=job.to) if job.to else endpoint_of(job, "target")
+    if source.manifest and not source.manifest.schemas:
+        target = dataclasses.replace(target, registry=None)
+    elif source.manifest and not target.registry:
+        raise UsageError("--target-registry is not given", "The snapshot has schemas, which restore registers there.")
+    elif not (job.to or job.snapshot) and bool(source.registry) != bool(target.registry):
         missing = "target" if source.registry else "source"
         hint = "Give both registries (they may be the same), or neither."
         raise UsageError(f"--{missing}-registry is not given", hint)
     return connect_to(source, target)
 
 
-def state_file_of(job: Job, servers: Servers) -> StateFile:
+def _snapshot_endpoint(location: str) -> Endpoint:
+    manifest = read_manifest(folder := SnapshotFolder(location))
+    for file in (file for topic in manifest.topics for file in topic.files):
+        read_data(folder, file)
+    return Endpoint(snapshot=folder.address, manifest=manifest)
+
+
+def state_file_of(job: Job, servers: AnySides) -> StateFile:
     """Two runs are of the same job if they have the same clusters, topics and target names."""
     names = sorted(job.topic), sorted(job.exclude), job.prefix, sorted(job.renamed.items())
     job_id = hashlib.sha256(msgspec.json.encode((servers.check_connections(), *names))).hexdigest()[:16]
     return StateFile(job.state_dir, job_id)
 
 
-def fingerprints_of(job: Job, options: Options, secret: bytes | None, servers: Servers) -> dict[str, str]:
+def digest_of(secret: bytes | None) -> str:
+    """Slow to compute, so that a state file or a position is no help in guessing a weak secret."""
+    return hashlib.pbkdf2_hmac("sha256", hmac_sha256(secret)(b"\xfe"), b"state", 20_000).hex()[:16] if secret else ""
+
+
+def fingerprints_of(job: Job, options: Options, secret_digest: str, servers: AnySides) -> dict[str, str]:
     """All that must stay the same for a run to be resumed."""
-    # Slow to compute, so that the state file is no help in guessing a weak secret.
-    digest = secret and hashlib.pbkdf2_hmac("sha256", hmac_sha256(secret)(b"\xfe"), b"state", 20_000)
     flags = {flag_name(name): str(getattr(job, name)) for name in _SHAPING}
     flags["a topic's subset"] = str(sorted((name, str(t["subset"])) for name, t in job.topics.items() if "subset" in t))
     flags["--exactly-once"] = str(job.is_transactional)
-    for side, registry in (("source", servers.source_registry), ("target", servers.target_registry)):
-        flags[f"--{side}-registry"] = registry.transport.address if registry else ""
+    for side, registry in (("source", servers.source_registry), ("target", servers.copier and servers.copier.target)):
+        flags[f"--{side}-registry"] = registry.address if registry else ""
     tables = sorted({"": {key: getattr(job, key) for key in SCOPE_KEYS}, **job.topics}.items())
     ranges = [(name, key, str(t[key])) for name, t in tables for key in SCOPE_KEYS if key != "subset" and t.get(key)]
     flags[RANGE] = str([*ranges, *sorted(job.topics)]) if ranges else ""
-    return {"the rules": hash_of(rules_of(options.masking)), "the secret": digest.hex()[:16] if digest else "", **flags}
+    return {"the rules": hash_of(rules_of(options.masking)), "the secret": secret_digest, **flags}
+
+
+def as_export(job: Job) -> Job:
+    """A job file may also have the target's settings, which an export does not use."""
+    if not job.to:
+        raise UsageError(
+            "the snapshot's place is not given", "Give --to with a folder, or a URL such as s3://bucket/folder."
+        )
+    if job.if_exists == "append":
+        raise UsageError("nothing can be appended to a snapshot", "Give --if-exists replace, or another folder.")
+    return dataclasses.replace(job, snapshot="", tombstone_missing=False, on_leak="keep", exactly_once=False)
+
+
+def as_restore(job: Job) -> Job:
+    """A job file may also have the export's settings. The snapshot is already masked and cut by those."""
+    if not job.snapshot:
+        raise UsageError("no snapshot is given", "Name its folder or URL.")
+    defaults: dict[str, Any] = {name: FLAGS[name].default for name in EXPORT_ONLY}
+    defaults |= {"to": "", "secret": None, "topics": {}, "no_masking": True}
+    return dataclasses.replace(job, **defaults)

@@ -1,64 +1,71 @@
-"""`kclone run`: preflight, the copy, verify, and the reports."""
+"""`kclone run` and `kclone restore`: preflight, the copy, verify, and the reports."""
 
 import contextlib
-import datetime
 import functools
-import time
 from collections.abc import Callable
-from importlib.metadata import version
 
-from kclone.app.jobs import connect, state_file_of
-from kclone.app.preflight import load_job, plan_job
+from kclone.app.follow import follow_job
+from kclone.app.jobs import as_restore, connect
+from kclone.app.preflight import load_job
+from kclone.app.steps import planned_run, reported
 from kclone.app.verify import verify_report
-from kclone.clone.run import Clone, starting_state
+from kclone.clone.incremental import forget_positions
+from kclone.clone.run import Clone
 from kclone.clone.target_topics import remove_copies
-from kclone.clone.watcher import Stopped, Watcher
-from kclone.config.job import Job
-from kclone.errors import UsageError, printable
+from kclone.clone.watcher import Watcher
+from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
+from kclone.errors import KcloneError, UsageError
 from kclone.io.servers import Servers
-from kclone.masking.kernel.engine import engine
-from kclone.model.report import Failure, Report
-from kclone.report.files import check_writable, write_outputs, write_unfinished
+from kclone.io.snapshot.source import Snapshot
+from kclone.model.codes import Code
+from kclone.model.findings import Findings
+from kclone.model.report import Report
+from kclone.report.files import write_unfinished
 
 Connect = Callable[[Job], contextlib.AbstractContextManager[Servers]]
 
 
 def run_job(job: Job, watcher: Watcher, connect: Connect = connect) -> Report:
-    """Every failure is in the report. A UsageError is also raised, once the report is written."""
-    report = Report(started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"))
-    report.kclone, started = version("kclone"), time.monotonic()
-    try:
-        check_writable(job.report, job.metrics)
-        report.engine = engine()
-        options, secret = load_job(job)
-        with connect(job) as servers, (file := state_file_of(job, servers)).locked():
-            planned = plan_job(job, options, secret, servers, file)
-            report.preflight = planned.result
-            watcher.planned(planned.result)
-            needs_confirming = job.if_exists == "replace" and not job.confirm_target  # a wrong id fails preflight
-            if not planned.result.ok or (needs_confirming and not watcher.confirms(planned.result)):
-                report.status, report.exit_code = "blocked", 3
-                return report
-            saved, salt = file.load(), None if secret else planned.secret
-            state = starting_state(planned.plan, saved, job.resume, report.started, salt, planned.fingerprints)
-            state.skipped = planned.result.skipped
-            clone = Clone(planned.plan, planned.secret, state, file, servers, watcher)
-            with clone.carried_out(
-                report, len(saved.units) if saved else 0, functools.partial(write_unfinished, job.report)
-            ):
-                if job.verify:  # under the lock, so that no other run's records are judged or removed
-                    verify_report(report, options, servers)
-                if job.on_leak == "remove" and report.verification and report.verification.clear_data:
-                    report.error = remove_copies(report.topics, servers.target)
-    except Stopped as stopped:
-        report.status, report.exit_code = "stopped", 128 + stopped.signal
-    except Exception as error:
-        failure = printable(error)
-        report.status, report.exit_code = "failed", failure.exit_code
-        report.error = Failure(failure.message, failure.hint)
-        if isinstance(failure, UsageError):
-            raise
-    finally:
-        report.seconds = round(time.monotonic() - started, 3)
-        write_outputs(job.report, job.metrics, report)
-    return report
+    def steps(report: Report) -> None:
+        if job.to or job.snapshot:
+            flag, command = ("--to", "export") if job.to else ("--snapshot", "restore")
+            raise UsageError(f"{flag} is for kclone {command}", f"Leave it out, or use kclone {command}.")
+        if job.follow:
+            follow_job(job, report, watcher)
+        else:
+            _copy(job, report, watcher, connect)
+
+    return reported(job, "run", steps)
+
+
+def restore_job(job: Job, watcher: Watcher) -> Report:
+    def steps(report: Report) -> None:
+        if unused := [flag_name(name) for name in EXPORT_ONLY if getattr(job, name) != FLAGS[name].default]:
+            message = f"restore does not use the export's settings: {', '.join(unused)}"
+            Findings(all=report.findings).add(Code.SNAPSHOT_SETTINGS, message)
+        _copy(as_restore(job), report, watcher, connect)
+
+    return reported(job, "restore", steps)
+
+
+def _copy(job: Job, report: Report, watcher: Watcher, connect: Connect) -> None:
+    options, secret = load_job(job)
+    with connect(job) as servers, planned_run(job, options, secret, servers, report, watcher) as run:
+        if not run:
+            return
+        if snapshot := servers.source if isinstance(servers.source, Snapshot) else None:
+            report.snapshot = snapshot.summary
+            for copied in run.state.copied:
+                copied.missed_before = snapshot.topics[copied.source].missed
+        clone = Clone(run.plan, run.secret, run.state, run.file, servers, watcher)
+        with clone.carried_out(report, run.old_tasks, functools.partial(write_unfinished, job.report)):
+            for copied in report.topics:
+                if snapshot and copied.read != (records := snapshot.topics[copied.source].records):
+                    what = f"the snapshot's files hold {copied.read:,} records of {copied.source}, and not {records:,}"
+                    raise KcloneError(what, "Export a new snapshot.")
+            if job.verify:  # under the lock, so that no other run's records are judged or removed
+                verify_report(report, options, servers)
+            if job.on_leak == "remove" and report.verification and report.verification.clear_data:
+                report.error = remove_copies(report.topics, servers.target)
+                if job.is_incremental:
+                    forget_positions(report.topics, servers)

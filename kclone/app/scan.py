@@ -10,13 +10,13 @@ from kclone.io.discovery.ranges import resolve_ranges
 from kclone.io.discovery.sampling import take_sample
 from kclone.io.discovery.topics import select_topics
 from kclone.io.kafka.cluster import REQUEST_SECONDS
-from kclone.io.kafka.source import SAMPLE_TUNING, SourceCluster
+from kclone.io.kafka.source import SAMPLE_TUNING
 from kclone.io.servers import connect_to_source
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.proposals import propose
 from kclone.masking.checks.schemas import check_schemas
 from kclone.model.findings import Findings
-from kclone.model.interfaces import SchemaStore
+from kclone.model.interfaces import SchemaStore, Source
 from kclone.model.options import Options
 from kclone.model.report import Scan, ScannedField, ScannedTopic
 
@@ -26,7 +26,7 @@ def scan_job(job: Job) -> Scan:
         return scan_source(options_of(job), source, registry)
 
 
-def scan_source(options: Options, source: SourceCluster, registry: SchemaStore | None) -> Scan:
+def scan_source(options: Options, source: Source, registry: SchemaStore | None) -> Scan:
     masking, findings = dataclasses.replace(options.masking, unlisted="fail"), Findings()
     topics: dict[TopicProfile, ScannedTopic] = {}
     with source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader:

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import msgspec
 
-from kclone.app.jobs import connect, options_of
+from kclone.app.jobs import as_export, as_restore, connect, options_of
 from kclone.audit.verify import verify_copy
 from kclone.config.files import read_bytes
 from kclone.config.job import Job
 from kclone.errors import UsageError
-from kclone.io.servers import Servers
+from kclone.io.servers import ReadableSides
+from kclone.io.snapshot.folder import SnapshotFolder
+from kclone.io.snapshot.manifest import read_manifest
+from kclone.io.snapshot.source import Snapshot
 from kclone.limits import MAX_REPORT_BYTES
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import hash_of
@@ -24,13 +27,29 @@ def verify_job(job: Job, file: Path) -> Report:
     report = load_report(file)
     if report.preflight and job.partitioning == "keep":  # the first release's reports do not have it
         report.preflight.partitioning = "keep"
-    with connect(job) as servers:
-        verify_report(report, options_of(job), servers)
+    assert report.preflight
+    if report.kind != "run" and not report.snapshot:
+        raise UsageError(f"the export in {file} wrote no snapshot, so there is nothing to verify", "Export again.")
+    sides = dataclasses.replace(job, to="", snapshot="")
+    if report.snapshot:
+        location = report.snapshot.location
+        sides = (
+            as_restore(dataclasses.replace(job, snapshot=location))
+            if report.kind == "restore"
+            else as_export(dataclasses.replace(job, to=location))
+        )
+    with connect(sides) as servers:
+        if isinstance(servers.target, SnapshotFolder):
+            servers = servers.reading(read_manifest(servers.target))
+        for side in (servers.source, servers.target):
+            if isinstance(side, Snapshot) and side.summary != report.snapshot:
+                raise UsageError(f"{side.address} holds another snapshot by now", "Verify the newest export's report.")
+        verify_report(report, options_of(sides), servers)
     write_outputs(job.report, job.metrics, report)
     return report
 
 
-def verify_report(report: Report, options: Options, servers: Servers) -> None:
+def verify_report(report: Report, options: Options, servers: ReadableSides) -> None:
     """Adds the verification to the report, and sets its status and exit code."""
     plan = report.preflight
     assert plan

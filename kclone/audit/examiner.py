@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kclone.audit.fingerprints import expectation, identity, leaf_hash
 from kclone.audit.unmasked import notes_on
 from kclone.errors import Rejected
-from kclone.io.servers import Servers
+from kclone.io.servers import ReadableSides
 from kclone.masking.pii.leaks import is_exposed
 from kclone.masking.pii.originals import Originals, keyed_hash
 from kclone.masking.pii.sieve import Sieve
@@ -52,7 +52,7 @@ class ExaminedCopies:
 
 
 class Examiner:
-    def __init__(self, topics: Mapping[str, CopiedAs], masking: MaskingOptions, servers: Servers) -> None:
+    def __init__(self, topics: Mapping[str, CopiedAs], masking: MaskingOptions, servers: ReadableSides) -> None:
         self._topics, self._masking, self._servers = topics, masking, servers
         self.spec = functools.cache(self._build_spec)
         self.decoder = functools.cache(self._build_decoder)

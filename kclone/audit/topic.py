@@ -14,7 +14,8 @@ from kclone.audit.unmasked import UnmaskedData
 from kclone.audit.workers import Examiners
 from kclone.errors import Rejected
 from kclone.io.kafka.cluster import java_partition
-from kclone.io.servers import Servers
+from kclone.io.servers import ReadableSides
+from kclone.io.snapshot.source import Snapshot
 from kclone.masking.pii.leaks import LeakFinder
 from kclone.masking.pii.originals import keyed_hash
 from kclone.masking.records.decoding import RecordDecoder
@@ -53,7 +54,7 @@ class TopicCheck:
         planned: TopicPlan,
         copied: CopiedTopic,
         examiners: Examiners,
-        servers: Servers,
+        servers: ReadableSides,
         most_records: int,
         may_repeat: bool,
         problems: Findings,
@@ -66,7 +67,7 @@ class TopicCheck:
         self._source_is_as_java, self._misplaced = True, Findings()
         self.unmasked = UnmaskedData()
         self.masked_texts: set[int] = set()  # hashes of the first short masked values, which no path may show
-        configs = servers.target.topic_config_values(planned.target)
+        configs = {} if isinstance(servers.target, Snapshot) else servers.target.topic_config_values(planned.target)
         self._is_compacted, self._keeps_time = compacts(configs), not overwrites_timestamps(configs)
         self._stride = math.ceil(copied.copied / most_records) if most_records and self._keeps_time else 1
         self._first_time: int | None = None

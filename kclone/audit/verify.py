@@ -11,7 +11,7 @@ from kclone.io.cores import usable_cores
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
 from kclone.io.kafka.source import COPY_TUNING
-from kclone.io.servers import Servers
+from kclone.io.servers import ReadableSides
 from kclone.masking.formats.inference import names_in, printable_path
 from kclone.masking.pii.leaks import LeakFinder
 from kclone.model.codes import Code
@@ -24,7 +24,7 @@ _TIMEOUT_SECONDS = 300  # longer than a crashed run's transaction stays open
 
 
 def verify_copy(
-    report: Report, plan: Preflight, masking: MaskingOptions, options: CheckOptions, servers: Servers
+    report: Report, plan: Preflight, masking: MaskingOptions, options: CheckOptions, servers: ReadableSides
 ) -> Verification:
     """Judges the copy by the plan in its report."""
     problems, warnings, origins = Findings(), Findings(), LeakOrigins()
@@ -56,7 +56,8 @@ def verify_copy(
         for topic, check in checks.items():
             check.read_target(target, leaks)
             check.reconcile(source, target)
-            check.check_placement(plan.partitioning == "keep", warnings.about(topic))
+            if report.kind != "export":  # restore places the keys
+                check.check_placement(plan.partitioning == "keep", warnings.about(topic))
             if masking.rules_file:
                 check.unmasked.report(warnings.about(topic))
             check.close()

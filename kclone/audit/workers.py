@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from kclone.audit.examiner import CopiedAs, Examiner
 from kclone.errors import KcloneError, UsageError, printable, worker_died
-from kclone.io.servers import Servers, connect_to
+from kclone.io.servers import ReadableSides, connect_to
 from kclone.masking.pii.originals import HashKey
 from kclone.model.options import MaskingOptions
 from kclone.model.records import Batch
@@ -24,7 +24,9 @@ R = TypeVar("R")
 
 
 class Examiners:
-    def __init__(self, count: int, topics: Mapping[str, CopiedAs], masking: MaskingOptions, servers: Servers) -> None:
+    def __init__(
+        self, count: int, topics: Mapping[str, CopiedAs], masking: MaskingOptions, servers: ReadableSides
+    ) -> None:
         self.local = Examiner(topics, masking, servers)
         self._workers: list[_Worker] = []
         seed = str(secrets.randbelow(2**32 - 1) + 1)  # 0 would turn the randomness off

@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (scan.scan, preflight.preflight, run.run, verify.verify):
+for command in (scan.scan, preflight.preflight, run.run, run.export, run.restore, verify.verify):
     app.command(cls=SectionedCommand)(command)
 for command in (rules.rules, maskers.maskers, demo.demo):
     app.command()(command)

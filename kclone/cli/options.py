@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from kclone.config.job import Job, flag_name
+from kclone.config.job import FLAGS, Job, flag_name
 
 Command = Callable[..., None]
 PRECEDENCE = "Flags beat variables (--source-registry is KCLONE_SOURCE_REGISTRY), which beat the job file."
@@ -59,13 +59,27 @@ def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
     return _parameter(field.name, kind, described, metavar, *facts.get("short", ()), hidden=hidden)
 
 
-def takes_job(*shown: str, hidden: tuple[str, ...] = (), **fixed: Any) -> Callable[[Command], Command]:
+def takes_job(
+    *shown: str, hidden: tuple[str, ...] = (), refused: tuple[str, ...] = (), argument: str = "", **fixed: Any
+) -> Callable[[Command], Command]:
     """Replaces a command's first parameter, a Job, with the flags that make one.
 
     Its help lists the flags named, or all but the hidden. It takes the others too, so one set serves every command.
+    Only a `refused` flag, which the user would expect to have an effect, is unknown to it. One may be its `argument`.
     """
-    fields = [field for field in dataclasses.fields(Job) if field.metadata]
+    fields = [field for name, field in FLAGS.items() if name not in (*refused, argument)]
     flags = [_flag(field, field.name in hidden or bool(shown and field.name not in shown)) for field in fields]
+    if argument:
+        facts = FLAGS[argument].metadata
+        positional = typer.Argument(
+            envvar=f"KCLONE_{argument.upper()}", show_envvar=False, metavar=argument.upper(), help=facts["help"]
+        )
+        flags.insert(
+            0,
+            inspect.Parameter(
+                argument, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, positional]
+            ),
+        )
     file_flag = _parameter("job", Path, "A TOML file that holds any of these flags.", "FILE")
 
     def decorate(command: Command) -> Command:

@@ -21,6 +21,7 @@ from kclone.report.lines import INDENT, Detail
 from kclone.report.plan_text import preflight_lines, preflight_verdict
 
 _LINE_SECONDS = 10
+_FOLLOW_SECONDS = 60
 
 
 @contextlib.contextmanager
@@ -115,3 +116,11 @@ class TerminalWatcher(Watcher):
             self._last_line = now
             with contextlib.suppress(OSError):  # a log that has gone away is no reason to stop copying
                 print(f"{topic}: {offsets_done / offsets:.0%}, {pace}", file=sys.stderr, flush=True)
+
+    def followed(self, records_copied: int, lag: int) -> None:
+        if self._detail != "quiet" and (not self._last_line or time.monotonic() - self._last_line > _FOLLOW_SECONDS):
+            self._last_line = time.monotonic()
+            with contextlib.suppress(OSError):
+                print(
+                    f"Following: {records_copied:,} copied, {plural(lag, 'offset')} behind", file=sys.stderr, flush=True
+                )

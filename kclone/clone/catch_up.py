@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from kclone.clone.task import split
 from kclone.errors import KcloneError
-from kclone.io.kafka.source import SourceCluster
+from kclone.model.interfaces import Source
 from kclone.model.ranges import as_entries
 from kclone.model.state import State
 
@@ -21,7 +21,7 @@ _SLOWEST_RATE = 1000
 
 
 class CatchUp:
-    def __init__(self, state: State, source: SourceCluster, workers: int, max_rate: int | None) -> None:
+    def __init__(self, state: State, source: Source, workers: int, max_rate: int | None) -> None:
         self._state, self._source, self._workers = state, source, workers
         self._gaps: dict[str, int] = {}
         self._passes, self._started, self._offsets = 0, 0.0, 0

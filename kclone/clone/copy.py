@@ -2,11 +2,13 @@
 
 import gc
 import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from kclone.clone.checkpoints import Attempt
 from kclone.clone.rate_limit import RateLimiter
-from kclone.errors import Rejected
-from kclone.io.registry.translation import IdTranslator
+from kclone.errors import KcloneError, Rejected
+from kclone.io.registry.translation import Translator
 from kclone.masking.kernel.engine import engine
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
@@ -17,12 +19,12 @@ from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.rule import Rule
 from kclone.model.counts import CopiedTopic, RuleHits
 from kclone.model.interfaces import Batches, RecordSink
-from kclone.model.plan import TopicPlan
-from kclone.model.records import Batch
-from kclone.model.state import Checkpoint
+from kclone.model.plan import Plan, TopicPlan
+from kclone.model.ranges import Ranges
+from kclone.model.records import Batch, Part
+from kclone.model.schemas import Schema, SchemaId
+from kclone.model.state import CHECKPOINT_RECORDS, Checkpoint
 
-CHECKPOINT_SECONDS = 1
-CHECKPOINT_RECORDS = 250_000
 _GC_THRESHOLD = 500_000
 
 
@@ -40,67 +42,121 @@ def batch_masker(spec: MaskingSpec, secret: bytes, translate: Translate = same_i
     return KernelMasker(records, secret)
 
 
+class Unchecked(KcloneError):
+    """Under --follow: these records are of a kind that preflight has not seen, so it must run again first."""
+
+
 class TopicCopy:
     def __init__(
         self,
+        plan: Plan,
         topic: TopicPlan,
         spec: MaskingSpec,
         secret: bytes,
-        translator: IdTranslator | None,
+        translator: Translator | None,
         sink: RecordSink,
-        attempt: Attempt,
     ) -> None:
-        self._topic, self._spec, self._translator, self._sink, self._attempt = topic, spec, translator, sink, attempt
-        self._filter, self._masker = RecordFilter(topic, spec), batch_masker(spec, secret, translator or same_id)
-        self._counts = new_counts(topic, spec.rules)  # since the last checkpoint
+        self._plan, self._topic, self._spec, self._translator, self._sink = plan, topic, spec, translator, sink
+        self._filter = RecordFilter(topic, spec)
+        self._masker = batch_masker(spec, secret, self._translate if translator else same_id)
+        self.counts = new_counts(topic, spec.rules)  # since the last checkpoint
+        self._hits: Counter[int] = Counter()
+        self.held_back: Ranges = {}
+        sink.open(topic, plan.destinations[topic.source])
 
-    def run(self, batches: Batches, limiter: RateLimiter, max_rejects: int | None) -> bool:
-        """False if it was told to stop."""
-        due, thresholds = time.monotonic() + CHECKPOINT_SECONDS, gc.get_threshold()
+    def _translate(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]:
+        assert self._translator
+        if self._plan.writing.follow and schema_id not in self._spec.layout[part].schema_ids:
+            raise Unchecked("")
+        return self._translator(part, schema_id, named)
+
+    def copy(self, batch: Batch) -> None:
+        """Under --follow it may hold the whole batch back."""
+        if not batch:
+            return
+        counts, (wanted, undecided) = self.counts, self._wanted(batch)
         try:
-            # Records in flight hold no cycles, and the collector would spend much of the run looking for some.
-            gc.set_threshold(_GC_THRESHOLD)
-            for batch in batches:
-                limiter.wait(len(batch))
-                counts = self._counts
-                counts.read += len(batch)
-                wanted = self._wanted(batch) if self._filter.is_active else batch
-                self._sink.write(counts.reject_from(wanted, self._masker.mask(wanted)), counts)
-                is_going_wrong = max_rejects is not None and counts.rejected > max_rejects
-                if is_going_wrong or counts.read >= CHECKPOINT_RECORDS or time.monotonic() > due:
-                    if not self._checkpoint(batches):
-                        return False
-                    if batches.is_finished:
-                        return True
-                    due = time.monotonic() + CHECKPOINT_SECONDS
-            return self._checkpoint(batches)
-        finally:
-            gc.set_threshold(*thresholds)
+            if self._plan.writing.follow and self._topic.source in self._plan.unsampled:
+                raise Unchecked("")
+            rejections = self._masker.mask(wanted)
+        except Unchecked:
+            self._masker.take_hits()
+            for partition, offset in zip(batch.partitions, batch.offsets, strict=True):
+                self.held_back[partition] = self.held_back.get(partition, (offset,))[0], offset + 1
+            return
+        if self._plan.writing.follow:
+            self._hits += self._masker.take_hits()  # now, since the next batch's may be thrown away
+            self._sink.open(self._topic, self._plan.destinations[self._topic.source])
+        counts.read += len(batch)
+        counts.filtered += len(batch) - len(wanted) - len(undecided)
+        for index, rejection in undecided.items():
+            counts.reject(rejection, batch.partitions[index], batch.offsets[index])
+        self._sink.write(counts.reject_from(wanted, rejections), counts)
 
-    def _wanted(self, batch: Batch) -> Batch:
-        left_out = set()
-        for index, stored in enumerate(batch):
+    def _wanted(self, batch: Batch) -> tuple[Batch, dict[int, Rejected]]:
+        """Also gives the records for which the filter cannot decide."""
+        left_out, undecided = set(), {}
+        for index, stored in enumerate(batch) if self._filter.is_active else ():
             try:
                 if self._filter.wants(stored):
                     continue
-                self._counts.filtered += 1
             except Rejected as rejection:
-                self._counts.reject(rejection, stored.partition, stored.offset)
+                undecided[index] = rejection
             left_out.add(index)
-        return batch.without(left_out) if left_out else batch
+        return batch.without(left_out) if left_out else batch, undecided
 
-    def _checkpoint(self, batches: Batches) -> bool:
-        """A record is counted as copied only here, once every record that was sent has been acknowledged."""
-        self._sink.flush()
-        counts, self._counts = self._counts, new_counts(self._topic, self._spec.rules)
+    def checkpoint(self, batches: Batches) -> Checkpoint:
+        """A record is counted as copied only here. Call it once the sink has flushed."""
+        counts, self.counts = self.counts, new_counts(self._topic, self._spec.rules)
         counts.copied = counts.read - counts.filtered - counts.rejected
         counts.schema_ids = dict(self._translator.ids) if self._translator else {}
         counts.lost, batches.lost = batches.lost, []
         counts.by_kernel, self._masker.by_kernel = self._masker.by_kernel, 0
-        hits, parts = self._masker.take_hits(), self._masker.records.parts
+        hits, self._hits, parts = self._hits + self._masker.take_hits(), Counter(), self._masker.records.parts
         for rule in counts.rules:
             rule.hits = hits[rule.line]
         counts.unknown_fields_removed = hits[UNKNOWN_FIELDS]
         counts.unlisted_hits = sum(hits[rule.line] for rule in self._spec.all_rules if rule.is_unlisted)
         counts.unlisted_fields = sorted(path for part in parts.values() for path in part.unlisted)
-        return self._attempt.commit(Checkpoint(dict(batches.positions), counts))
+        positions = batches.positions | {partition: start for partition, (start, _) in self.held_back.items()}
+        return Checkpoint(positions, counts, held_back=self.held_back)
+
+
+class CopyLoop:
+    def __init__(self, sink: RecordSink, attempt: Attempt, limiter: RateLimiter, max_rejects: int | None) -> None:
+        self._sink, self._attempt, self._limiter, self._max_rejects = sink, attempt, limiter, max_rejects
+
+    def run(
+        self, copies: Mapping[str, TopicCopy], sources: Mapping[str, Batches], arrivals: Iterable[tuple[str, Batch]]
+    ) -> bool:
+        """False if it was told to stop. There is one topic, except under --follow."""
+        due, thresholds = time.monotonic() + self._sink.checkpoint_seconds, gc.get_threshold()
+        saved = {name: dict(source.positions) for name, source in sources.items()}
+
+        def checkpoint() -> bool:
+            self._sink.flush()
+            moved = [name for name, source in sources.items() if source.positions != saved[name]] or [
+                next(iter(copies))
+            ]
+            saved.update((name, dict(sources[name].positions)) for name in moved)
+            first, *others = (copies[name].checkpoint(sources[name]) for name in moved)
+            first.others = others
+            return self._attempt.commit(first)
+
+        try:
+            # Records in flight hold no cycles, and the collector would spend much of the run looking for some.
+            gc.set_threshold(_GC_THRESHOLD)
+            for name, batch in arrivals:
+                self._limiter.wait(len(batch))
+                copy = copies[name]
+                copy.copy(batch)
+                is_going_wrong = self._max_rejects is not None and copy.counts.rejected > self._max_rejects
+                if is_going_wrong or copy.held_back or copy.counts.read >= CHECKPOINT_RECORDS or time.monotonic() > due:
+                    if not checkpoint():
+                        return False
+                    if sources[name].is_finished:
+                        return True
+                    due = time.monotonic() + self._sink.checkpoint_seconds
+            return checkpoint()
+        finally:
+            gc.set_threshold(*thresholds)

@@ -12,15 +12,21 @@ from typing import Self
 
 from kclone.errors import KcloneError
 from kclone.io.kafka.target import LOCK_GROUP, TargetCluster
+from kclone.io.retries import poll
 
 EXPIRY_SECONDS = 60
 _RENEWAL_SECONDS = 5
+_SILENCE_SECONDS = 20
 _SETTLING_SECONDS = 0.3
 _OPTIONAL_SECONDS = 10
 
 
 class TopicLock:
-    """Unless the lock is `required`, the run goes on without it if the user has no ACL for its group."""
+    """Unless the lock is `required`, the run goes on without it if the user has no ACL for its group.
+
+    A run that `waits` takes the lock over once its owner has missed a few renewals. That is for a pod which starts
+    again at once, with no state file to show that the lock was its own.
+    """
 
     def __init__(
         self,
@@ -29,7 +35,11 @@ class TopicLock:
         owner: str,
         required: bool,
         on_loss: Callable[[KcloneError], None],
+        verb: str,
+        waits: bool,
     ) -> None:
+        self._verb, self._expiry = verb, _SILENCE_SECONDS if waits else EXPIRY_SECONDS
+        self._wait_seconds = _SILENCE_SECONDS + 1 if waits else 0
         self._group = target.group(LOCK_GROUP, target.timeout if required else _OPTIONAL_SECONDS)
         self._topics, self._owner, self._required, self._on_loss = topics, owner, required, on_loss
         self._ended = threading.Event()
@@ -37,7 +47,8 @@ class TopicLock:
 
     def __enter__(self) -> Self:
         try:
-            if not (taken := self._held_by_others()):
+            first = self._held_by_others()
+            if not (taken := first and poll(self._held_by_others, lambda now: now != first, self._wait_seconds, 1)):
                 self._write(self._owner)
                 time.sleep(_SETTLING_SECONDS)  # of two runs that both found it free, the one that wrote last keeps it
                 taken = self._held_by_others()
@@ -47,9 +58,7 @@ class TopicLock:
             return self
         if taken:
             hint = f"Let it end. If it crashed, its lock expires within {EXPIRY_SECONDS} seconds."
-            raise KcloneError(
-                f"another run is {'replacing' if self._required else 'filling'} {taken[0]} on the target", hint
-            )
+            raise KcloneError(f"another run is {self._verb} {next(iter(taken))} on the target", hint)
         self._group.timeout = _RENEWAL_SECONDS
         self._renewer.start()
         return self
@@ -63,12 +72,13 @@ class TopicLock:
     def _holders(self) -> dict[str, tuple[int, str]]:
         return self._group.read(self._topics)
 
-    def _held_by_others(self) -> list[str]:
-        return [
-            topic
+    def _held_by_others(self) -> dict[str, int]:
+        """With the time of each one's last renewal."""
+        return {
+            topic: at
             for topic, (at, holder) in self._holders().items()
-            if holder not in ("", self._owner) and time.time() - at < EXPIRY_SECONDS
-        ]
+            if holder not in ("", self._owner) and time.time() - at < self._expiry
+        }
 
     def _write(self, holder: str) -> None:
         self._group.write(self._topics, int(time.time()), holder)

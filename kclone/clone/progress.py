@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from kclone.clone.checkpoints import Begin, Recover, Reply, Request
 from kclone.errors import KcloneError
-from kclone.model.ranges import count_offsets
-from kclone.model.state import Checkpoint, CopyTask, State
+from kclone.model.ranges import Ranges, count_offsets
+from kclone.model.state import Checkpoint, CopyTask, Exported, State
 
 
 class ProgressTracker:
@@ -28,6 +28,7 @@ class ProgressTracker:
         self._lock = threading.Lock()
         self._done = self._read = 0
         self.failure: KcloneError | None = None
+        self.held_back: dict[str, Ranges] = {}  # by topic; the run must be planned again, with these in the sample
         self.count_work()
 
     def count_work(self) -> None:
@@ -41,7 +42,7 @@ class ProgressTracker:
 
     @property
     def goes_on(self) -> bool:
-        return not self.failure and not self._is_stopped()
+        return not (self.failure or self.held_back or self._is_stopped())
 
     def __call__(self, request: Request) -> Reply:
         with self._lock:
@@ -63,6 +64,21 @@ class ProgressTracker:
             return Reply(self._attempts[request.task], CopyTask(remaining, task.in_doubt), self.goes_on)
 
     def _commit(self, task: CopyTask, checkpoint: Checkpoint) -> None:
+        task.in_doubt = None
+        for item in (checkpoint, *checkpoint.others):
+            self._add(task, item)
+        self._save(self._state)
+        self._on_progress(checkpoint.counts.source, self._done, self._total, self._read)
+        if self._max_rejects is not None and sum(item.rejected for item in self._state.copied) > self._max_rejects:
+            what = f"more than {self._max_rejects:,} records were rejected"
+            self.fail(KcloneError(what, "Fix the cause of the rejections, or raise --max-rejects."))
+
+    def next_offsets(self, topic: str) -> dict[int, int]:
+        """Of the partitions that have work left."""
+        with self._lock:
+            return {n: start for task in self._state.units for n, (start, _) in task.remaining.get(topic, {}).items()}
+
+    def _add(self, task: CopyTask, checkpoint: Checkpoint) -> None:
         topic = checkpoint.counts.source
         before = task.remaining.get(topic, {})
         after = {n: (checkpoint.positions[n], end) for n, (_, end) in before.items() if checkpoint.positions[n] < end}
@@ -70,12 +86,12 @@ class ProgressTracker:
             task.remaining[topic] = after
         else:
             task.remaining.pop(topic, None)
-        task.in_doubt = None
         self._topics[topic].add(checkpoint.counts)
-        self._save(self._state)
+        if checkpoint.exported:
+            exported = self._state.exported.setdefault(topic, Exported())
+            exported.files += checkpoint.exported.files
+            exported.schemas |= checkpoint.exported.schemas
+        if checkpoint.held_back:
+            self.held_back.setdefault(topic, {}).update(checkpoint.held_back)
         self._done += count_offsets(before) - count_offsets(after)
         self._read += checkpoint.counts.read
-        self._on_progress(topic, self._done, self._total, self._read)
-        if self._max_rejects is not None and sum(item.rejected for item in self._state.copied) > self._max_rejects:
-            what = f"more than {self._max_rejects:,} records were rejected"
-            self.fail(KcloneError(what, "Fix the cause of the rejections, or raise --max-rejects."))

@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 
-from kclone.clone.copy import CHECKPOINT_RECORDS
 from kclone.errors import Denied, KcloneError
 from kclone.io.kafka import accounting
 from kclone.io.kafka.source import COPY_TUNING
@@ -14,10 +13,11 @@ from kclone.model.counts import CopiedTopic
 from kclone.model.plan import Plan, TopicPlan
 from kclone.model.ranges import OffsetRange, as_ranges
 from kclone.model.records import StoredRecord
-from kclone.model.state import State
+from kclone.model.state import MOST_REPEATS, State
 from kclone.model.topic_configs import overwrites_timestamps
 
 _SHARED_WAIT_SECONDS = 5
+_MOST_COUNTED = 1_000_000  # under --follow, whose copy waits for this check
 
 
 class Reconciliation:
@@ -25,7 +25,7 @@ class Reconciliation:
         self._plan, self._state, self._servers = plan, state, servers
         self._is_shared, self._is_transactional = plan.writing.if_exists == "append", plan.writing.is_transactional
         crashes = 0 if self._is_transactional else state.attempts - 1 - state.clean_stops
-        self._most_repeats = crashes * len(state.units) * (CHECKPOINT_RECORDS + 1000)
+        self._most_repeats = crashes * len(state.units) * MOST_REPEATS
 
     def run(self) -> None:
         """Raises TopicChanged if a topic is not as the run left it, and any other KcloneError if it could not look."""
@@ -47,6 +47,9 @@ class Reconciliation:
         copied.expired = accounting.offsets_deleted(copied, bounds)
         if copied.expired and time.time() < self._plan.destinations[topic.source].expires_at:
             raise accounting.emptied(copied)
+        expired = copied.expired
+        if self._plan.writing.follow:  # a copy that goes on for days is meant to outlast the retention
+            copied.expired = 0
         copied.target_ranges = [OffsetRange(s.partition, s.start, bounds[s.partition][1]) for s in copied.target_ranges]
 
         if target.open_transactions(copied.target, bounds, _SHARED_WAIT_SECONDS if self._is_shared else target.timeout):
@@ -54,17 +57,19 @@ class Reconciliation:
                 what = f"another producer's open transaction hides the copy in {copied.target} from its readers"
                 raise KcloneError(what, "End that transaction, then resume.")
             copied.unchecked.append("whether the copy can be read: another producer has a transaction open")
+        elif self._is_transactional and self._plan.writing.follow and written > _MOST_COUNTED:
+            copied.unchecked.append("the number of committed records: --follow does not read so many back")
         elif self._is_transactional:
-            self._count_committed(topic, copied)
+            self._count_committed(topic, copied, expired)
         elif written > copied.copied:
             self._explain_surplus(topic, copied, written - copied.copied)
 
-    def _count_committed(self, topic: TopicPlan, copied: CopiedTopic) -> None:
+    def _count_committed(self, topic: TopicPlan, copied: CopiedTopic, expired: int) -> None:
         """Markers and aborted records take offsets too, so the records must be read to be counted."""
         surplus = sum(1 for _ in self._records(copied)) - copied.copied
         if surplus > 0:
             self._explain_surplus(topic, copied, surplus)
-        elif surplus < -copied.expired:
+        elif surplus < -expired:
             if not self._plan.destinations[topic.source].is_compacted:
                 raise accounting.TopicChanged(f"{copied.target} lacks {-surplus:,} records that the run had committed")
             copied.unchecked.append("the number of records: compaction has already removed some")
@@ -83,7 +88,7 @@ class Reconciliation:
             copied.unchecked.append("whether the extra records are all repeats: the target user may not read the topic")
         if foreign > 0:
             raise accounting.foreign_records(copied, foreign)
-        copied.repeated = surplus
+        copied.repeated += surplus
 
     def _count_repeats(self, topic: TopicPlan, copied: CopiedTopic) -> int:
         """A repeat is a record that two attempts both wrote. Equal records within one attempt are the source's own."""

@@ -1,26 +1,22 @@
 """Carries out a plan: schemas, then topics, then records, then the last check."""
 
 import contextlib
-import dataclasses
-import secrets
 from collections.abc import Callable, Iterator
 
-from kclone.clone import target_topics
-from kclone.clone.catch_up import CatchUp
-from kclone.clone.copy import new_counts
-from kclone.clone.executors.local import run_locally
-from kclone.clone.executors.spark import run_on_spark
+from kclone.clone import incremental, target_topics
+from kclone.clone.follow import Following, follow
 from kclone.clone.lock import TopicLock
-from kclone.clone.progress import ProgressTracker
 from kclone.clone.reconcile import Reconciliation
-from kclone.clone.task import WorkerConfig, split
+from kclone.clone.records import RecordCopy, begin_attempt, note_ranges
+from kclone.clone.task import split_endless
+from kclone.clone.tombstones import remove_old
 from kclone.clone.watcher import Stopped, Watcher
 from kclone.errors import KcloneError
 from kclone.io.kafka.accounting import TopicChanged, target_bounds
 from kclone.io.registry.translation import planned_registrations
 from kclone.io.servers import Servers
 from kclone.io.state_file import StateFile
-from kclone.masking.records.spec import rules_of, spec_for
+from kclone.masking.records.spec import spec_for
 from kclone.model.codes import Code
 from kclone.model.counts import TargetState
 from kclone.model.findings import Findings
@@ -31,35 +27,21 @@ from kclone.model.state import State
 _DIAGNOSIS_SECONDS = 2
 
 
-def starting_state(
-    plan: Plan, saved: State | None, resumes: bool, started: str, salt: bytes | None, fingerprints: dict[str, str]
-) -> State:
-    """`saved` is the state of an earlier run of this job, which this one resumes or abandons."""
-    counts = [new_counts(topic, rules_of(plan.masking)) for topic in plan.topics]
-    if saved and resumes:
-        for new, earlier in zip(counts, saved.copied, strict=True):  # the rules may be on other lines by now
-            new.add(earlier)
-            new.target_ranges = earlier.target_ranges
-        return dataclasses.replace(saved, planned=plan.topics, copied=counts)
-    return State(
-        owner=saved.owner if saved else secrets.token_hex(8),  # so that it may take over an abandoned run's lock
-        started=started,
-        salt=salt,
-        fingerprints=fingerprints,
-        planned=plan.topics,
-        copied=counts,
-        units=split(plan.topics, plan.workers),
-    )
-
-
 class Clone:
     def __init__(
-        self, plan: Plan, secret: bytes, state: State, file: StateFile, servers: Servers, watcher: Watcher
+        self,
+        plan: Plan,
+        secret: bytes,
+        state: State,
+        file: StateFile,
+        servers: Servers,
+        watcher: Watcher,
+        following: Following | None = None,
     ) -> None:
-        self._plan, self._secret, self._state = plan, secret, state
+        self._plan, self._state, self._following = plan, state, following
         self._file, self._servers, self._watcher = file, servers, watcher
-        max_rejects = plan.writing.max_rejects
-        self._tracker = ProgressTracker(state, file.save, max_rejects, lambda: bool(watcher.signal), watcher.progressed)
+        self.copy = RecordCopy(plan, secret, state, file, servers, watcher)
+        self.is_caught_up = True  # false only if --follow stops short of what the source held at its start
 
     @contextlib.contextmanager
     def carried_out(self, report: Report, old_tasks: int, on_start: Callable[[Report], None]) -> Iterator[None]:
@@ -74,46 +56,70 @@ class Clone:
             prepared = (copied for copied in state.copied if state.is_prepared)
             bounds = {copied.target: target_bounds(state, copied, target) for copied in prepared}
             state.resumed_at.append({name: {n: end for n, (_, end) in found.items()} for name, found in bounds.items()})
-        state.attempts += 1
-        self._file.save(state)
-        report.topics, report.attempts, report.resumable = state.copied, state.attempts, True
         report.exactly_once = plan.writing.is_transactional
-        on_start(report)
+        begin_attempt(state, self._file, report, on_start)
         with contextlib.ExitStack() as held:
             try:
                 # 3. Topics.
                 target_topics.create_topics(plan, target)
                 held.enter_context(self._lock())
                 if not state.is_prepared:
-                    target_topics.end_old_transactions(plan, target, old_tasks)
-                    target_topics.prepare_topics(plan, state, target)
+                    self._prepare(old_tasks)
+                self._plan = self.copy.plan = target_topics.with_broker_defaults(plan, target)
+                if not state.is_reconciled:
+                    # 4. Records.
+                    self._copy_records()
+                    # 5. The verdict is checked, not inferred from acknowledgements.
+                    Reconciliation(self._plan, state, self._servers).run()
+                    state.is_reconciled = True
                     self._file.save(state)
-                self._plan = target_topics.with_broker_defaults(plan, target)
-                # 4. Records.
-                self._copy_records()
-                # 5. The verdict is checked, not inferred from acknowledgements.
-                Reconciliation(self._plan, state, self._servers).run()
+                # 6. What must wait until the copy is whole.
+                self._finish()
             except TopicChanged:
                 self._end(report, "unknown")
                 raise
             except (Exception, Stopped):
-                target_topics.describe_unfinished(state, target, plan.writing.if_exists == "append")
+                target_topics.describe_unfinished(plan, state, target)
                 raise
             finally:
-                if report.preflight:  # the ranges of a compacted topic may have grown
-                    pairs = zip(report.preflight.topics, state.planned, strict=True)
-                    report.preflight.topics = [dataclasses.replace(item, ranges=now.ranges) for item, now in pairs]
+                note_ranges(report, state)
             self._end(report, "copied")
             report.conclude()
             yield
 
     def _lock(self) -> contextlib.AbstractContextManager[object]:
-        """The lock commits an offset, so on the source's own cluster only replace takes it."""
-        mode, target = self._plan.writing.if_exists, self._servers.target
-        if mode == "append" or (mode == "fail" and self._servers.source.id == target.id):
+        """The lock commits an offset, so on the source's own cluster only replace and --incremental take it."""
+        mode, target, is_incremental = (
+            self._plan.writing.if_exists,
+            self._servers.target,
+            self._plan.writing.is_incremental,
+        )
+        if not is_incremental and (mode == "append" or (mode == "fail" and self._servers.source.id == target.id)):
             return contextlib.nullcontext()
-        names = [topic.target for topic in self._plan.topics]
-        return TopicLock(target, names, self._state.owner, mode == "replace", self._tracker.fail)
+        names, verb = [topic.target for topic in self._plan.topics], "replacing" if mode == "replace" else "filling"
+        is_required = mode == "replace" or is_incremental
+        return TopicLock(target, names, self._state.owner, is_required, self.copy.tracker.fail, verb, is_incremental)
+
+    def _prepare(self, old_tasks: int) -> None:
+        plan, state, servers = self._plan, self._state, self._servers
+        if plan.writing.is_incremental:
+            incremental.take_over(plan, state, servers)
+        target_topics.end_old_transactions(plan, servers.target, old_tasks)
+        target_topics.prepare_topics(plan, state, servers.target)
+        if plan.writing.follow:
+            state.units = split_endless(state.planned, plan.workers)
+        self._file.save(state)
+        if plan.writing.is_incremental:
+            incremental.write_positions(plan, state, servers, has_ended=False)
+
+    def _finish(self) -> None:
+        plan, state, servers = self._plan, self._state, self._servers
+        target_topics.set_groups(state, servers.target)
+        for topic, copied in zip(plan.topics, state.copied, strict=True):
+            if plan.destinations[topic.source].keeps_old:
+                copied.tombstones += remove_old(plan, topic, incremental.copy_starts(plan, copied), servers)
+        if plan.writing.is_incremental:
+            incremental.write_positions(plan, state, servers, has_ended=True)
 
     def _copy_schemas(self, findings: Findings) -> None:
         if copier := self._servers.copier:
@@ -126,34 +132,14 @@ class Clone:
                 findings.add(Code.SCHEMA_ALTERED, message)
 
     def _copy_records(self) -> None:
-        state = self._state
-        catch_up = CatchUp(state, self._servers.source, self._plan.workers, self._plan.writing.max_rate)
         try:
-            while self._run_tasks() and catch_up.add_work():
-                self._tracker.count_work()
-                self._file.save(state)
+            if self._plan.writing.follow and self._following:
+                self.is_caught_up = follow(self.copy, self._state, self._servers, self._following)
+            else:
+                self.copy.run()
         except KcloneError:
             self._look_for_changed_topics()
             raise
-        if any(task.remaining for task in state.units):
-            if not self._watcher.signal:
-                raise KcloneError("the workers ended with work left", "Resume the run.")
-            state.clean_stops += 1
-            self._file.save(state)
-            raise Stopped(self._watcher.signal)
-
-    def _run_tasks(self) -> bool:
-        """False if the run was told to stop."""
-        tasks = [number for number, task in enumerate(self._state.units) if task.remaining]
-        workers = max(1, min(self._plan.workers, len(tasks)))
-        config = WorkerConfig(self._plan, self._secret, self._servers.endpoints, workers)
-        if self._plan.writing.spark and tasks:
-            run_on_spark(config, tasks, self._tracker)
-        else:
-            run_locally(config, tasks, self._tracker, self._servers)
-        if self._tracker.failure:
-            raise self._tracker.failure
-        return not any(task.remaining for task in self._state.units)
 
     def _look_for_changed_topics(self) -> None:
         """To a client, a deleted topic looks like a broker that does not answer. This finds the real cause."""
@@ -170,4 +156,4 @@ class Clone:
         for copied in self._state.copied if self._state.is_prepared else ():
             copied.target_state = target_state
         self._file.delete()
-        self._watcher.defers_signals = report.resumable = False
+        self._watcher.defers_signals, report.resumable = bool(self._following), False

@@ -2,11 +2,13 @@
 
 import contextlib
 import dataclasses
+from collections import defaultdict
 
 from kclone.errors import Denied, KcloneError
 from kclone.io.kafka import accounting
+from kclone.io.kafka.groups import Commits
 from kclone.io.kafka.target import TargetCluster
-from kclone.model.counts import CopiedTopic
+from kclone.model.counts import CopiedTopic, TargetState
 from kclone.model.plan import Plan
 from kclone.model.ranges import OffsetRange, count_offsets
 from kclone.model.report import Failure
@@ -47,21 +49,44 @@ def prepare_topics(plan: Plan, state: State, target: TargetCluster) -> None:
     mode = plan.writing.if_exists
     for copied in state.copied:
         name, destination = copied.target, plan.destinations[copied.source]
-        if mode == "replace":
-            copied.target_state = "unknown"
-            target.replace_topic(name, destination.partitions, destination.changes)
+        adds = _adds(plan, copied)
+        if destination.position:
+            target.add_partitions(name, destination.partitions)
+        elif mode == "replace":
+            copied.target_state = "untouched" if adds else "unknown"
+            target.replace_topic(name, destination.partitions, destination.changes, {} if adds else None)
         count = target.await_partitions(name, destination.partitions if mode == "replace" else 1)
         if count != destination.partitions:
             raise accounting.TopicChanged(f"the target topic {name} has got {count} partitions since preflight")
         state.target_ids[name], _ = target.identity(name) or ("", 0)
         bounds = target.bounds(name, range(destination.partitions), committed=False)
-        if mode == "fail" and count_offsets(bounds):
+        if mode == "fail" and not adds and count_offsets(bounds):
             raise accounting.TopicChanged(f"another run or producer wrote to the target topic {name} after preflight")
         # If the topic is this run's alone, whatever has arrived since it was emptied will fail the last check.
-        starts = {n: end if mode == "append" else first for n, (first, end) in bounds.items()}
+        starts = {n: end if adds else first for n, (first, end) in bounds.items()}
         copied.target_ranges = [OffsetRange(partition, start, start) for partition, start in starts.items()]
-        copied.target_state = "untouched" if mode == "append" else "empty"
+        copied.target_state = "untouched" if adds else "empty"
     state.is_prepared = True
+
+
+def _adds(plan: Plan, copied: CopiedTopic) -> bool:
+    """Whether the run's records go after others."""
+    destination = plan.destinations[copied.source]
+    return plan.writing.if_exists == "append" or destination.keeps_old or destination.position is not None
+
+
+def set_groups(state: State, target: TargetCluster) -> None:
+    """A group that had consumed all that was copied from a partition goes to the copy's end."""
+    commits: dict[str, Commits] = defaultdict(dict)
+    for topic, copied in zip(state.planned, state.copied, strict=True):
+        ends = {span.partition: span.end for span in copied.target_ranges}
+        for name, offsets in topic.groups.items():
+            found = copied.groups.get(name, {})
+            copied.groups[name] = {n: found.get(n, ends[n]) for n in sorted(offsets) if n in topic.spans}
+            commits[name] |= {(topic.target, n): (offset, "") for n, offset in copied.groups[name].items()}
+    for name, offsets_by_place in commits.items():
+        with contextlib.closing(target.group(name, target.timeout)) as group:
+            group.commit(offsets_by_place)
 
 
 def with_broker_defaults(plan: Plan, target: TargetCluster) -> Plan:
@@ -74,7 +99,7 @@ def with_broker_defaults(plan: Plan, target: TargetCluster) -> Plan:
     return dataclasses.replace(plan, destinations=destinations)
 
 
-def describe_unfinished(state: State, target: TargetCluster, is_shared: bool) -> None:
+def describe_unfinished(plan: Plan, state: State, target: TargetCluster) -> None:
     """For a run that ends early. Only the target can show that a topic is empty: not all writes reach a checkpoint."""
     target.timeout, answers = _LAST_LOOK_SECONDS, True
     for copied in state.copied if state.is_prepared else ():
@@ -84,7 +109,8 @@ def describe_unfinished(state: State, target: TargetCluster, is_shared: bool) ->
             answers = False
             with contextlib.suppress(KcloneError):
                 written = accounting.offsets_written(copied, accounting.target_bounds(state, copied, target))
-                copied.target_state, answers = "partial" if written else "untouched" if is_shared else "empty", True
+                unwritten: TargetState = "untouched" if _adds(plan, copied) else "empty"
+                copied.target_state, answers = "partial" if written else unwritten, True
 
 
 def remove_copies(topics: list[CopiedTopic], target: TargetCluster) -> Failure | None:

@@ -1,21 +1,27 @@
 """Copy tasks: how a plan is split into them, and the function that every executor runs for one."""
 
 import contextlib
+import functools
 import heapq
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from kclone.clone.checkpoints import Attempt, CheckpointStore
-from kclone.clone.copy import TopicCopy
+from kclone.clone.copy import CopyLoop, TopicCopy
 from kclone.clone.rate_limit import RateLimiter
 from kclone.io.kafka.sink import TooLarge, TransactionAborted
-from kclone.io.kafka.source import COPY_TUNING
-from kclone.io.registry.translation import IdTranslator
-from kclone.io.servers import Endpoint, Servers
+from kclone.io.kafka.source import COPY_TUNING, FOLLOW_TUNING, SourceCluster
+from kclone.io.registry.translation import IdTranslator, Translator
+from kclone.io.servers import AnySides, Endpoint
 from kclone.masking.records.spec import spec_for
+from kclone.model.interfaces import RecordSink, Source
 from kclone.model.plan import Plan, TopicPlan, partition_costs
+from kclone.model.ranges import ENDLESS, Ranges
 from kclone.model.state import CopyTask
 
 _ABORTS_IN_A_ROW = 4
+Work = dict[str, Ranges]  # by topic
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,37 +48,63 @@ def split(topics: list[TopicPlan], count: int) -> list[CopyTask]:
     return tasks
 
 
-def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, servers: Servers) -> None:
+def split_endless(topics: list[TopicPlan], count: int) -> list[CopyTask]:
+    """For --follow, in which a partition that is empty now needs a task too."""
+    padded = [replace(t, ranges=[replace(span, end=span.end + 1000) for span in t.ranges]) for t in topics]
+    return [
+        CopyTask(
+            {name: {n: (start, ENDLESS) for n, (start, _) in spans.items()} for name, spans in task.remaining.items()}
+        )
+        for task in split(padded, count)
+    ]
+
+
+def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, servers: AnySides) -> None:
     """After an aborted transaction it starts again from the last checkpoint, until that stops bringing progress."""
     plan, max_rate = config.plan, config.plan.writing.max_rate
-    topics, limiter = (
-        {topic.source: topic for topic in plan.topics},
-        RateLimiter(max_rate and max_rate / config.workers),
-    )
+    limiter = RateLimiter(max_rate and max_rate / config.workers)
     too_large: TooLarge = set()
     aborts: list[object] = []
     servers.raise_timeouts()
     while True:
         remaining = None
         try:
-            with (
-                contextlib.closing(servers.sink(plan, task, too_large)) as sink,
-                servers.source.reader(COPY_TUNING) as source,
-            ):
+            with contextlib.closing(servers.sink(plan, task, too_large)) as sink:
                 attempt = Attempt(checkpoints, task, sink)
-                remaining = attempt.recover()
-                for name, ranges in remaining.items():
-                    spec = spec_for(name, topics[name].layout, servers.source_registry, plan.masking)
-                    registry, copier, target = servers.source_registry, servers.copier, topics[name].target
-                    translator = IdTranslator(spec, target, registry, copier) if registry and copier else None
-                    sink.open(topics[name], plan.destinations[name])
-                    copy = TopicCopy(topics[name], spec, config.secret, translator, sink, attempt)
-                    if not copy.run(
-                        source.read(name, ranges, limiter.largest_batch), limiter, plan.writing.max_rejects
-                    ):
-                        break
+                if remaining := attempt.recover():
+                    loop = CopyLoop(sink, attempt, limiter, plan.writing.max_rejects)
+                    new_copy = functools.partial(_topic_copy, config, servers, sink)
+                    (_follow if plan.writing.follow else _copy)(servers.source, remaining, limiter, loop, new_copy)
             return
         except TransactionAborted:
             aborts.append((remaining, len(too_large)))
             if aborts.count(aborts[-1]) == _ABORTS_IN_A_ROW:
                 raise
+
+
+def _copy(
+    source: Source, work: Work, limiter: RateLimiter, loop: CopyLoop, new_copy: Callable[[str], TopicCopy]
+) -> None:
+    with source.reader(COPY_TUNING) as reader:
+        for name, ranges in work.items():
+            batches = reader.read(name, ranges, limiter.largest_batch)
+            if not loop.run({name: new_copy(name)}, {name: batches}, zip(itertools.repeat(name), batches)):
+                return
+
+
+def _follow(
+    source: Source, work: Work, limiter: RateLimiter, loop: CopyLoop, new_copy: Callable[[str], TopicCopy]
+) -> None:
+    assert isinstance(source, SourceCluster), "only a cluster grows"
+    with source.reader(FOLLOW_TUNING) as reader:
+        loop.run({name: new_copy(name) for name in work}, *reader.follow(work, limiter.largest_batch))
+
+
+def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, name: str) -> TopicCopy:
+    plan, registry = config.plan, servers.source_registry
+    topic = next(topic for topic in plan.topics if topic.source == name)
+    spec = spec_for(name, topic.layout, registry, plan.masking)
+    translator: Translator | None = sink if isinstance(sink, Translator) else None
+    if registry and servers.copier:
+        translator = IdTranslator(spec, topic.target, registry, servers.copier)
+    return TopicCopy(plan, topic, spec, config.secret, translator, sink)

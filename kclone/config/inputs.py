@@ -1,6 +1,8 @@
 """Loads a job's rules and secret."""
 
 import codecs
+import dataclasses
+import time
 from pathlib import Path
 
 from kclone.config.files import read_bytes, read_text
@@ -22,11 +24,33 @@ def check_for_run(job: Job) -> None:
         raise UsageError("--on-leak remove needs --verify, which is what finds a leak", "Add --verify.")
     if job.spark:
         require_extra("--spark", "pyspark", "pyspark>=4.3,<5")
+    if job.tombstone_missing and job.if_exists != "replace":
+        raise UsageError("--tombstone-missing needs --if-exists replace", "Add that, or leave it out.")
+    if job.is_incremental:
+        _check_incremental(job)
     for item in job.subset_by:
         try:
             parse_path(item.partition(":")[2].strip())
         except ValueError as error:
             raise UsageError(f"--subset-by {item} is not TOPIC:PATH", str(error) if ":" in item else "") from None
+
+
+def _check_incremental(job: Job) -> None:
+    if job.to or job.snapshot:
+        hint = "A snapshot is always written and restored whole. Leave the flag out."
+        raise UsageError(f"--{'follow' if job.follow else 'incremental'} is only for kclone run", hint)
+    for name in ("verify", "groups", "spark") if job.follow else ():
+        if getattr(job, name):
+            raise UsageError(f"--follow and --{name} cannot be combined", f"Use --incremental with --{name}.")
+    now = time.time()
+    for scope, later in zip(job.scopes(now).values(), job.scopes(now + 1).values(), strict=True):
+        if scope.until != later.until:
+            hint = "Give it a date, or leave it out."
+            raise UsageError("an --until that moves with the clock would make --incremental miss records", hint)
+        if job.follow and not dataclasses.replace(scope, last=None).runs_to_the_end:
+            raise UsageError(
+                "--follow has no end, and the range has one", "Leave out --until, or the end of --offsets."
+            )
 
 
 def read_rules(path: Path) -> str:
@@ -51,6 +75,11 @@ def load_secret(job: Job, rules: tuple[Rule, ...]) -> bytes | None:
     elif needing := next((rule for rule in rules if rule.masker.needs_secret), None):
         raise UsageError(
             f"{job.rules}:{needing.line}: {needing.masker.name} needs a secret",
+            f"Give --secret-file or set KCLONE_SECRET. {_MAKE_SECRET}",
+        )
+    elif job.is_incremental and rules:
+        raise UsageError(
+            f"--{'follow' if job.follow else 'incremental'} needs a secret, to keep its pseudonyms the same",
             f"Give --secret-file or set KCLONE_SECRET. {_MAKE_SECRET}",
         )
     else:

@@ -30,6 +30,8 @@ class Job:
     target_registry: str = _flag("", "The target's Schema Registry.", "URL")
     target_config: Path | None = _flag(None, "The target's client.properties.", "FILE")
     setting: tuple[str, ...] = _flag((), "One client setting, for source or target.", "SIDE.KEY=VALUE", short=["-X"])
+    to: str = _flag("", "For export: the snapshot's folder, or a URL such as s3://bucket/folder.", "DIR|URL")
+    snapshot: str = _flag("", "For restore: the snapshot's folder or URL.", "DIR|URL")
 
     topic: tuple[str, ...] = _flag((), "A name or glob; repeat it or use commas.", "TOPIC", commas=True)
     exclude: tuple[str, ...] = _flag((), "Names or globs to leave out.", "TOPIC", commas=True)
@@ -43,6 +45,8 @@ class Job:
     )
     if_exists: str = _flag("fail", "When a target topic holds records.", choices=("fail", "append", "replace"))
     confirm_target: str = _flag("", "The target's cluster id; replace needs it off a terminal.", "CLUSTER_ID")
+    tombstone_missing: bool = _flag(False, "With replace, a compacted topic gets a tombstone for each key it loses.")
+    groups: tuple[str, ...] = _flag((), "Consumer groups that get their positions on the target.", "GLOB", commas=True)
 
     rules: Path | None = _flag(None, "The rules file.", "FILE")
     secret_file: Path | None = _flag(
@@ -69,6 +73,8 @@ class Job:
     topics: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
     resume: bool = _flag(False, "Carry on an interrupted run of this job.")
+    incremental: bool = _flag(False, "Copy only what has arrived since the last run. It needs the secret.")
+    follow: bool = _flag(False, "As --incremental, and then keep copying until a signal comes.")
     state_dir: Path | None = _flag(None, "Where progress is kept.  [default: ~/.local/state/kclone]", "DIR")
     exactly_once: bool = _flag(False, "Write in transactions, so that a crash repeats no record.")
     workers: int | None = _flag(
@@ -103,7 +109,7 @@ class Job:
     def __post_init__(self) -> None:
         for name, field in FLAGS.items():
             object.__setattr__(self, name, convert(field, getattr(self, name), flag_name(name)))
-        object.__setattr__(self, "topic", self.topic or tuple(self.topics))
+        object.__setattr__(self, "topic", self.topic or tuple(self.topics) or ("*",) * bool(self.snapshot))
         if not self.topic:
             raise UsageError("no topic is selected", "Give --topic with a name or a glob.")
         for flag, given in (("--no-masking", self.no_masking), ("--raw", self.raw)):
@@ -159,11 +165,24 @@ class Job:
         return self.exactly_once or bool(self.spark)  # Spark retries tasks
 
     @property
+    def is_incremental(self) -> bool:
+        return self.incremental or self.follow
+
+    @property
+    def resumes(self) -> bool:
+        return self.resume and not self.is_incremental  # which always carries on, from the position on the target
+
+    @property
     def renamed(self) -> dict[str, str]:
         return {old.strip(): new.strip() for old, _, new in (pair.partition("=") for pair in self.rename)}
 
 
 FLAGS = {field.name: field for field in dataclasses.fields(Job) if field.metadata}
+# What shapes a snapshot when it is written, and so cannot change a restore.
+EXPORT_ONLY = (
+    *("rules", "secret_file", "no_masking", "raw", "unlisted", "keep_unknown_fields", *SCOPE_KEYS, "subset_by"),
+    *("preview", "allow_unused_rules", "on_leak"),
+)
 
 
 def flag_name(field_name: str) -> str:

@@ -18,7 +18,11 @@ def parse_scope(given: Mapping[str, Any], now: float) -> Scope:
         raise UsageError("--since is not before --until", "Swap them.")
     first, end = _offsets(given["offsets"]) if given.get("offsets") else (0, 2**63)
     partitions = _partitions(given["partitions"]) if given.get("partitions") else None
-    return Scope(since, until, given.get("last"), first, end, partitions, _percent(given.get("subset") or "100%"))
+    percent = _percent(given.get("subset") or "100%")
+    written = repr(
+        [*(str(given.get(key) or "") for key in ("since", "until", "last")), first, end, partitions, percent]
+    )
+    return Scope(since, until, given.get("last"), first, end, partitions, percent, written)
 
 
 def _time(flag: str, written: object, now: float) -> int:

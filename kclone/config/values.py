@@ -30,6 +30,8 @@ def convert(
         return expand(str(os.fspath(item) if isinstance(item, os.PathLike) else item)).strip()
 
     def typed(text: str) -> Any:
+        if facts["metavar"] == "DIR|URL" and text and "://" not in text:
+            return str(folder / Path(text).expanduser())
         return (folder / Path(text).expanduser() if text else None) if facts["metavar"] in ("FILE", "DIR") else text
 
     is_many = isinstance(value, Iterable) and not isinstance(value, str | dict)

@@ -14,9 +14,9 @@ from kclone.demo import shop
 from kclone.demo.clusters import EmbeddedCluster, EmbeddedSource, EmbeddedTarget
 from kclone.demo.registry import MemoryRegistry
 from kclone.io.kafka.source import SAMPLE_TUNING, SourceCluster
-from kclone.io.registry.client import RegistryReader
 from kclone.io.servers import Servers
 from kclone.masking.records.frames import FrameReader
+from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Framing, PartLayout
 from kclone.model.records import Part
 
@@ -61,7 +61,7 @@ def stage(rules: Path) -> Iterator[Stage]:
             yield Stage(job, dataclasses.replace(servers, source=embedded, target=EmbeddedTarget(target)))
 
 
-def _first_record(address: str, registry: RegistryReader, topic: str) -> dict[str, str]:
+def _first_record(address: str, registry: SchemaStore, topic: str) -> dict[str, str]:
     cluster = SourceCluster({"bootstrap.servers": address})
     frames = FrameReader(registry, topic, Part.VALUE, PartLayout(framing=Framing.SOME))
     with cluster.reader(SAMPLE_TUNING) as reader:

@@ -1,8 +1,9 @@
-"""The two clusters and two registries of a job. Nothing is contacted until it is used."""
+"""The two sides of a job: each is a cluster and its registry, or a snapshot. Nothing is contacted until it is used."""
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeGuard, TypeVar
 
 from kclone.io.kafka.settings import MskTokens
 from kclone.io.kafka.sink import AtLeastOnceWriter, TooLarge, TransactionalWriter
@@ -12,54 +13,100 @@ from kclone.io.registry.access import RegistryAccess
 from kclone.io.registry.client import RegistryReader, RegistryWriter
 from kclone.io.registry.copier import SchemaCopier
 from kclone.io.registry.transport import Transport
-from kclone.model.interfaces import RecordSink
+from kclone.io.snapshot.folder import SnapshotFolder
+from kclone.io.snapshot.schemas import SnapshotSchemas
+from kclone.io.snapshot.sink import SnapshotWriter
+from kclone.io.snapshot.source import Snapshot
+from kclone.model.interfaces import RecordSink, SchemaStore, Source, SourceRegistry
 from kclone.model.plan import Plan
+from kclone.model.snapshot import Manifest
+
+Target = TargetCluster | SnapshotFolder | Snapshot  # a folder while it is being written
+T_co = TypeVar("T_co", bound=Target, covariant=True)
 
 
 @dataclass(frozen=True, repr=False)
 class Endpoint:
     """How to reach one side. It holds credentials."""
 
-    kafka: dict[str, str | MskTokens]  # librdkafka's settings
-    registry: RegistryAccess | None
-    ignored: tuple[str, ...]  # the user's settings that have no effect
+    kafka: dict[str, str | MskTokens] = field(default_factory=dict)  # librdkafka's settings
+    registry: RegistryAccess | None = None
+    ignored: tuple[str, ...] = ()  # the user's settings that have no effect
+    snapshot: str = ""  # its folder, in place of a cluster
+    manifest: Manifest | None = None  # read once, so that every worker has the same
 
 
 @dataclass(frozen=True)
-class Servers:
+class Sides(Generic[T_co]):
     endpoints: tuple[Endpoint, Endpoint]  # the source's and the target's
-    source: SourceCluster
-    target: TargetCluster
-    source_registry: RegistryReader | None
+    source: Source
+    target: T_co
+    source_registry: SourceRegistry | None
     copier: SchemaCopier | None
 
     @property
-    def target_registry(self) -> RegistryReader | None:
+    def target_registry(self) -> SchemaStore | None:
+        if isinstance(self.target, Snapshot):
+            return SnapshotSchemas(self.target.manifest) if self.source_registry else None
         return self.copier.target if self.copier else None
 
     def check_connections(self) -> tuple[str, str]:
-        """Reaches all four servers, so that a wrong address is the first thing reported. Gives the clusters' ids."""
+        """Reaches every server, so that a wrong address is the first thing reported. Gives the clusters' ids."""
         ids = self.source.id, self.target.id
-        if self.source_registry and self.target_registry:
-            _ = self.source_registry.subjects, self.target_registry.subjects
+        for registry in filter(None, (self.source_registry, self.target_registry)):
+            _ = registry.subjects
         return ids
 
     def raise_timeouts(self) -> None:
         """Once a run has begun to change the target, giving up costs more than waiting for a broker."""
-        self.source.timeout, self.target.timeout = STALL_SECONDS, self.target.delivery_seconds
+        self.source.timeout = STALL_SECONDS
+        if not isinstance(target := self.target, SnapshotFolder | Snapshot):
+            target.timeout = target.delivery_seconds
+
+    def reading(self: "Sides[SnapshotFolder]", manifest: Manifest) -> "Sides[Snapshot]":
+        """With the folder read as that snapshot, which need not be published yet."""
+        endpoints = self.endpoints[0], replace(self.endpoints[1], manifest=manifest)
+        return Sides(endpoints, self.source, Snapshot(self.target, manifest), self.source_registry, None)
 
     def sink(self, plan: Plan, task: int, too_large: TooLarge) -> RecordSink:
+        if isinstance(self.target, SnapshotFolder):
+            return SnapshotWriter(self.target)
+        assert not isinstance(self.target, Snapshot), "a finished snapshot is only read"
         writer = TransactionalWriter if plan.writing.is_transactional else AtLeastOnceWriter
-        largest_batch = min(destination.largest_batch for destination in plan.destinations.values())
-        return writer(self.target, largest_batch, plan.transactional_id(task), too_large)
+        return writer(self.target, plan, task, too_large)
+
+
+Servers = Sides[TargetCluster]
+ReadableSides = Sides[TargetCluster | Snapshot]
+AnySides = Sides[Target]
+
+
+def has_cluster(sides: AnySides) -> TypeGuard[Servers]:
+    """Whether the target is one."""
+    return not isinstance(sides.target, SnapshotFolder | Snapshot)
 
 
 @contextlib.contextmanager
-def connect_to(source: Endpoint, target: Endpoint) -> Iterator[Servers]:
-    with connect_to_source(source) as (cluster, registry), _transport("target", target) as writing:
-        is_shared = bool(registry and writing and registry.transport.address == writing.address)
-        copier = SchemaCopier(RegistryWriter(writing), is_shared) if writing else None
-        yield Servers((source, target), cluster, TargetCluster(target.kafka), registry, copier)
+def connect_to(source: Endpoint, target: Endpoint) -> Iterator[Sides[Any]]:
+    with contextlib.ExitStack() as stack:
+        origin: Source
+        registry: SourceRegistry | None
+        if source.manifest:
+            origin = Snapshot(SnapshotFolder(source.snapshot), source.manifest)
+            registry = SnapshotSchemas(source.manifest) if source.manifest.schemas else None
+        else:
+            origin, registry = stack.enter_context(connect_to_source(source))
+        copier = None
+        if writing := stack.enter_context(_transport("target", target)):
+            copier = SchemaCopier(RegistryWriter(writing), bool(registry and registry.address == writing.address))
+        yield Sides((source, target), origin, _target(target), registry, copier)
+
+
+def _target(endpoint: Endpoint) -> Target:
+    if not endpoint.snapshot:
+        return TargetCluster(endpoint.kafka)
+    folder = SnapshotFolder(endpoint.snapshot)
+    return Snapshot(folder, endpoint.manifest) if endpoint.manifest else folder
 
 
 @contextlib.contextmanager

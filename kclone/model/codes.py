@@ -81,6 +81,33 @@ class Code(Enum):
     RESUME_RANGE = ("warning", "no range is given, but the interrupted run had one, and that range still applies",
         "to copy everything, start again without --resume")
 
+    # Snapshots
+    SNAPSHOT_EXISTS = ("error", "the folder already holds a snapshot",
+        "give --if-exists replace, which keeps it until the new one is whole, or another folder")
+    SNAPSHOT_DAMAGED = ("error", "a file of the snapshot is missing, cut or altered, or is from a later kclone",
+        "copy the snapshot again, or export a new one")
+    SNAPSHOT_SETTINGS = ("note", "some of the job's settings are for an export, and restore does not use them",
+        "nothing")
+
+    # Incremental runs, groups and tombstones
+    INCREMENTAL_CHANGED = ("error",
+        "something has changed since the last run, so this one cannot carry on; under replace it is a note",
+        "give --if-exists replace, which then copies the topic anew")
+    INCREMENTAL_APPENDS = ("warning",
+        "the target has records but no position, so all is appended; a position expires after 7 days without a run",
+        "if an earlier run copied these records, give --if-exists replace")
+    INCREMENTAL_PARTITIONS = ("error", "the target topic has too few partitions to keep the source's offsets in",
+        "give it one partition for every 300 of the source's")
+    GROUP_MISSING = ("error", "no group that --groups names has committed an offset in the topics",
+        "check the name, and that the source user may describe the group")
+    GROUP_ACTIVE = "error", "a group of --groups has members on the target", "stop them, or leave the group out"
+    GROUP_MOVED = ("error", "the topic's records change partition, so no offset can stand for a group's",
+        "give --partitioning keep, or leave the group or the topic out")
+    GROUP_BEHIND = ("error", "a group has not consumed what an earlier --incremental run copied",
+        "leave the group out, or copy the topic anew without --incremental")
+    TOMBSTONES_UNMASKED = ("error", "the target's old keys are not masked, and their tombstones would repeat them",
+        "run once without --tombstone-missing, and empty the sinks by hand")
+
     # Schemas
     REGISTRY_MISSING = ("error", "keys or values look framed, but their schemas cannot be found",
         "check --source-registry, and that its user may read the subject; --raw copies the bytes as they are")

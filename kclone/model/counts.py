@@ -6,7 +6,7 @@ from typing import Literal
 
 from kclone.errors import Rejected
 from kclone.model.findings import Position
-from kclone.model.ranges import OffsetRange
+from kclone.model.ranges import OffsetRange, count_offsets_in
 from kclone.model.records import Batch
 
 TargetState = Literal["unknown", "untouched", "empty", "partial", "copied", "removed"]
@@ -21,6 +21,9 @@ _SUMMED = (
     "unknown_fields_removed",
     "timestamps_changed",
     "unlisted_hits",
+    "missed_before",
+    "repeated",
+    "tombstones",
 )
 
 
@@ -63,10 +66,17 @@ class CopiedTopic:
     expired: int = 0  # offsets that the target's retention deleted before the run ended
     unchecked: list[str] = field(default_factory=list)  # what could not be checked at the end, and why
     by_kernel: int = 0  # records whose value the native kernel masked or copied; Python took the others
+    missed_before: int = 0  # records that the snapshot's export, or an interrupted --incremental run, left out
+    groups: dict[str, dict[int, int]] = field(default_factory=dict)  # by group and partition, its target offset
+    tombstones: int = 0  # written by --tombstone-missing, after `target_ranges`
+
+    @property
+    def missed(self) -> int:
+        return self.rejected + count_offsets_in(self.lost) + self.missed_before
 
     @property
     def is_whole(self) -> bool:
-        return not (self.rejected or self.lost or self.expired)
+        return not (self.missed or self.expired)
 
     def reject(self, rejection: Rejected, partition: int, offset: int) -> None:
         group = self._group(rejection.reason.code, rejection.message, rejection.reason.fix)
@@ -94,6 +104,8 @@ class CopiedTopic:
         self.lost += more.lost
         self.unlisted_fields = sorted({*self.unlisted_fields, *more.unlisted_fields})
         self.schema_ids |= more.schema_ids
+        for name, offsets in more.groups.items():  # a later attempt notes its own first record too
+            self.groups[name] = offsets | self.groups.get(name, {})
 
     def _group(self, reason: str, message: str, hint: str) -> Rejections:
         if all(group.reason != reason for group in self.rejections):

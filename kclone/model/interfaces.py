@@ -1,15 +1,17 @@
 """Where records come from, where they go, and where their schemas are. `io/` has the Kafka and registry versions."""
 
-from collections.abc import Callable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 from kclone.model.counts import CopiedTopic
 from kclone.model.layout import PlannedVersion
-from kclone.model.plan import Destination, TopicPlan
+from kclone.model.plan import Destination, GroupOffsets, TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
 from kclone.model.records import Batch, StoredRecord
 from kclone.model.schemas import Schema, SchemaId, Version
 from kclone.model.state import Checkpoint
+from kclone.model.topic_configs import TopicConfig
 
 
 class Batches(Protocol):
@@ -37,11 +39,14 @@ class RecordSource(Protocol):
 class RecordSink(Protocol):
     """Takes one task's masked records."""
 
+    @property
+    def checkpoint_seconds(self) -> float: ...
+
     def recover(self, in_doubt: Checkpoint | None) -> bool:
         """Stops any earlier attempt from writing more. Says whether that attempt committed this checkpoint."""
 
     def open(self, topic: TopicPlan, destination: Destination) -> None:
-        """The records that follow are for this topic."""
+        """The records that follow are for this topic. It may have been open before."""
 
     def write(self, batch: Batch, counts: CopiedTopic) -> None:
         """Adds the records that the target refuses to `counts`, at the latest in the next flush."""
@@ -71,4 +76,48 @@ class SchemaStore(Protocol):
     def history(self, subject: str) -> list[Version]:
         """All of the subject's versions, oldest first."""
 
-    def version(self, planned: PlannedVersion) -> Version: ...
+    def version(self, planned: PlannedVersion, subject: str) -> Version: ...
+
+
+class SourceRegistry(SchemaStore, Protocol):
+    """What preflight also asks of the source's schemas, to foresee whether the target will take them."""
+
+    @property
+    def address(self) -> str: ...
+
+    def compatibility(self, subject: str) -> str | None: ...
+
+    def compatibility_group(self, subject: str) -> str | None: ...
+
+    def is_compatible(self, subject: str, body: dict[str, Any], version: int | None = None) -> bool: ...
+
+
+class Source(Protocol):
+    """A cluster, or a snapshot."""
+
+    side: str
+    address: str
+    timeout: float
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def partition_counts(self) -> dict[str, int]: ...
+
+    def identity(self, topic: str) -> tuple[str, int] | None:
+        """The topic's id and its number of partitions; None if it does not exist."""
+
+    def topic_configs(self, topic: str) -> dict[str, TopicConfig] | None: ...
+
+    def bounds(self, topic: str, partitions: Iterable[int], committed: bool = True) -> Ranges: ...
+
+    def offsets_at(self, topic: str, partitions: Iterable[int], timestamp: int) -> dict[int, int]:
+        """No earlier offset has that time or a later one. A partition that has no such record is left out."""
+
+    def open_transactions(self, topic: str, partitions: Iterable[int], wait_seconds: float = 0) -> dict[int, int]: ...
+
+    def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
+        """By topic, the committed offsets of the groups that those globs match."""
+
+    def reader(self, tuning: Mapping[str, Any], timeout: float = ...) -> AbstractContextManager[RecordSource]: ...

@@ -56,6 +56,10 @@ class WriteOptions:
     spark: str
     max_rate: int | None
     max_rejects: int | None
+    is_incremental: bool = False
+    follow: bool = False
+    groups: tuple[str, ...] = ()
+    tombstone_missing: bool = False
 
 
 @dataclass(frozen=True)

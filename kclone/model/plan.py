@@ -5,10 +5,22 @@ from typing import Literal
 
 from kclone.model.layout import Layout
 from kclone.model.options import MaskingOptions, WriteOptions
+from kclone.model.position import Position
 from kclone.model.ranges import OffsetRange, Ranges, as_ranges, count_offsets
 from kclone.model.topic_configs import compacts
 
 NEVER = 2.0**62
+GroupOffsets = dict[str, dict[int, int]]  # by consumer group and partition
+
+
+@dataclass(frozen=True)
+class KeyFacts:
+    """What decides whether records keep their partition."""
+
+    is_masked: bool = False  # a rule applies to the keys
+    is_changed: bool = False  # masking changed the bytes of a sampled key
+    is_present: bool = False  # a sampled record has a key
+    is_as_java: bool = True  # the source has every sampled key where Java's partitioner puts it
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,8 @@ class TopicPlan:
     follows_compaction: bool = False  # whether the ranges' ends move on, so that no updated key is missed
     unhashed_bytes: int = 0  # the end of each key that does not count for its partition: a Streams window
     layout: Layout | None = None  # how `key` and `value` are written; null if the first release made the plan
+    keys: KeyFacts = KeyFacts()  # what preflight saw of the keys
+    groups: GroupOffsets = field(default_factory=dict)  # with --groups, their committed offsets on the source
 
     @property
     def spans(self) -> Ranges:
@@ -49,6 +63,9 @@ class Destination:
     to_empty: bool = False
     changes: dict[str, str] = field(default_factory=dict)  # the configs that replace sets
     expires_at: float = NEVER  # from this time, its retention may delete some of the copy
+    keeps_old: bool = False  # for --tombstone-missing: its records are deleted after the copy, and not before
+    position: Position | None = None  # --incremental carries on from here
+    fingerprints: dict[str, str] = field(default_factory=dict)  # for the position that --incremental will write
 
     @property
     def is_compacted(self) -> bool:
@@ -69,10 +86,17 @@ class Plan:
     workers: int
     topics: list[TopicPlan]
     destinations: dict[str, Destination]  # by the source topic's name
+    run_id: str = ""  # new with every plan
+    made_at: float = 0  # before any offset was taken, in seconds since 1970
+    unsampled: list[str] = field(default_factory=list)  # topics that had no record to check the rules on
 
     def transactional_id(self, task: int) -> str:
-        """Also the name of that task's consumer group on the target."""
-        return f"kclone-{self.job_id}-{task}"
+        return task_name(self.job_id, task)
+
+
+def task_name(job_id: str, task: int) -> str:
+    """Its transactional id, and the name of its consumer group on the target."""
+    return f"kclone-{job_id}-{task}"
 
 
 def partition_costs(topics: list[TopicPlan]) -> list[tuple[int, str, int]]:

@@ -1,8 +1,9 @@
 """Which of a topic's records a job covers: as the user asked for them, and as offsets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Ranges = dict[int, tuple[int, int]]  # by partition: the first offset, and the offset after the last
+ENDLESS = 2**62  # where a range ends under --follow
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ def count_offsets(ranges: Ranges) -> int:
     return sum(end - start for start, end in ranges.values())
 
 
+def count_offsets_in(entries: list[OffsetRange]) -> int:
+    return sum(entry.end - entry.start for entry in entries)
+
+
 @dataclass(frozen=True)
 class Scope:
     """The range flags and --subset, parsed."""
@@ -37,6 +42,7 @@ class Scope:
     end_offset: int = 2**63
     partitions: tuple[range, ...] | None = None
     percent: float = 100
+    written: str = field(default="", compare=False)  # as given, so that 7d is the same range every night
 
     def has_partition(self, partition: int) -> bool:
         return not self.partitions or any(partition in span for span in self.partitions)

@@ -61,6 +61,9 @@ class Batch:
     def record(self, index: int) -> Record:
         return self.keys[index], self.values[index], self.headers[index]
 
+    def between(self, start: int, end: int) -> "Batch":
+        return Batch(*(column[start:end] for column in vars(self).values()))
+
     def without(self, indexes: Container[int]) -> "Batch":
         stays = [index not in indexes for index in range(len(self))]
         return Batch(*(list(itertools.compress(column, stays)) for column in vars(self).values()))

@@ -40,6 +40,7 @@ class PlannedTopic(TopicPlan):
 
     creates_target: bool = False  # the target topic does not exist yet
     empties_target: bool = False  # replace will delete its records
+    continues: bool = False  # --incremental carries on from the last run
     formats: list[str] = field(default_factory=list)  # with their subjects and versions
     sampled: int = 0  # records in the sample
     rules: list[PlannedRule] = field(default_factory=list)  # the rules for this topic
@@ -51,10 +52,10 @@ class Preflight:
     version: int = FORMAT_VERSION  # of this format
     kind: Literal["preflight"] = "preflight"
     ok: bool  # nothing blocks the run
-    source: str  # bootstrap servers
+    source: str  # bootstrap servers, or the snapshot's folder
     target: str  # likewise
-    source_cluster_id: str  # Kafka's own
-    target_cluster_id: str  # what --confirm-target takes
+    source_cluster_id: str  # Kafka's own; for a snapshot, its folder
+    target_cluster_id: str  # likewise; --confirm-target takes it
     rules_file: str | None  # null if nothing is masked
     rules_hash: str  # SHA-256 of the rules as understood, so comments and spacing do not count
     stable_pseudonyms: bool  # a secret was given
@@ -101,10 +102,19 @@ class Verification:
         return [problem for problem in self.problems if problem.code in _CLEAR_DATA]
 
 
+@dataclass(frozen=True)
+class SnapshotSummary:
+    location: str  # its folder or URL
+    id: str  # new with every export
+    started: str  # when the export began
+    rules_hash: str | None  # of the rules that masked it; null if it is not masked
+    is_verified: bool  # the export had --verify, which passed
+
+
 @dataclass(kw_only=True)
 class Report:
     version: int = FORMAT_VERSION  # of this format
-    kind: Literal["run"] = "run"
+    kind: Literal["run", "export", "restore"] = "run"  # the command
     kclone: str = ""  # the release that made the run
     status: Literal["whole", "incomplete", "blocked", "failed", "stopped", "unsound"] = "failed"  # the verdict
     exit_code: int = 1  # the process's
@@ -120,6 +130,7 @@ class Report:
     verification: Verification | None = None  # null without verify
     findings: list[Finding] = field(default_factory=list)  # what only the run itself could find
     engine: Literal["native", "python"] = "python"  # native if it had the kernel; each topic has `by_kernel`
+    snapshot: SnapshotSummary | None = None  # the one that was written or restored
 
     def conclude(self) -> None:
         """Sets the verdict of a run that reached its end."""

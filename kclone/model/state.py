@@ -1,12 +1,41 @@
 """What --resume needs. This is the state file's format, so rename and remove nothing."""
 
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from kclone.model.counts import CopiedTopic
 from kclone.model.plan import TopicPlan
-from kclone.model.ranges import Ranges
+from kclone.model.ranges import OffsetRange, Ranges
+from kclone.model.records import Part
 
 STATE_VERSION = 1
+CHECKPOINT_RECORDS = 250_000
+MOST_REPEATS = CHECKPOINT_RECORDS + 1000  # of one task in one crash
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str  # within the snapshot's folder
+    size: int  # in bytes
+    sha256: str  # of its bytes
+    records: int  # how many it holds
+    ranges: list[OffsetRange]  # the source's offsets of those records
+    newest: int  # their latest timestamp
+
+
+@dataclass(frozen=True)
+class UsedSchema:
+    part: Part
+    id: int
+    guid: UUID | None  # if records name it so
+
+
+@dataclass
+class Exported:
+    """What an export has written of one topic."""
+
+    files: list[DataFile] = field(default_factory=list)
+    schemas: set[UsedSchema] = field(default_factory=set)
 
 
 @dataclass
@@ -16,6 +45,9 @@ class Checkpoint:
     positions: dict[int, int]  # by partition, the next offset to read
     counts: CopiedTopic  # since the checkpoint before
     token: int = 0  # committed in the same transaction, so the target can tell later whether the commit happened
+    exported: Exported | None = None
+    others: list["Checkpoint"] = field(default_factory=list)  # under --follow, other topics' in the same commit
+    held_back: Ranges = field(default_factory=dict)  # under --follow, records that must pass preflight first
 
 
 @dataclass
@@ -42,3 +74,5 @@ class State:
     attempts: int = 0
     resumed_at: list[dict[str, dict[int, int]]] = field(default_factory=list)  # the target's ends at each resume
     clean_stops: int = 0  # the attempts that ended at a checkpoint, and so left nothing to repeat
+    is_reconciled: bool = False  # the copy has passed its last check; only groups and tombstones are left
+    exported: dict[str, Exported] = field(default_factory=dict)  # by source topic

@@ -7,6 +7,13 @@ from dataclasses import dataclass
 NO_LIMIT = 2**63 - 1
 PAST_LIMIT, FUTURE_LIMIT = "message.timestamp.before.max.ms", "message.timestamp.after.max.ms"
 LIMIT_BOTH_WAYS = "message.timestamp.difference.max.ms"  # the only one before Kafka 3.6, and gone in 4.0
+# Copied even where the source only inherits them, since the target's brokers may have other defaults.
+ALWAYS_COPIED = ("cleanup.policy", "retention.ms", "max.message.bytes")
+# Replication, storage and vendor configs belong to a cluster, not to its data, so they are never copied.
+COPIED_IF_SET = (
+    *("retention.bytes", "delete.retention.ms", "min.compaction.lag.ms", "max.compaction.lag.ms"),
+    "min.cleanable.dirty.ratio",
+)
 
 
 @dataclass(frozen=True)

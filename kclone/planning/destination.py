@@ -11,15 +11,17 @@ from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
 from kclone.model.plan import NEVER, Destination, TopicPlan
 from kclone.model.ranges import count_offsets
-from kclone.model.topic_configs import FUTURE_LIMIT, NO_LIMIT, TopicConfig, compacts, overwrites_timestamps, values_of
-
-# Copied even where the source only inherits them, since the target's brokers may have other defaults.
-_ALWAYS_COPIED = ("cleanup.policy", "retention.ms", "max.message.bytes")
-# Replication, storage and vendor configs belong to a cluster, not to its data, so they are never copied.
-_COPIED_IF_SET = (
-    *("retention.bytes", "delete.retention.ms", "min.compaction.lag.ms", "max.compaction.lag.ms"),
-    "min.cleanable.dirty.ratio",
+from kclone.model.topic_configs import (
+    ALWAYS_COPIED,
+    COPIED_IF_SET,
+    FUTURE_LIMIT,
+    NO_LIMIT,
+    TopicConfig,
+    compacts,
+    overwrites_timestamps,
+    values_of,
 )
+
 _DAY_MS = 86_400_000
 _GROUP_SECONDS = 5
 
@@ -57,6 +59,8 @@ def plan_destination(
             message = f"the target user may not write to {name}, so replace could empty it and not fill it"
             findings.add(Code.TARGET_NOT_WRITABLE, message)
         destination = Destination(count, values_of(found) | changes, True, replaces and holds_records, changes)
+        if writing.tombstone_missing and holds_records and destination.is_compacted:
+            destination = dataclasses.replace(destination, keeps_old=True)
         _check_existing(destination, values_of(source), findings)
     else:
         configs = _new_configs(source, timestamps, findings)
@@ -96,7 +100,7 @@ def _new_configs(source: dict[str, TopicConfig] | None, timestamps: list[int], f
     configs = {
         key: config.value
         for key, config in (source or {}).items()
-        if key in _ALWAYS_COPIED or (key in _COPIED_IF_SET and config.is_override)
+        if key in ALWAYS_COPIED or (key in COPIED_IF_SET and config.is_override)
     }
     configs["message.timestamp.type"] = "CreateTime"
     # Kafka 4 refuses timestamps over an hour ahead. Managed clusters may refuse this config, so it is set only
@@ -121,7 +125,7 @@ def _check_retention(configs: dict[str, str], timestamps: list[int], findings: F
     if "delete" not in configs.get("cleanup.policy", ""):
         return NEVER
     retention = int(configs.get("retention.ms", -1))
-    oldest = min((timestamp for timestamp in timestamps if timestamp > 0), default=NEVER)
+    oldest = min((timestamp for timestamp in timestamps if timestamp > 0), default=time.time() * 1000)
     age = time.time() * 1000 - oldest
     if 0 <= retention < age:
         message = (

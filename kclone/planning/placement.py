@@ -3,26 +3,25 @@
 from typing import Literal
 
 from kclone.io.kafka.cluster import java_partition
+from kclone.masking.checks.dry_run import DryRun
 from kclone.masking.checks.profile import Sample
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
+from kclone.model.plan import KeyFacts
 
 
 def choose_partitioning(
     asked: str,
     decided: Literal["keep", "hash"] | None,
     counts: tuple[int, int],
-    masks_key: bool,
-    rewrites_key: bool,
-    sample: Sample,
-    unhashed_bytes: int,
+    keys: KeyFacts,
+    changes_ids: bool,
     findings: Findings,
 ) -> Literal["keep", "hash"]:
     """`counts` are the source's and the target's partitions. A resumed run has already `decided`."""
     source_count, target_count = counts
-    keyed = [(stored.key, stored.partition) for stored in sample.stored if stored.key]
-    as_java = all(java_partition(key, source_count, unhashed_bytes) == partition for key, partition in keyed)
-    keys_move = (masks_key or rewrites_key) and bool(keyed) and target_count > 1
+    masks_key, as_java = keys.is_masked, keys.is_as_java
+    keys_move = (masks_key or keys.is_changed or changes_ids) and keys.is_present and target_count > 1
     must_hash = masks_key or source_count != target_count or (keys_move and as_java)
     chosen = decided or ("hash" if asked == "hash" or (asked == "auto" and must_hash) else "keep")
     if chosen == "keep" and target_count < source_count:
@@ -38,6 +37,16 @@ def choose_partitioning(
             Code.KEY_PLACEMENT, message, "set partitioner=murmur2_random in the topic's producers on the target"
         )
     return chosen
+
+
+def key_facts(is_masked: bool, sample: Sample, dry_run: DryRun, partitions: int, unhashed: int) -> KeyFacts:
+    keyed = [(stored.key, stored.partition) for stored in sample.stored if stored.key]
+    return KeyFacts(
+        is_masked,
+        is_changed=any(original.key != key for original, (key, _, _) in dry_run.masked),
+        is_present=bool(keyed),
+        is_as_java=all(java_partition(key, partitions, unhashed) == partition for key, partition in keyed),
+    )
 
 
 def unhashed_bytes(window_bytes: int, partitions: int, sample: Sample) -> int:

@@ -1,14 +1,19 @@
 """Preflight's order of steps. It plans each topic, then checks what concerns all of them."""
 
+import contextlib
 import dataclasses
+import secrets
 import time
 from collections import defaultdict
 
 from kclone.errors import did_you_mean
 from kclone.io.discovery.topics import select_topics
 from kclone.io.kafka.cluster import REQUEST_SECONDS
+from kclone.io.kafka.positions import Positions
 from kclone.io.kafka.source import SAMPLE_TUNING
-from kclone.io.servers import Servers
+from kclone.io.servers import AnySides, Servers, has_cluster
+from kclone.io.snapshot.folder import SnapshotFolder
+from kclone.io.snapshot.source import Snapshot
 from kclone.masking.checks.rules import UnusedRule
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
@@ -16,40 +21,69 @@ from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
 from kclone.model.options import Options, TopicOptions, WriteOptions
 from kclone.model.plan import Plan
+from kclone.model.ranges import Ranges
 from kclone.model.report import Preflight
 from kclone.model.state import State
+from kclone.planning import groups
 from kclone.planning.destination import check_own_topics
+from kclone.planning.incremental import Continuation
+from kclone.planning.snapshots import check_folder, check_origin
 from kclone.planning.topic import TopicPlanner
 from kclone.planning.workers import plan_workers
 
 
+@dataclasses.dataclass(frozen=True, repr=False)
+class Secrets:
+    key: bytes  # the user's secret, or this run's salt; it only masks the sample here
+    digest: str  # a slow hash of the user's secret; empty without one
+
+
 def make_plan(
     options: Options,
-    servers: Servers,
+    servers: AnySides,
     job_id: str,
-    secret: bytes,
-    stable_pseudonyms: bool,
+    secret: Secrets,
     resumed: State | None,
+    held_back: dict[str, Ranges],
     findings: Findings,
 ) -> tuple[Plan, Preflight]:
-    """Gives the plan, and what to report of it. `secret` is only for masking the sample."""
+    """Gives the plan, and what to report of it. --follow has `held_back` some records, for the sample to include."""
     rules, checks, is_one_cluster = rules_of(options.masking), options.checks, servers.source.id == servers.target.id
-    _check_connections(options.writing, servers, findings)
-    choice = options.topics
+    started, source, writing, choice = time.time(), servers.source, options.writing, options.topics
+    _check_settings(servers, findings)
+    if has_cluster(servers):
+        _check_confirmation(writing, servers, findings)
+    elif isinstance(servers.target, SnapshotFolder) and not resumed:
+        check_folder(servers.target, writing.if_exists, findings)
     if resumed:  # it keeps its topics, whatever its globs would match now
         choice = dataclasses.replace(choice, topic=tuple(topic.source for topic in resumed.planned))
-    names = select_topics(choice, servers.source.partition_counts, is_one_cluster, findings)
-    with servers.source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader:
-        planner = TopicPlanner(options, servers, reader, secret, resumed, len(names) > 1, time.time())
+    names = select_topics(choice, source.partition_counts, is_one_cluster, findings, isinstance(source, Snapshot))
+    offsets = {} if resumed else source.group_offsets(writing.groups, names)  # first, so that none is past its range
+    with source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader, contextlib.ExitStack() as stack:
+        continuation = None
+        if writing.is_incremental and has_cluster(servers):
+            positions = stack.enter_context(contextlib.closing(Positions(servers.target, source.id)))
+            continuation = Continuation(options, servers, reader, positions, secret.digest)
+        planner = TopicPlanner(
+            options, servers, reader, secret.key, resumed, continuation, offsets, held_back, len(names) > 1, time.time()
+        )
         results = [planner.plan(name, findings.about(name)) for name in names]
     planner.leaks.report(findings)
     skipped = resumed.skipped if resumed else _new_topics(names, options, findings)
+    if isinstance(source, Snapshot):
+        skipped = select_topics(options.topics, source.manifest.skipped, False, Findings())
     findings.all[:] = (item for item in findings.all if item.topic not in skipped)
     results = [result for result in results if result.plan.source not in skipped]
     names, topics = [result.plan.source for result in results], [result.plan for result in results]
-    if is_one_cluster and not resumed:
-        existing = [item.plan for item in results if item.destination.exists and item.plan.target not in names]
-        check_own_topics(servers.target, existing, findings)
+    groups.check_names(writing.groups, topics, findings)
+    if has_cluster(servers):
+        groups.check_idle(topics, servers.target, findings)
+        if isinstance(source, Snapshot):
+            check_origin(source, servers.target, topics, findings)
+            is_one_cluster = source.manifest.source_cluster_id == servers.target.id
+        if is_one_cluster and not resumed:
+            existing = (item.plan for item in results if item.destination.exists and not item.destination.position)
+            check_own_topics(servers.target, [topic for topic in existing if topic.target not in names], findings)
     unused: dict[Rule, dict[str, UnusedRule]] = defaultdict(dict)
     for result in results:
         for rule, why in result.unused.items():
@@ -64,7 +98,11 @@ def make_plan(
     for name in skipped:  # it blocks nothing, even under --strict: the exit code reports it
         findings.about(name).add(Code.TOPIC_SKIPPED)
     destinations = {result.plan.source: result.destination for result in results}
-    return Plan(job_id, options.masking, options.writing, workers, topics, destinations), Preflight(
+    if any(destination.keeps_old for destination in destinations.values()):  # the tombstones need a copy that ends
+        writing = dataclasses.replace(writing, follow=False)
+    unsampled = [result.plan.source for result in results if not result.summary.sampled]
+    run_id = secrets.token_hex(8)
+    return Plan(job_id, options.masking, writing, workers, topics, destinations, run_id, started, unsampled), Preflight(
         ok=is_ok,
         source=servers.source.address,
         target=servers.target.address,
@@ -72,7 +110,7 @@ def make_plan(
         target_cluster_id=servers.target.id,
         rules_file=options.masking.rules_file,
         rules_hash=hash_of(rules),
-        stable_pseudonyms=stable_pseudonyms,
+        stable_pseudonyms=bool(secret.digest),
         unlisted=options.masking.unlisted,
         partitioning=options.writing.partitioning,
         workers=workers,
@@ -90,11 +128,14 @@ def _new_topics(names: list[str], options: Options, findings: Findings) -> list[
     return new if len(new) < len(names) else []
 
 
-def _check_connections(writing: WriteOptions, servers: Servers, findings: Findings) -> None:
+def _check_settings(servers: AnySides, findings: Findings) -> None:
     for side, endpoint in zip(("source", "target"), servers.endpoints, strict=True):
         if endpoint.ignored:
             message = f"these {side} settings are ignored, since only Java has them or kclone sets them itself"
             findings.add(Code.SETTINGS_IGNORED, f"{message}: {', '.join(endpoint.ignored)}")
+
+
+def _check_confirmation(writing: WriteOptions, servers: Servers, findings: Findings) -> None:
     if not writing.confirm_target and writing.if_exists == "replace":
         message = f"replace must be confirmed with the target's cluster id, {servers.target.id}"
         findings.add(Code.TARGET_UNCONFIRMED, message, severity="note")

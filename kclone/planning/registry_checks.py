@@ -7,8 +7,10 @@ from kclone.errors import KcloneError
 from kclone.io.registry.client import RegistryReader
 from kclone.io.registry.copier import AlteredSchema, Registration, SchemaCopier, request_body
 from kclone.io.registry.transport import RegistryRefusal
+from kclone.io.snapshot.schemas import SnapshotSchemas
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
+from kclone.model.interfaces import SchemaStore, SourceRegistry
 from kclone.model.schemas import Version, version_labels, without_context
 
 _NO_REFERENCES = 44302  # Karapace's error code
@@ -16,7 +18,7 @@ _MOST_REQUESTS = 200
 
 
 def check_registrations(
-    source: RegistryReader, copier: SchemaCopier, registrations: list[Registration], findings: Findings
+    source: SourceRegistry, copier: SchemaCopier, registrations: list[Registration], findings: Findings
 ) -> None:
     if any("ENCRYPT" in str(item.schema.rule_set) for item in registrations):
         findings.add(Code.SCHEMA_ENCRYPTED)
@@ -29,18 +31,11 @@ def check_registrations(
 
 
 def _may_write(
-    source: RegistryReader, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
+    source: SourceRegistry, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
 ) -> bool:
     target, first = copier.target, missing[0]
     versions = version_labels(item.source for item in missing)
-    is_same_registry = source.transport.address == target.transport.address or (
-        source.subjects == target.subjects and _ids(source, subject) == _ids(target, subject)
-    )
-    if (
-        is_same_registry
-        and first.source.subject in source.subjects
-        and subject == without_context(first.source.subject)
-    ):
+    if _is_the_sources_own(source, target, subject, first.source.subject):
         message = f"the two registries are one, and the run would add a version to the source's subject {subject}"
         findings.add(Code.SCHEMA_SAME_SUBJECT, message, versions=versions)
     elif target.schema_types and first.schema.type not in target.schema_types:
@@ -57,6 +52,15 @@ def _may_write(
     return False
 
 
+def _is_the_sources_own(source: SourceRegistry, target: RegistryReader, subject: str, source_subject: str) -> bool:
+    if isinstance(source, SnapshotSchemas):
+        return source.address == target.address and subject in source.manifest.source_subjects
+    is_same_registry = source.address == target.address or (
+        source.subjects == target.subjects and _ids(source, subject) == _ids(target, subject)
+    )
+    return is_same_registry and source_subject in source.subjects and subject == without_context(source_subject)
+
+
 def _refuses_references(target: RegistryReader, subject: str, missing: list[Registration]) -> bool:
     """The references may not be there yet, so only this one refusal means anything."""
     schema = next((item.schema for item in missing if item.schema.references), None)
@@ -71,7 +75,7 @@ def _refuses_references(target: RegistryReader, subject: str, missing: list[Regi
 
 
 def _check_compatibility(
-    source: RegistryReader, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
+    source: SourceRegistry, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
 ) -> None:
     target = copier.target
     if subject in target.subjects:
@@ -113,7 +117,7 @@ def _pairs(history: list[Version], is_transitive: bool) -> Iterator[tuple[Versio
     return itertools.combinations(history, 2) if is_transitive else itertools.pairwise(history)
 
 
-def _breaks(source: RegistryReader, older: Version, newer: Version) -> bool:
+def _breaks(source: SourceRegistry, older: Version, newer: Version) -> bool:
     """Asked with the older one's metadata, so that the source takes them for one group."""
     body = request_body(newer.schema, (reference.version for reference in newer.schema.references))
     try:
@@ -126,7 +130,7 @@ def _group_of(version: Version, group: str | None) -> str | None:
     return ((version.schema.metadata or {}).get("properties") or {}).get(group)
 
 
-def _ids(registry: RegistryReader, subject: str) -> list[int]:
+def _ids(registry: SchemaStore, subject: str) -> list[int]:
     return [version.id for version in registry.history(subject)]
 
 

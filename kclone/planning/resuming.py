@@ -4,7 +4,7 @@ import time
 
 from kclone.io.kafka import accounting
 from kclone.io.registry.copier import Registration
-from kclone.io.servers import Servers
+from kclone.io.servers import AnySides, Servers, has_cluster
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
@@ -16,7 +16,7 @@ _START_AGAIN = "start again without --resume"
 
 
 def check_resume(
-    saved: State | None, fingerprints: dict[str, str], writing: WriteOptions, servers: Servers, findings: Findings
+    saved: State | None, fingerprints: dict[str, str], writing: WriteOptions, servers: AnySides, findings: Findings
 ) -> None:
     if saved is None:
         if writing.if_exists == "append":
@@ -35,10 +35,11 @@ def check_resume(
             findings.add(Code.RESUME_CHANGED, f"{what} changed since the run was interrupted")
     # After a crash, the records that were written since the last checkpoint are in no count.
     is_exact = writing.if_exists != "append" and not writing.is_transactional and saved.attempts == saved.clean_stops
+    is_exact &= not saved.is_reconciled  # tombstones may have followed
     for planned, copied in zip(saved.planned, saved.copied, strict=True):
         try:
             accounting.check_source(planned, servers.source)
-            if saved.is_prepared:
+            if saved.is_prepared and has_cluster(servers):
                 bounds = accounting.target_bounds(saved, copied, servers.target)
                 if (surplus := accounting.offsets_written(copied, bounds) - copied.copied) and is_exact:
                     raise accounting.foreign_records(copied, surplus)

@@ -10,10 +10,11 @@ from kclone.io.discovery.sampling import take_sample
 from kclone.io.registry.copier import AlteredSchema, Registration
 from kclone.io.registry.translation import planned_registrations
 from kclone.io.registry.transport import RegistryRefusal
-from kclone.io.servers import Servers
+from kclone.io.servers import AnySides, Servers, has_cluster
+from kclone.io.snapshot.source import Snapshot
 from kclone.masking.checks.dry_run import DryRun
 from kclone.masking.checks.exposure import SampleLeaks
-from kclone.masking.checks.profile import Sample
+from kclone.masking.checks.profile import Sample, TopicProfile
 from kclone.masking.checks.rules import UnusedRule
 from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.checks.subset import check_subset
@@ -25,18 +26,22 @@ from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.interfaces import RecordSource
 from kclone.model.options import Options
-from kclone.model.plan import Destination, TopicPlan
-from kclone.model.ranges import as_entries
+from kclone.model.plan import Destination, GroupOffsets, TopicPlan
+from kclone.model.ranges import Ranges, as_entries, count_offsets
 from kclone.model.records import Part
 from kclone.model.report import PlannedTopic
 from kclone.model.schemas import SchemaError
 from kclone.model.state import State
 from kclone.model.topic_configs import TopicConfig, compacts, values_of
+from kclone.planning import groups
 from kclone.planning.destination import plan_destination
-from kclone.planning.placement import choose_partitioning, unhashed_bytes
+from kclone.planning.incremental import Continuation, check_room
+from kclone.planning.placement import choose_partitioning, key_facts, unhashed_bytes
 from kclone.planning.registry_checks import check_registrations
 from kclone.planning.resuming import check_written
+from kclone.planning.snapshots import stored_plan
 from kclone.planning.target_limits import check_target_limits
+from kclone.planning.tombstones import check_old_keys
 
 _TRANSACTION_SECONDS = 5  # how long preflight waits for the source's open transactions
 _MOST_HIDDEN = 0.1
@@ -52,25 +57,30 @@ class TopicResult(NamedTuple):
 @dataclass(frozen=True)
 class TopicPlanner:
     options: Options
-    servers: Servers
+    servers: AnySides
     reader: RecordSource
     secret: bytes = field(repr=False)
     resumed: State | None
+    continuation: Continuation | None
+    groups: dict[str, GroupOffsets]  # by topic
+    held_back: dict[str, Ranges]  # by topic, records that must be in the sample
     has_other_topics: bool
     started: float
     leaks: SampleLeaks = field(default_factory=SampleLeaks)
 
     def plan(self, topic: str, findings: Findings) -> TopicResult:
-        options, servers = self.options, self.servers
+        options, servers, is_restore = self.options, self.servers, isinstance(self.servers.source, Snapshot)
         # 1. What to read, and how it is written.
-        configs = servers.source.topic_configs(topic)
+        configs, count = servers.source.topic_configs(topic), servers.source.partition_counts[topic]
         is_compacted = compacts(values_of(configs))
         plan, hidden_share = self._plan_range(topic, is_compacted, findings)
-        sample = take_sample(self.reader, topic, plan.spans, options.checks.sample)
+        sample = take_sample(self.reader, topic, plan.spans, options.checks.sample, self.held_back.get(topic, {}))
         profile = profile_topic(sample, servers.source_registry, topic, options.masking, plan.layout)
         plan = replace(plan, layout=profile.spec.layout, record_bytes=sample.average_bytes)
-        # 2. Where to write.
-        destination = self._plan_destination(plan, sample, configs, findings)
+        # 2. Where to write. A snapshot takes every record, in the partition that it had.
+        destination = Destination(count, {}, exists=False)
+        if has_cluster(servers):
+            plan, destination = self._plan_destination(servers, plan, profile, configs, findings)
         is_accepted = options.checks.accepts(Code.OPEN_TRANSACTION.code, topic)
         if destination.to_empty and hidden_share >= _MOST_HIDDEN and not is_accepted:
             message = (
@@ -79,36 +89,28 @@ class TopicPlanner:
             findings.add(
                 Code.REPLACE_INCOMPLETE, message, "run again when it has ended, or give --accept open-transaction"
             )
-        # 3. What the rules do, and whether the target takes the result.
-        check_schemas(profile, options.masking.raw, findings)
+        # 3. What the rules do. For a restore, the export has judged that.
+        if not is_restore:
+            check_schemas(profile, options.masking.raw, findings)
         if plan.subset < 100:
             check_subset(plan.subset_by, profile, self.has_other_topics and not options.topics.subset_by, findings)
         checked = check_masking(
             profile, options, self.secret, is_compacted or destination.is_compacted, self.leaks, findings
         )
-        check_target_limits(
-            destination, servers.target.compression, options.writing, len(sample), checked.dry_run, findings
-        )
-        registrations = self._check_registry(profile.spec, plan.target, findings)
-        # 4. Which partition each record goes to.
-        counts = servers.source.partition_counts[topic], destination.partitions
-        key_changes = checked.masks_key, self._rewrites_key(checked.dry_run, sample, registrations.get(Part.KEY, []))
-        decided = plan.partitioning if self.resumed else None
-        if not self.resumed:
-            plan = replace(
-                plan, unhashed_bytes=unhashed_bytes(profile.spec.layout[Part.KEY].window_bytes, counts[0], sample)
-            )
-        chosen = choose_partitioning(
-            options.writing.partitioning, decided, counts, *key_changes, sample, plan.unhashed_bytes, findings
-        )
-        plan = replace(plan, partitioning=chosen)
-        if self.resumed and not findings.errors:
-            everything = [item for items in registrations.values() for item in items]
-            check_written(self.resumed, topic, destination, everything, servers, findings)
+        if not is_restore:
+            if not self.resumed and not _has_copies(destination):
+                window_bytes = profile.spec.layout[Part.KEY].window_bytes
+                plan = replace(plan, unhashed_bytes=unhashed_bytes(window_bytes, count, sample))
+            plan = replace(plan, keys=key_facts(checked.masks_key, sample, checked.dry_run, count, plan.unhashed_bytes))
+        # 4. Whether the target takes the result, and which partition each record goes to.
+        registrations = self._registrations(profile.spec, plan.target, findings)
+        if has_cluster(servers):
+            plan = self._fit_target(servers, plan, destination, sample, checked.dry_run, registrations, findings)
         summary = PlannedTopic(
             **vars(plan),
             creates_target=not destination.exists,
             empties_target=destination.to_empty,
+            continues=destination.position is not None,
             formats=["raw bytes"] if options.masking.raw else profile.formats,
             sampled=len(sample),
             rules=checked.rules,
@@ -120,11 +122,15 @@ class TopicPlanner:
         """Also gives the largest share of a partition that an open transaction hides."""
         if self.resumed:
             return next(planned for planned in self.resumed.planned if planned.source == topic), 0
-        source, choice = self.servers.source, self.options.topics
+        source, choice, groups = self.servers.source, self.options.topics, self.groups[topic]
+        if isinstance(source, Snapshot):
+            return replace(stored_plan(source, topic, choice.target_name(topic)), groups=groups), 0
         scope = choice.scope(topic)
         source_id, _ = source.identity(topic) or ("", 0)  # first, so that it is the id of the topic that is sampled
         wait_seconds = max(1, self.started + _TRANSACTION_SECONDS - time.time())
-        hidden_share = check_transactions(source, topic, scope, wait_seconds, findings)
+        # The next increment takes what a transaction hides now, so there is no need to wait for it or to warn.
+        is_last_look = not self.continuation or self.options.writing.if_exists == "replace"
+        hidden_share = check_transactions(source, topic, scope, wait_seconds, findings) if is_last_look else 0
         plan = TopicPlan(
             topic,
             choice.target_name(topic),
@@ -136,35 +142,76 @@ class TopicPlanner:
             subset_by=choice.subset_path(topic) if scope.percent < 100 else "",
             source_id=source_id,
             follows_compaction=is_compacted and scope.runs_to_the_end,
+            groups=groups,
         )
         return plan, hidden_share
 
     def _plan_destination(
-        self, plan: TopicPlan, sample: Sample, configs: dict[str, TopicConfig] | None, findings: Findings
-    ) -> Destination:
-        source, spans, soon = self.servers.source, plan.spans, int(time.time() * 1000) + 600_000
+        self,
+        servers: Servers,
+        plan: TopicPlan,
+        profile: TopicProfile,
+        configs: dict[str, TopicConfig] | None,
+        findings: Findings,
+    ) -> tuple[TopicPlan, Destination]:
+        """Under --incremental the plan's ranges shrink to what is new."""
+        source, spans, soon = servers.source, plan.spans, int(time.time() * 1000) + 600_000
         has_future = any(offset < spans[n][1] for n, offset in source.offsets_at(plan.source, spans, soon).items())
-        timestamps = [stored.timestamp for stored in sample.stored] + [soon] * has_future
+        timestamps = [stored.timestamp for stored in profile.sample.stored] + [soon] * has_future
         count, is_ours = source.partition_counts[plan.source], bool(self.resumed and self.resumed.is_prepared)
-        target, writing = self.servers.target, self.options.writing
-        return plan_destination(writing, target, plan.target, count, configs, timestamps, is_ours, findings)
+        fingerprints, position = {}, None
+        if continuation := self.continuation:
+            fingerprints = continuation.fingerprints(plan, profile)
+            position = continuation.position(plan, fingerprints, values_of(configs), findings)
+            is_ours = bool(position) or any(item.code == Code.INCREMENTAL_CHANGED.code for item in findings.errors)
+        writing, target = self.options.writing, servers.target
+        destination = plan_destination(writing, target, plan.target, count, configs, timestamps, is_ours, findings)
+        destination = replace(destination, fingerprints=fingerprints)
+        if continuation and position:
+            partitions = continuation.partitions(plan, position)
+            destination = replace(destination, partitions=partitions, position=position, keeps_old=position.holds_old)
+            plan = replace(continuation.new_ranges(plan, position), unhashed_bytes=position.unhashed_bytes)
+        if continuation:
+            check_room(plan, destination, findings)
+        return plan, destination
 
-    def _check_registry(self, spec: MaskingSpec, target: str, findings: Findings) -> dict[Part, list[Registration]]:
-        registry, copier = self.servers.source_registry, self.servers.copier
-        if not registry or not copier:
-            return {}
+    def _registrations(self, spec: MaskingSpec, target: str, findings: Findings) -> dict[Part, list[Registration]]:
         try:
-            planned = {part: planned_registrations(spec, target, part) for part in spec.layout}
+            return {part: planned_registrations(spec, target, part) for part in spec.layout}
         except SchemaError as error:
             findings.add(Code.SCHEMA_INVALID, f"a schema cannot be extended for into=: {error}")
             return {}
-        check_registrations(registry, copier, [item for items in planned.values() for item in items], findings)
-        return planned
 
-    def _rewrites_key(self, dry_run: DryRun, sample: Sample, registrations: list[Registration]) -> bool:
-        """Whether keys' bytes change. A schema that is not registered yet is taken to get another id."""
-        if any(original.key != key for original, (key, _, _) in dry_run.masked):
-            return True
+    def _fit_target(
+        self,
+        servers: Servers,
+        plan: TopicPlan,
+        destination: Destination,
+        sample: Sample,
+        dry_run: DryRun,
+        registrations: dict[Part, list[Registration]],
+        findings: Findings,
+    ) -> TopicPlan:
+        writing, everything = self.options.writing, [item for items in registrations.values() for item in items]
+        check_target_limits(destination, servers.target.compression, writing, len(sample), dry_run, findings)
+        if servers.source_registry and servers.copier:
+            check_registrations(servers.source_registry, servers.copier, everything, findings)
+        counts = servers.source.partition_counts[plan.source], destination.partitions
+        decided = plan.partitioning if self.resumed else None
+        if destination.position and _has_copies(destination):
+            decided = destination.position.partitioning
+        changes_ids = self._changes_key_ids(sample, registrations.get(Part.KEY, []))
+        chosen = choose_partitioning(writing.partitioning, decided, counts, plan.keys, changes_ids, findings)
+        plan = replace(plan, partitioning=chosen)
+        groups.check_topic(plan, counts[0], destination, findings)
+        if destination.keeps_old and destination.to_empty:
+            check_old_keys(plan, dry_run, servers.target, findings)
+        if self.resumed and not findings.errors:
+            check_written(self.resumed, plan.source, destination, everything, servers, findings)
+        return plan
+
+    def _changes_key_ids(self, sample: Sample, registrations: list[Registration]) -> bool:
+        """A schema that is not registered yet is taken to get another id."""
         is_framed = (
             key and not id_in_headers(headers, "key") and may_be_framed(key) for key, _, headers in sample.records
         )
@@ -175,3 +222,9 @@ class TopicPlanner:
             return any(not stored or stored.id != item.source.id for stored, item in found)
         except (RegistryRefusal, AlteredSchema):  # already reported
             return True
+
+
+def _has_copies(destination: Destination) -> bool:
+    """Whether earlier increments wrote records, whose keys must stay where they are."""
+    position = destination.position
+    return bool(position and (position.copied or count_offsets(position.target)))

@@ -45,7 +45,7 @@ def _verdict(report: Report) -> tuple[str, str]:
     """Its colour, as a CSS class, and its text."""
     if report.status == "unsound":
         is_emptied = all(topic.target_state == "removed" for topic in report.topics)
-        return "bad", "Verification failed" + "; emptied" * is_emptied
+        return "bad", "Verification failed" + ("; no snapshot" if report.kind == "export" else "; emptied") * is_emptied
     if report.status not in ("whole", "incomplete"):
         endings = {"blocked": "Blocked: nothing was copied", "stopped": "Stopped before the end"}
         return "bad", endings.get(report.status, "Failed")

@@ -5,17 +5,25 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
+from kclone.model.ranges import count_offsets_in
 from kclone.model.report import Report
 
 
-def write_metrics(path: Path, report: Report) -> None:
+def write_metrics(path: Path, report: Report, lag: dict[str, int] | None = None) -> None:
+    """With `lag`, the run is still following."""
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"kclone_{name}", meaning, labels, registry=registry)
 
-    gauge("exit_code", "The run's exit code; 0 means whole.").set(report.exit_code)
-    gauge("finished_timestamp_seconds", "When the run ended.").set(time.time())
+    if lag is None:
+        gauge("exit_code", "The run's exit code; 0 means whole.").set(report.exit_code)
+        gauge("finished_timestamp_seconds", "When the run ended.").set(time.time())
+    else:
+        gauge("updated_timestamp_seconds", "When --follow last looked at the source.").set(time.time())
+        behind = gauge("lag_offsets", "Offsets on the source that --follow has not copied yet.", "topic")
+        for name, offsets in lag.items():
+            behind.labels(name).set(offsets)
     gauge("duration_seconds", "How long the run took.").set(report.seconds)
     if report.verification:
         gauge("verify_problems", "Problems that verify found.").set(len(report.verification.problems))
@@ -32,7 +40,7 @@ def write_metrics(path: Path, report: Report) -> None:
         for group in topic.rejections:
             rejections.labels(topic.source, group.reason).set(group.count)
         unlisted.labels(topic.source).set(topic.unlisted_hits)
-        lost.labels(topic.source).set(sum(gap.end - gap.start for gap in topic.lost))
+        lost.labels(topic.source).set(count_offsets_in(topic.lost))
         for rule in topic.rules:
             hits.labels(topic.source, rule.line, rule.path).set(rule.hits)
     write_to_textfile(str(path), registry)

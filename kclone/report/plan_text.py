@@ -59,6 +59,7 @@ def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight
     facts = [plural(len(topic.ranges), "partition"), plural(topic.offsets, "offset"), *topic.formats]
     facts += ["placed by key hash"] if topic.partitioning == "hash" else []
     facts += ["the target is emptied first"] if topic.empties_target else []
+    facts += ["only what is new"] if topic.continues else []
     yield heading(topic.source, topic.target, ", ".join(facts))
     if topic.is_ranged:
         yield line("range", range_of(topic))

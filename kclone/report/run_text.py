@@ -24,11 +24,15 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
         return
     yield from _topics(report, detail)
     cuts = [item for item in report.preflight.findings if item.code == Code.OPEN_TRANSACTION.code]  # near the verdict
-    for finding in (*cuts * (detail == "verbose"), *report.findings):
+    own = (item for item in report.findings if detail != "quiet" or needs_attention(item))
+    for finding in (*cuts * (detail == "verbose"), *own):
         yield from finding_lines(finding, f"{finding.topic}:" if finding.topic else "")
     if report.verification and (detail != "quiet" or not report.verification.ok):
         yield _verify_verdict(report.verification)
-    for topic in report.topics if not report.copy_finished else ():
+    if report.kind == "export":
+        folder = report.preflight.target
+        yield Text(f"The snapshot is in {folder}." if report.snapshot else f"No new snapshot is in {folder}.")
+    for topic in report.topics if not report.copy_finished and report.kind != "export" else ():
         yield Text(f"The target topic {topic.target} {held_by(topic)}.")
     if skipped := report.preflight.skipped:
         yield Text(f"Skipped, for lack of rules: {some_of(skipped)}.")
@@ -63,6 +67,8 @@ def _topics(report: Report, detail: Detail) -> Iterator[Text]:
         if lines or detail != "quiet":
             counts = f"read {topic.read:,}, copied {topic.copied:,}, rejected {topic.rejected:,}"
             counts += f", filtered out {topic.filtered:,}" if topic.filtered else ""
+            counts += f", {plural(topic.tombstones, 'tombstone')} added" if topic.tombstones else ""
+            counts += f", {plural(len(topic.groups), 'group')} set" if topic.groups and report.copy_finished else ""
             yield heading(topic.source, topic.target, counts + coverage.get(topic.source, ""))
             yield from [*lines, *[Text()] * (detail == "verbose")]
 
@@ -81,6 +87,9 @@ def shortfalls(topic: CopiedTopic) -> Iterator[tuple[str, str]]:
     for gap in topic.lost:
         where = f"partition {gap.partition} offsets {gap.start} to {gap.end - 1}"
         yield "error", f"{where} were deleted from the source before they were read; copy a shorter or newer range"
+    if topic.missed_before:
+        by = "the snapshot's export, or the interrupted run before this one"
+        yield "error", f"{plural(topic.missed_before, 'record')} had been left out by {by}; see that run's report"
     if topic.expired:
         yield (
             "error",
@@ -113,6 +122,8 @@ def _verify_verdict(verification: Verification) -> Text:
 def after_leak(report: Report) -> str:
     if not report.verification or not report.verification.clear_data:
         return ""
+    if report.kind == "export" and not report.snapshot:
+        return "The export held clear data, so its files were deleted. Add rules for that, then export again."
     if any(topic.target_state != "removed" for topic in report.topics):
         targets = {topic.source: topic.target for topic in report.topics}
         fields = (f"{targets[item.topic or '']}:{item.path or '**'}" for item in report.verification.clear_data)

@@ -65,6 +65,9 @@ class MemoryCluster:
     def open_transactions(self, name, partitions, wait_seconds=0):
         return {}
 
+    def group_offsets(self, patterns, topics):
+        return {topic: {} for topic in topics}
+
     def denies(self, name, operation):
         return False
 
@@ -79,7 +82,7 @@ class MemoryCluster:
         if not only_check:
             self.topics[name] = Topic([[] for _ in range(partitions)], dict(configs))
 
-    def replace_topic(self, name, partitions, configs):
+    def replace_topic(self, name, partitions, configs, before=None):
         topic = self.topics[name]
         topic.partitions += ([] for _ in range(partitions - len(topic.partitions)))
         topic.starts, topic.configs = dict(enumerate(map(len, topic.partitions))), topic.configs | configs
@@ -127,6 +130,8 @@ class MemoryBatches:
 
 
 class MemorySink:
+    checkpoint_seconds = 1
+
     def __init__(self, cluster, *_):
         self._cluster = cluster
 

@@ -26,7 +26,7 @@ from tests.support.wire import frame, record, to_avro
 
 KCLONE = Path(sys.executable).with_name("kclone")
 # A test in another process may be using the source cluster as its target.
-WRITERS_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-[0-9]+")
+WRITERS_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-([0-9]+|position)")
 USER = record("User", id="long", email="string", phone=(["null", "string"], {"default": None}))
 
 
@@ -244,6 +244,26 @@ class World:
     def run(self, rules=None, *more):
         return self.command("run", *self.flags(rules, *more))
 
+    @property
+    def snapshot(self):
+        return self.folder / "snapshot"
+
+    def export_flags(self, rules=None, *more):
+        flags = self.flags(rules, "--target", "", "--target-registry", "", *more)
+        return flags if "--to" in more else [*flags, "--to", str(self.snapshot)]
+
+    def restore_flags(self, *more, snapshot=None):
+        target = "--target", self.target.address, "--target-registry", self.target.registry
+        return [str(snapshot or self.snapshot), *target, "--format", "json", *map(str, more)]
+
+    def export(self, rules=None, *more):
+        return self.command("export", *self.export_flags(rules, *more))
+
+    def restore(self, *more, snapshot=None):
+        """With no source, rules or secret."""
+        environment = {name: value for name, value in self.environment.items() if name != "KCLONE_SECRET"}
+        return kclone("restore", *self.restore_flags(*more, snapshot=snapshot), environment=environment)
+
     def scan(self, rules=None, *more):
         return self.command(
             "scan", *self.flags(rules, "--format", "text", "--target", "", "--target-registry", "", *more)
@@ -288,7 +308,10 @@ class World:
 
     def start(self, rules=None, *more):
         """A run in a process of its own."""
-        command = [KCLONE, "run", *self.flags(rules, *more)]
+        return self.spawn("run", *self.flags(rules, *more))
+
+    def spawn(self, *arguments):
+        command = [KCLONE, *arguments]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(command, env=os.environ | self.environment, text=True, **pipes)
 

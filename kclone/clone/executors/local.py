@@ -11,10 +11,10 @@ from kclone.clone.executors.remote import serve
 from kclone.clone.progress import ProgressTracker
 from kclone.clone.task import WorkerConfig, run_task
 from kclone.errors import worker_died
-from kclone.io.servers import Servers
+from kclone.io.servers import AnySides
 
 
-def run_locally(config: WorkerConfig, tasks: list[int], tracker: ProgressTracker, servers: Servers) -> None:
+def run_locally(config: WorkerConfig, tasks: list[int], tracker: ProgressTracker, servers: AnySides) -> None:
     if config.workers == 1:
         for task in tasks:
             run_task(config, task, tracker, servers)

@@ -3,15 +3,14 @@
 import itertools
 import math
 
-from kclone.io.kafka.cluster import Cluster
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.interfaces import RecordSource
+from kclone.model.interfaces import RecordSource, Source
 from kclone.model.ranges import Ranges, Scope
 
 
 def resolve_ranges(
-    source: Cluster, reader: RecordSource, topic: str, scope: Scope, is_compacted: bool, findings: Findings
+    source: Source, reader: RecordSource, topic: str, scope: Scope, is_compacted: bool, findings: Findings
 ) -> Ranges:
     count = source.partition_counts[topic]
     partitions = [n for n in range(count) if scope.has_partition(n)]
@@ -45,7 +44,7 @@ def resolve_ranges(
     return ranges
 
 
-def check_transactions(source: Cluster, topic: str, scope: Scope, wait_seconds: float, findings: Findings) -> float:
+def check_transactions(source: Source, topic: str, scope: Scope, wait_seconds: float, findings: Findings) -> float:
     """Call it before resolving the ranges. Gives the largest share of a partition that an open transaction hides."""
     partitions = filter(scope.has_partition, range(source.partition_counts[topic]))
     hidden, largest = source.open_transactions(topic, partitions, wait_seconds), 0.0

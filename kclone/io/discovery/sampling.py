@@ -12,7 +12,8 @@ _BYTES_PER_RECORD = 60_000  # on average; of larger records fewer are taken
 _LEAST_BYTES = 200 * _BYTES_PER_RECORD
 
 
-def take_sample(source: RecordSource, topic: str, ranges: Ranges, size: int) -> Sample:
+def take_sample(source: RecordSource, topic: str, ranges: Ranges, size: int, also: Ranges | None = None) -> Sample:
+    """It `also` takes every record of those ranges."""
     filled = {partition: (start, end) for partition, (start, end) in ranges.items() if start < end}
     per_end, most_bytes = math.ceil(size / 2 / max(1, len(filled))), max(_LEAST_BYTES, size * _BYTES_PER_RECORD)
     sample, last, total_bytes = Sample(), dict.fromkeys(filled, -1), 0
@@ -42,4 +43,8 @@ def take_sample(source: RecordSource, topic: str, ranges: Ranges, size: int) -> 
     width = max(2, len(sample.stored) // len(filled) if is_cut else per_end)
     tails = {n: (max(last[n] + 1, end - width), end) for n, (_, end) in filled.items() if is_cut or taken[n] == per_end}
     take(tails, width, max(most_bytes, total_bytes))
+    taken_places = {stored[:2] for stored in sample.stored}
+    for stored in source.remaining(topic, also) if also else ():
+        if stored.headers is not UNREADABLE_HEADERS and stored[:2] not in taken_places:
+            sample.stored.append(stored)
     return sample

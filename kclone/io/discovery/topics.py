@@ -18,15 +18,19 @@ def _matches(topic: str, patterns: Collection[str]) -> bool:
 
 
 def select_topics(
-    options: TopicOptions, existing: Collection[str], same_cluster: bool, findings: Findings
+    options: TopicOptions, existing: Collection[str], same_cluster: bool, findings: Findings, is_snapshot: bool = False
 ) -> list[str]:
-    ordinary = sorted(topic for topic in existing if not _matches(topic, _INTERNAL))
+    ordinary = sorted(topic for topic in existing if is_snapshot or not _matches(topic, _INTERNAL))
     selected: dict[str, None] = {}
     for pattern in options.topic:
         found = [pattern] if pattern in existing else [topic for topic in ordinary if _matches(topic, [pattern])]
         if not found:
             what = "has no topic" if TOPIC_NAME.fullmatch(pattern) else "has no topic that matches"
-            findings.add(Code.TOPIC_MISSING, f"the source {what} {pattern}", did_you_mean(pattern, ordinary))
+            findings.add(
+                Code.TOPIC_MISSING,
+                f"the {'snapshot' if is_snapshot else 'source'} {what} {pattern}",
+                did_you_mean(pattern, ordinary),
+            )
         selected.update(dict.fromkeys(found))
     topics = [topic for topic in selected if not _matches(topic, options.exclude)]
     if selected and not topics:

@@ -6,6 +6,7 @@ Preflight asks this before a resume, and every run asks it at its end.
 from kclone.errors import KcloneError
 from kclone.io.kafka.cluster import Cluster
 from kclone.model.counts import CopiedTopic
+from kclone.model.interfaces import Source
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import Ranges
 from kclone.model.state import State
@@ -20,7 +21,7 @@ class TopicChanged(KcloneError):
         super().__init__(message, hint)
 
 
-def check_source(planned: TopicPlan, source: Cluster) -> None:
+def check_source(planned: TopicPlan, source: Source) -> None:
     _check_identity(source, planned.source, planned.source_id)
 
 
@@ -34,7 +35,7 @@ def target_bounds(state: State, copied: CopiedTopic, target: Cluster) -> Ranges:
     return target.bounds(copied.target, range(count), committed=False)
 
 
-def _check_identity(cluster: Cluster, topic: str, expected_id: str) -> int:
+def _check_identity(cluster: Cluster | Source, topic: str, expected_id: str) -> int:
     """Gives its number of partitions."""
     found = cluster.identity(topic)
     if found is None:

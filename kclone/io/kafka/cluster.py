@@ -176,6 +176,17 @@ class Cluster:
     def topic_config_values(self, topic: str) -> dict[str, str]:
         return values_of(self.topic_configs(topic))
 
+    def groups(self) -> dict[str, bool]:
+        """The consumer groups that this user may see, and whether each has members."""
+
+        def ask(seconds: float) -> dict[str, bool]:
+            listed = self._result(self.admin.list_consumer_groups(request_timeout=seconds), "list its groups")
+            for error in listed.errors:  # one broker did not answer, so the list is not whole
+                raise self._failure("list its groups", error)
+            return {group.group_id: group.state.name not in ("EMPTY", "DEAD", "UNKNOWN") for group in listed.valid}
+
+        return self._retry(ask)
+
     def request(
         self, action: str, method: Callable[..., Any], items: Any, tolerated: int | None = None, **options: Any
     ) -> list[Any]:

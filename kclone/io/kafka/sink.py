@@ -9,15 +9,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException
 
 from kclone.errors import KcloneError, Reason, Rejected
 from kclone.io.kafka.cluster import java_partition
+from kclone.io.kafka.groups import Commits, as_places
+from kclone.io.kafka.marks import GroupMarks
+from kclone.io.kafka.positions import as_commits, read_document
 from kclone.io.kafka.target import TargetCluster
 from kclone.io.kafka.timeouts import within
 from kclone.io.retries import poll
 from kclone.model.counts import CopiedTopic
-from kclone.model.plan import Destination, TopicPlan
+from kclone.model.plan import Destination, Plan, TopicPlan
+from kclone.model.position import Progress
 from kclone.model.records import Batch
 from kclone.model.state import Checkpoint
 from kclone.model.topic_configs import accepted_timestamps, overwrites_timestamps
@@ -37,24 +41,38 @@ class AtLeastOnceWriter:
 
     is_transactional = False
 
-    def __init__(self, target: TargetCluster, largest_batch: int, name: str, too_large: TooLarge) -> None:
-        self._target, self._too_large = target, too_large
+    def __init__(self, target: TargetCluster, plan: Plan, task: int, too_large: TooLarge) -> None:
+        self._target, self._plan, self._too_large, name = target, plan, too_large, plan.transactional_id(task)
         self._group = target.group(name, target.delivery_seconds)
+        largest_batch = min(destination.largest_batch for destination in plan.destinations.values())
         self._producer = target.producer(largest_batch, name if self.is_transactional else None)
         self._error: KafkaError | None = None
+        self._refusing = ""  # the topic that the error is about
+        self._marks: dict[str, GroupMarks] = {}  # for each topic that has been open
+        self._progress: dict[str, Progress] = {}
+        # Readers see a transaction's records only once it commits.
+        self.checkpoint_seconds = 0.4 if plan.writing.follow and self.is_transactional else 1
 
     def recover(self, in_doubt: Checkpoint | None) -> bool:
         return False  # it never prepares a commit
 
     def open(self, topic: TopicPlan, destination: Destination) -> None:
         self._topic, self._destination = topic, destination
-        self._target.await_metadata(self._producer, topic.target, destination.partitions)
+        if topic.target not in self._marks:
+            self._target.await_metadata(self._producer, topic.target, destination.partitions)
+            self._marks[topic.target] = GroupMarks(topic.groups)
 
     def write(self, batch: Batch, counts: CopiedTopic) -> None:
         """Column by column. Python code runs for each record only in a batch that has an unusual one."""
-        self._counts = counts
-        if batch := counts.reject_from(batch, self._unacceptable(batch)):
-            self._produce(batch)
+        self._counts, name = counts, self._topic.target
+        for piece, partition, groups in self._marks[name].split(counts.reject_from(batch, self._unacceptable(batch))):
+            if piece:
+                self._produce(piece)
+            if groups:  # all that they have consumed is before this offset, and nothing else is
+                self.flush()
+                _, end = self._target.bounds(name, [partition], committed=False)[partition]
+                for group in groups:
+                    counts.groups.setdefault(group, {})[partition] = end
         self._wait(self._producer.poll, 0)
 
     def _unacceptable(self, batch: Batch) -> dict[int, Rejected]:
@@ -117,7 +135,8 @@ class AtLeastOnceWriter:
 
     def _callbacks(self, batch: Batch) -> list[Callable[..., None]]:
         """Only a large record can be refused by itself, so only that needs a callback which knows its place."""
-        small, refused, unplaced = self._destination.largest_batch // 4, self._refused, partial(self._refused, None)
+        refused = partial(self._refused, self._counts)
+        small, unplaced = self._destination.largest_batch // 4, partial(refused, None)
         largest = max(map(len, filter(None, itertools.chain(batch.keys, batch.values))), default=0)
         if largest <= small and not any(batch.headers):
             return [unplaced] * len(batch)
@@ -128,13 +147,14 @@ class AtLeastOnceWriter:
             for partition, offset, _, key, value, headers in batch
         ]
 
-    def _refused(self, place: tuple[int, int] | None, error: KafkaError, _: object) -> None:
+    def _refused(self, counts: CopiedTopic, place: tuple[int, int] | None, error: KafkaError, _: object) -> None:
         """The delivery callback. It is called only for a record that was not written."""
         if place and error.code() in _TOO_LARGE:
             if not self.is_transactional:
-                self._counts.reject(Rejected(Reason.TOO_LARGE), *place)
+                counts.reject(Rejected(Reason.TOO_LARGE), *place)
                 return
-            self._too_large.add((self._topic.source, *place))
+            self._too_large.add((counts.source, *place))
+        self._refusing = self._refusing or counts.target
         self._error = self._error or error
 
     def flush(self) -> None:
@@ -152,10 +172,28 @@ class AtLeastOnceWriter:
         return count
 
     def _failure(self, error: KafkaError, what: str = "") -> KcloneError:
-        return self._target.error_log.explain(what or f"did not take records for {self._topic.target}", error)
+        return self._target.error_log.explain(
+            what or f"did not take records for {self._refusing or self._topic.target}", error
+        )
 
     def commit(self, checkpoint: Checkpoint, prepare: Callable[[Checkpoint], object]) -> None:
-        pass
+        self._group.commit(self._progress_commits(checkpoint))
+
+    def _progress_commits(self, checkpoint: Checkpoint) -> Commits:
+        """For --incremental, whose next run may have no state file."""
+        commits: Commits = {}
+        for item in (checkpoint, *checkpoint.others) if self._plan.writing.is_incremental else ():
+            name, run = item.counts.target, self._plan.run_id
+            if name not in self._progress:  # an earlier attempt may have finished other partitions
+                earlier = read_document(self._group, name, Progress)
+                self._progress[name] = earlier if earlier and earlier.run == run else Progress(run=run)
+            progress = self._progress[name]
+            if item.positions.items() - progress.offsets.items():
+                progress.offsets |= item.positions
+                progress.copied += item.counts.copied
+                progress.missed += item.counts.missed
+                commits |= as_commits(name, progress)
+        return commits
 
     def close(self) -> None:
         self._group.close()
@@ -187,16 +225,23 @@ class TransactionalWriter(AtLeastOnceWriter):
         return self._group.read([topic])[topic][0] == checkpoint.token
 
     def write(self, batch: Batch, counts: CopiedTopic) -> None:
-        if batch and not self._is_open:
-            self._call(lambda _: self._producer.begin_transaction())
-            self._is_open = True
+        if batch:
+            self._begin()
         super().write(batch, counts)
 
+    def _begin(self) -> None:
+        if not self._is_open:
+            self._call(lambda _: self._producer.begin_transaction())
+            self._is_open = True
+
     def commit(self, checkpoint: Checkpoint, prepare: Callable[[Checkpoint], object]) -> None:
-        if self._is_open:
-            checkpoint.token = secrets.randbits(62)
+        if (commits := self._progress_commits(checkpoint)) or self._is_open:
+            self._begin()
+            checkpoint.token, first = secrets.randbits(62), (checkpoint.counts.target, 0)
             prepare(checkpoint)
-            marker = [TopicPartition(checkpoint.counts.target, 0, checkpoint.token)]
+            if self._plan.writing.is_incremental:
+                commits |= as_commits(first[0], self._progress[first[0]])
+            marker = as_places(commits | {first: (checkpoint.token, commits.get(first, (0, ""))[1])})
             self._call(lambda seconds: self._producer.send_offsets_to_transaction(marker, self._member, seconds))
             self._call(self._producer.commit_transaction)
             self._is_open = False

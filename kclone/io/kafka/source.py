@@ -1,11 +1,13 @@
 """The source cluster. It is only read: no commits, no group membership, no topic creation."""
 
 import contextlib
+import fnmatch
 import itertools
 import operator
+import re
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -13,9 +15,11 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from kclone.errors import KcloneError
 from kclone.io.kafka.cluster import Cluster
+from kclone.io.kafka.groups import ConsumerGroup
 from kclone.limits import MAX_RECORD_BYTES
-from kclone.model.interfaces import Batches, RecordSource
-from kclone.model.ranges import OffsetRange, Ranges
+from kclone.model.interfaces import Batches
+from kclone.model.plan import GroupOffsets
+from kclone.model.ranges import ENDLESS, OffsetRange, Ranges
 from kclone.model.records import UNREADABLE_HEADERS, Batch, Headers, StoredRecord
 
 STALL_SECONDS = 120
@@ -24,6 +28,7 @@ _BATCH_RECORDS = 500  # few enough to stay in the processor's cache
 # Kafka 3.6 and 3.7 cancel a read from tiered storage when the fetch's wait is over. A short wait is much faster
 # otherwise, so the wait is raised only when no record has come for three times as long as the next one.
 _FETCH_WAITS_MS = (500, 2000, 5000)
+_OWN_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-.*")
 
 COPY_TUNING = {
     "queued.max.messages.kbytes": 32 << 10,
@@ -36,6 +41,10 @@ SAMPLE_TUNING = COPY_TUNING | {
     "max.partition.fetch.bytes": 64 << 10,
     "queued.min.messages": 1000,
     "fetch.wait.max.ms": 2,  # the next topic's requests queue behind a fetch that waits
+}
+FOLLOW_TUNING = COPY_TUNING | {
+    "queued.min.messages": 10_000,  # a quiet topic's records wait behind these
+    "fetch.wait.max.ms": 500,  # a broker answers as soon as it has a record
 }
 CONSUMER_PROMISES = {
     "enable.auto.commit": False,
@@ -61,12 +70,25 @@ class SourceCluster(Cluster):
     def __init__(self, settings: Mapping[str, Any], side: str = "source") -> None:
         super().__init__(side, settings)
 
-    def reader(self, tuning: Mapping[str, Any], timeout: float = STALL_SECONDS) -> AbstractContextManager[RecordSource]:
+    def reader(
+        self, tuning: Mapping[str, Any], timeout: float = STALL_SECONDS
+    ) -> AbstractContextManager["KafkaSource"]:
         return contextlib.closing(KafkaSource(self, tuning, timeout))
+
+    def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
+        found: dict[str, GroupOffsets] = {topic: {} for topic in topics}
+        places = [(topic, n) for topic in topics for n in range(self.partition_counts[topic])]
+        for name in sorted(self.groups()) if patterns else ():
+            if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns) and not _OWN_GROUP.fullmatch(name):
+                with contextlib.closing(ConsumerGroup(self, name, self.timeout, waits=False)) as group:
+                    for (topic, partition), (offset, _) in group.committed(places).items():
+                        if offset >= 0:
+                            found[topic].setdefault(name, {})[partition] = offset
+        return found
 
 
 class KafkaSource:
-    """One consumer, which reads one topic at a time."""
+    """One consumer. It reads one topic at a time, or follows many."""
 
     def __init__(self, cluster: Cluster, tuning: Mapping[str, Any], timeout: float) -> None:
         self.cluster, self._tuning, self.timeout = cluster, tuning, timeout
@@ -95,6 +117,27 @@ class KafkaSource:
         clipped = {n: (max(first, ranges[n][0]), min(end, ranges[n][1])) for n, (first, end) in bounds.items()}
         return itertools.chain.from_iterable(self.read(topic, clipped))
 
+    def follow(
+        self, ranges: Mapping[str, Ranges], largest_batch: int | None
+    ) -> tuple[Mapping[str, Batches], Iterator[tuple[str, Batch]]]:
+        """Each topic's positions, and the batches of all the topics as they arrive. It never ends."""
+        topics = {name: _Batches(self, name, spans, largest_batch) for name, spans in ranges.items()}
+        self.consumer.assign(
+            [TopicPartition(name, n, at) for name in topics for n, at in topics[name].positions.items()]
+        )
+
+        def arrivals() -> Iterator[tuple[str, Batch]]:
+            first, size = next(iter(topics)), 1
+            while True:
+                by_topic: dict[str, list[Any]] = {first: []}  # so that something is yielded while it waits
+                for name, messages in itertools.groupby(self.consumer.consume(size, 0.02), Message.topic):
+                    by_topic.setdefault(name or first, []).extend(messages)
+                for name, arrived in by_topic.items():
+                    yield name, topics[name].take(arrived)
+                size = min((topics[name].batch_size for name, arrived in by_topic.items() if arrived), default=size)
+
+        return topics, arrivals()
+
     def close(self) -> None:
         self.consumer.close()
 
@@ -108,6 +151,8 @@ class _Batches:
         self.positions = {partition: start for partition, (start, _) in ranges.items()}
         self.lost: list[OffsetRange] = []
         self._largest_batch = min(_BATCH_RECORDS, largest_batch or _BATCH_RECORDS)
+        self.batch_size = min(4, self._largest_batch)  # it grows as far as the records' size allows
+        self._consumer = reader.consumer
 
     @property
     def is_finished(self) -> bool:
@@ -124,30 +169,33 @@ class _Batches:
     def __iter__(self) -> Iterator[Batch]:
         ends, positions = self._ends, self.positions
         self._assign()
-        batch_size, waited = min(4, self._largest_batch), 0.0
+        waited = 0.0
         while ends:
             started = time.monotonic()
             left = sum(end - positions[partition] for partition, end in ends.items())
-            messages: list[Any] = self._consumer.consume(min(batch_size, left), 0.02)  # which waits to fill the batch
-            # Nearly every batch is all records and all in range, which can be seen with no Python loop.
-            batch = _as_batch(list(itertools.filterfalse(Message.error, messages)))
-            latest = dict(zip(batch.partitions, batch.offsets, strict=True))
-            if any(last >= ends.get(n, 0) for n, last in latest.items()):
-                batch = Batch.of(stored for stored in batch if stored.offset < ends.get(stored.partition, 0))
-                latest = dict(zip(batch.partitions, batch.offsets, strict=True))
-            for partition, last in latest.items():
-                positions[partition] = last + 1
-                if last + 1 == ends[partition]:
-                    self.finish(partition)
-            if batch:
-                average = sum(map(len, filter(None, batch.values))) // len(batch) + 1
-                batch_size = max(1, min(self._largest_batch, batch_size * 4, _BATCH_BYTES // average))
-            for item in messages if len(batch) < len(messages) else ():
-                self._look_for_end(item)
+            batch = self.take(self._consumer.consume(min(self.batch_size, left), 0.02))  # which waits to fill the batch
             waited = 0.0 if batch else waited + time.monotonic() - started
             if ends and waited:
                 self._check_stall(waited)
             yield batch
+
+    def take(self, messages: list[Any]) -> Batch:
+        """Nearly every batch is all records and all in range, which can be seen with no Python loop."""
+        ends, batch = self._ends, _as_batch(list(itertools.filterfalse(Message.error, messages)))
+        latest = dict(zip(batch.partitions, batch.offsets, strict=True))
+        if any(last >= ends.get(n, 0) for n, last in latest.items()):
+            batch = Batch.of(stored for stored in batch if stored.offset < ends.get(stored.partition, 0))
+            latest = dict(zip(batch.partitions, batch.offsets, strict=True))
+        for partition, last in latest.items():
+            self.positions[partition] = last + 1
+            if last + 1 == ends[partition]:
+                self.finish(partition)
+        if batch:
+            average = sum(map(len, filter(None, batch.values))) // len(batch) + 1
+            self.batch_size = max(1, min(self._largest_batch, self.batch_size * 4, _BATCH_BYTES // average))
+        for item in messages if len(batch) < len(messages) else ():
+            self._look_for_end(item)
+        return batch
 
     def _check_stall(self, waited: float) -> None:
         if waited > self._timeout:
@@ -177,6 +225,10 @@ class _Batches:
             return
         if offset is not None and offset >= self._ends[partition]:
             self.finish(partition)
+        elif (
+            error is not None and offset is not None and self._ends[partition] == ENDLESS
+        ):  # past any markers at the end
+            self.positions[partition] = max(self.positions[partition], offset)
 
     def _skip_deleted(self, partition: int) -> int:
         position = self.positions[partition]

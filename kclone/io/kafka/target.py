@@ -56,8 +56,8 @@ class TargetCluster(SourceCluster):
         self.delivery_seconds = int(given or 0) / 1000 or DELIVERY_SECONDS
         self.compression = settings.get("compression.type", settings.get("compression.codec", "lz4")).lower()
 
-    def group(self, name: str, timeout: float) -> ConsumerGroup:
-        return ConsumerGroup(self, name, timeout)
+    def group(self, name: str, timeout: float, waits: bool = True) -> ConsumerGroup:
+        return ConsumerGroup(self, name, timeout, waits)
 
     def producer(self, largest_batch: int, transactional_id: str | None) -> Producer:
         # A broker refuses a whole batch that is too large, so a record near the limit must travel alone.
@@ -102,19 +102,29 @@ class TargetCluster(SourceCluster):
         if not only_check:
             self.await_partitions(name, 1)
 
-    def replace_topic(self, name: str, partitions: int, configs: Mapping[str, str]) -> None:
-        """Empties the topic and gives it this shape. It is never deleted, so its consumers carry on."""
+    def add_partitions(self, name: str, partitions: int) -> int:
+        """Gives how many it has then."""
         if self.await_partitions(name, 1) < partitions:
             more = [NewPartitions(name, partitions)]
             self.request(
                 f"add partitions to {name}", AdminClient.create_partitions, more, KafkaError.INVALID_PARTITIONS
             )
-        count = self.await_partitions(name, partitions)
+        return self.await_partitions(name, partitions)
+
+    def replace_topic(
+        self, name: str, partitions: int, configs: Mapping[str, str], before: Mapping[int, int] | None = None
+    ) -> None:
+        """Empties the topic, or deletes only what is `before` those offsets, and gives it this shape.
+
+        The topic itself is never deleted, so its consumers carry on.
+        """
+        count = self.add_partitions(name, partitions)
         current = self.topic_config_values(name)
         changes = dict(configs.items() - current.items())
         # Up to these offsets, not "to the end": a request that arrives late must not delete the new copy.
         bounds = self.bounds(name, range(count), committed=False)
-        ends = [TopicPartition(name, partition, end) for partition, (start, end) in bounds.items() if start < end]
+        cuts = {n: end if before is None else before.get(n, 0) for n, (_, end) in bounds.items()}
+        ends = [TopicPartition(name, n, cut) for n, cut in cuts.items() if bounds[n][0] < cut]
         try:
             if ends and "delete" not in current.get("cleanup.policy", "delete"):  # a broker deletes no record otherwise
                 changes.setdefault("cleanup.policy", current["cleanup.policy"])

@@ -47,7 +47,7 @@ class RegistryReader:
     """
 
     def __init__(self, transport: Transport) -> None:
-        self.transport = transport
+        self.transport, self.address = transport, transport.address
         self._context = "." + transport.address.partition("/contexts/")[2].strip(":").removeprefix(".")
         self._versions: dict[tuple[str, int], Version] = {}
         self._schemas: dict[tuple[int, str], Schema] = {}
@@ -94,10 +94,10 @@ class RegistryReader:
         versions = (self._version(subject, number) for number in self.version_numbers(subject, deleted=True))
         return [Version(subject, found.number, found.id, found.schema, found.number not in live) for found in versions]
 
-    def version(self, planned: PlannedVersion) -> Version:
-        subject, number = planned.subject, planned.number
-        schema = self._version(subject, number).schema if number else self.schema(planned.id, subject)
-        return Version(subject, number, planned.id, schema, planned.deleted)
+    def version(self, planned: PlannedVersion, subject: str) -> Version:
+        own, number = planned.subject, planned.number
+        schema = self._version(own, number).schema if number else self.schema(planned.id, own)
+        return Version(own, number, planned.id, schema, planned.deleted)
 
     def _id_of(self, named: SchemaId, subject: str) -> int | None:
         if isinstance(named, UUID):

@@ -1,5 +1,6 @@
 """The source's schema ids -> the target's."""
 
+from abc import ABC, abstractmethod
 from uuid import UUID
 
 from kclone.io.registry.copier import Registration, SchemaCopier
@@ -12,31 +13,41 @@ from kclone.model.schemas import Schema, SchemaId, Version
 
 def planned_registrations(spec: MaskingSpec, target_topic: str, *parts: Part) -> list[Registration]:
     return [
-        _registration(spec, target_topic, part, version, planned.in_use)
+        registration_of(spec, target_topic, part, version, planned.in_use)
         for part in parts or spec.layout
         for planned, version in zip(spec.layout[part].versions, spec.schemas.versions(part), strict=True)
     ]
 
 
-def _registration(spec: MaskingSpec, target_topic: str, part: Part, version: Version, in_use: bool) -> Registration:
+def registration_of(spec: MaskingSpec, target_topic: str, part: Part, version: Version, in_use: bool) -> Registration:
     subject = target_subject(version, spec.topic, target_topic)
     return Registration(subject, spec.target_schema(part, version), version, in_use)
 
 
-class IdTranslator:
+class Translator(ABC):
+    """A `Translate`, which remembers the ids that it was asked for."""
+
+    def __init__(self) -> None:
+        self.ids: dict[int, int] = {}
+
+    @abstractmethod
+    def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]: ...
+
+
+class IdTranslator(Translator):
     """For one topic. A schema that preflight did not meet is registered when its first record is."""
 
     def __init__(self, spec: MaskingSpec, target_topic: str, source: SchemaStore, copier: SchemaCopier) -> None:
+        super().__init__()
         self._spec, self._target_topic, self._source, self._copier = spec, target_topic, source, copier
-        self.ids: dict[int, int] = {}
 
     def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]:
         spec, find = self._spec, self._copier.find
-        schema = self._source.schema(schema_id, f"{spec.topic}-{part}")
-        versions = (self._source.version(item) for item in spec.layout[part].versions if item.id == schema_id)
+        schema = self._source.schema(schema_id, own := f"{spec.topic}-{part}")
+        versions = (self._source.version(item, own) for item in spec.layout[part].versions if item.id == schema_id)
         # The text must match too: the same id in another context is another schema.
         known = (
-            _registration(spec, self._target_topic, part, v, True) for v in versions if v.schema.text == schema.text
+            registration_of(spec, self._target_topic, part, v, True) for v in versions if v.schema.text == schema.text
         )
         item = next((item for item in known if find(item.subject, item.schema)), None) or self._register(
             part, schema_id
@@ -50,7 +61,7 @@ class IdTranslator:
 
     def _register(self, part: Part, schema_id: int) -> Registration:
         history = [
-            _registration(self._spec, self._target_topic, part, version, version.id == schema_id)
+            registration_of(self._spec, self._target_topic, part, version, version.id == schema_id)
             for version in history_of(self._source, self._spec.topic, part, schema_id)
         ]
         self._copier.copy(history)

@@ -109,9 +109,9 @@ class PayloadMasker:
         elif (frame := self.frames.find(payload, headers)) is None:
             raise Rejected(Reason.UNKNOWN_SCHEMA)
         else:
+            new_id, moved = self._target(frame.id, frame.named)
             if payload is not None and self._state.live:
                 payload = self._editor(frame.id, self.frames.locate(frame, payload)[0])(payload, 0, b"")
-            new_id, moved = self._target(frame.id, frame.named)
             new_header = new_id + (
                 moved[self.frames.locate(frame, b"")[0].label] if moved else frame.framed[frame.id_end :]
             )

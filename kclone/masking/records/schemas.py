@@ -41,7 +41,7 @@ class TopicSchemas:
         for part, known in self._layout.items():
             for planned in known.versions:
                 assert self.store
-                found[part][planned.subject].append(self.store.version(planned))
+                found[part][planned.subject].append(self.store.version(planned, f"{self.topic}-{part}"))
         return found
 
     def versions(self, *parts: Part) -> list[Version]:

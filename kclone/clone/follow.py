@@ -1,0 +1,77 @@
+"""--follow, for as long as one plan holds: copies until a signal comes, or the source gets something new."""
+
+import dataclasses
+import threading
+import time
+from collections.abc import Callable
+
+from kclone.clone.records import RecordCopy
+from kclone.errors import KcloneError, printable
+from kclone.io.discovery.topics import select_topics
+from kclone.io.kafka.source import SourceCluster
+from kclone.io.servers import Servers
+from kclone.model.findings import Findings
+from kclone.model.options import TopicOptions
+from kclone.model.ranges import as_entries
+from kclone.model.state import State
+
+_LOOK_SECONDS = 2
+_LONGEST_PLAN_SECONDS = 86_400  # a new plan also renews the positions, which would expire on a quiet topic
+Lag = dict[str, int]  # by topic, the offsets that are not copied yet
+
+
+@dataclasses.dataclass(frozen=True)
+class Following:
+    topics: TopicOptions
+    on_look: Callable[[Lag], None]
+
+
+def follow(copy: RecordCopy, state: State, servers: Servers, following: Following) -> bool:
+    """Sets the planned ranges to what was read. False if that is not yet all that the source had at the start."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        try:
+            _watch(copy, servers, following, ended)
+        except Exception as error:
+            copy.tracker.fail(printable(error))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        copy.run_tasks()
+    finally:
+        ended.set()
+        watcher.join(_LOOK_SECONDS)
+        is_caught_up = True
+        for index, topic in enumerate(state.planned):
+            reached = copy.tracker.next_offsets(topic.source)
+            is_caught_up &= all(reached[n] >= end for n, (_, end) in topic.spans.items())
+            ranges = {n: (start, reached[n]) for n, (start, _) in topic.spans.items()}
+            state.planned[index] = dataclasses.replace(topic, ranges=as_entries(ranges))
+    return is_caught_up
+
+
+def _watch(copy: RecordCopy, servers: Servers, following: Following, ended: threading.Event) -> None:
+    def selected(counts: dict[str, int]) -> dict[str, int]:
+        return {name: counts[name] for name in select_topics(following.topics, counts, False, Findings())}
+
+    source, known = SourceCluster(servers.endpoints[0].kafka), selected(servers.source.partition_counts)
+    source.timeout, answered = servers.source.timeout, time.monotonic()
+    while not ended.wait(_LOOK_SECONDS):
+        try:
+            now = selected({name: len(topic.partitions) for name, topic in source.metadata().topics.items()})
+        except KcloneError:  # a consumer would wait for ever, so only this can tell that the source is gone
+            if time.monotonic() - answered > source.timeout:
+                raise
+            continue
+        answered = time.monotonic()
+        has_grown = any(count > known.get(name, 0) for name, count in now.items())
+        copy.is_outdated = copy.is_outdated or has_grown or time.time() - copy.plan.made_at > _LONGEST_PLAN_SECONDS
+        lag = {}
+        for topic in copy.plan.topics:
+            reached = copy.tracker.next_offsets(topic.source)
+            ends = source.bounds(topic.source, reached)
+            lag[topic.source] = sum(max(0, end - reached[n]) for n, (_, end) in ends.items())
+        if not ended.is_set():
+            following.on_look(lag)

@@ -1,0 +1,78 @@
+"""Batches to Parquet and back. Only a snapshot's records need this module, whose library is slow to load."""
+
+from collections.abc import Iterator
+
+import pyarrow
+import pyarrow.parquet
+
+from kclone.limits import MAX_DATA_FILE_BYTES
+from kclone.model.records import Batch
+
+_HEADER = pyarrow.struct([("name", pyarrow.string()), ("value", pyarrow.binary())])
+_COLUMNS = pyarrow.schema(
+    [
+        pyarrow.field("partition", pyarrow.int32(), nullable=False),
+        pyarrow.field("offset", pyarrow.int64(), nullable=False),
+        pyarrow.field("timestamp", pyarrow.int64(), nullable=False),
+        ("key", pyarrow.binary()),
+        ("value", pyarrow.binary()),
+        ("headers", pyarrow.list_(_HEADER)),
+    ]
+)
+_ROW_GROUP_BYTES = 2 << 20
+# Arrow's own allocator keeps what it has freed, which would double a worker's memory.
+pyarrow.set_memory_pool(pyarrow.system_memory_pool())
+
+
+class ParquetBuffer:
+    """One data file, built in memory."""
+
+    def __init__(self) -> None:
+        self._stream = pyarrow.BufferOutputStream()
+        self._writer = pyarrow.parquet.ParquetWriter(
+            self._stream,
+            _COLUMNS,
+            compression="zstd",
+            use_dictionary=False,
+            write_statistics=["partition", "offset", "timestamp"],
+        )
+        self._waiting: list[pyarrow.RecordBatch] = []
+        self._waiting_bytes = 0
+
+    @property
+    def size(self) -> int:
+        return int(self._stream.tell())
+
+    def add(self, batch: Batch) -> None:
+        self._waiting.append(pyarrow.record_batch(list(vars(batch).values()), schema=_COLUMNS))
+        self._waiting_bytes += self._waiting[-1].get_total_buffer_size()
+        if self._waiting_bytes > _ROW_GROUP_BYTES:
+            self._write_row_group()
+
+    def _write_row_group(self) -> None:
+        if self._waiting:
+            self._writer.write_table(pyarrow.Table.from_batches(self._waiting))
+        self._waiting, self._waiting_bytes = [], 0
+
+    def finish(self) -> bytes:
+        self._write_row_group()
+        self._writer.close()
+        return bytes(self._stream.getvalue().to_pybytes())
+
+
+def read_batches(content: bytes, most_records: int) -> Iterator[Batch]:
+    """Raises ValueError if it is not a data file."""
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
+        for number in range(file.num_row_groups):
+            if file.schema_arrow != _COLUMNS or file.metadata.row_group(number).total_byte_size > MAX_DATA_FILE_BYTES:
+                raise ValueError
+            for rows in file.read_row_group(number, use_threads=False).to_batches(most_records):
+                batch = Batch(*(column.to_pylist() for column in rows.columns))
+                if any(batch.headers):
+                    batch.headers = [
+                        found and [tuple(item.values()) for item in found] for found in rows[5].to_pylist()
+                    ]
+                yield batch
+    except (pyarrow.ArrowException, OSError):
+        raise ValueError from None

@@ -1,0 +1,28 @@
+"""Tells whether two keys of one topic name the same row, as a sink would see it."""
+
+import contextlib
+from collections.abc import Callable
+
+import msgspec
+
+from kclone.errors import Rejected
+from kclone.masking.formats.framing import read_id
+from kclone.masking.formats.json.envelope import envelope_codec
+from kclone.masking.records.frames import LONG_BYTES
+from kclone.model.layout import Framing, Layout
+from kclone.model.records import Part
+
+
+def key_identity(layout: Layout | None) -> Callable[[bytes], bytes]:
+    """A key's schema may change, or get another id, while its row stays. So the schema does not count."""
+    framing = layout[Part.KEY].framing if layout else Framing.NONE
+
+    def identity(key: bytes) -> bytes:
+        if (framing is Framing.ALL or (framing is Framing.SOME and len(key) != LONG_BYTES)) and (found := read_id(key)):
+            return key[found[1] :]
+        with contextlib.suppress(Rejected, msgspec.DecodeError):
+            if envelope_codec(key):
+                return bytes(msgspec.json.decode(key, type=dict[str, msgspec.Raw])["payload"])
+        return key
+
+    return identity

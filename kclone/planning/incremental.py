@@ -1,0 +1,130 @@
+"""Whether --incremental can carry on from the position that the last run left on the target."""
+
+import hashlib
+import time
+from dataclasses import dataclass, replace
+
+from kclone.io.kafka.positions import SOURCE_PARTITIONS_EACH, Positions
+from kclone.io.servers import Servers
+from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.rules.rule import hash_of
+from kclone.model.codes import Code
+from kclone.model.findings import Findings
+from kclone.model.interfaces import RecordSource
+from kclone.model.options import Options
+from kclone.model.plan import Destination, TopicPlan
+from kclone.model.position import Position
+from kclone.model.ranges import Ranges, as_entries, count_offsets
+from kclone.model.records import Part
+from kclone.model.state import MOST_REPEATS
+from kclone.model.topic_configs import compacts
+
+_LONGEST_GRACE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Continuation:
+    options: Options
+    servers: Servers
+    reader: RecordSource
+    positions: Positions
+    secret_digest: str
+
+    def fingerprints(self, plan: TopicPlan, profile: TopicProfile) -> dict[str, str]:
+        """By what a message calls each. Only this topic's rules count."""
+        masking, keys = self.options.masking, profile.spec.layout[Part.KEY]
+        facts: dict[str, object] = {
+            "the rules": (hash_of(profile.spec.rules), masking.unlisted, masking.keep_unknown_fields, masking.raw),
+            "the secret": self.secret_digest if profile.spec.all_rules else "",
+            "the range or the filters": (self.options.topics.scope(plan.source).written, plan.subset_by),
+            "--partitioning": self.options.writing.partitioning,
+            "the source topic's id": (plan.source, plan.source_id),
+        }
+        if any(stored.key for stored in profile.sample.stored):
+            facts["the keys' format"] = str(keys.plain), keys.window_bytes
+        return {what: hashlib.sha256(repr(fact).encode()).hexdigest()[:12] for what, fact in facts.items()}
+
+    def position(
+        self, plan: TopicPlan, fingerprints: dict[str, str], configs: dict[str, str], findings: Findings
+    ) -> Position | None:
+        """None if the topic is to be copied anew."""
+        target, mode = self.servers.target, self.options.writing.if_exists
+        if plan.target not in target.partition_counts:
+            return None
+        held = target.bounds(plan.target, range(target.partition_counts[plan.target]), committed=False)
+        if not (position := self.positions.read(plan.target)):
+            if mode == "append" and count_offsets(held):
+                findings.add(Code.INCREMENTAL_APPENDS)
+            return None
+        changed = (what for what, now in fingerprints.items() if position.fingerprints.get(what, now) != now)
+        why = (
+            next((f"{what} changed" for what in changed), "")
+            or self._source_change(plan, position, configs)
+            or self._target_change(plan, position, held)
+        )
+        if not why:
+            return position
+        if mode == "replace" or not count_offsets(held):
+            findings.add(Code.INCREMENTAL_CHANGED, f"{why} since the last run, so it is copied anew", severity="note")
+        else:
+            findings.add(Code.INCREMENTAL_CHANGED, f"{why} since the last run")
+        return None
+
+    def new_ranges(self, plan: TopicPlan, position: Position) -> TopicPlan:
+        starts = {n: self._next_offset(plan, position, n) for n in plan.spans}
+        ends = {n: max(end, position.offsets.get(n, 0)) for n, (_, end) in plan.spans.items()}
+        return replace(plan, ranges=as_entries({n: (min(starts[n], end), end) for n, end in ends.items()}))
+
+    def _next_offset(self, plan: TopicPlan, position: Position, partition: int) -> int:
+        return max(position.offsets.get(partition, 0), self.options.topics.scope(plan.source).first_offset)
+
+    def _source_change(self, plan: TopicPlan, position: Position, configs: dict[str, str]) -> str:
+        source, last = self.servers.source, self.options.topics.scope(plan.source).end_offset
+        left: Ranges = {}
+        for n, (first, end) in source.bounds(plan.source, plan.spans).items():
+            left[n] = self._next_offset(plan, position, n), end
+            if left[n][0] < min(first, last):
+                return f"the source's retention has overtaken the position in partition {n}"
+            if position.offsets.get(n, 0) > end:
+                return f"partition {n} of the source has been truncated"
+        # The cleaner removes a tombstone some time after this. The grace is for a nightly job that starts late.
+        kept = int(configs.get("delete.retention.ms", 86_400_000)) / 1000
+        oldest = time.time() - kept - min(kept / 20, _LONGEST_GRACE_SECONDS)
+        if compacts(configs) and position.read_at < oldest:
+            ends = source.offsets_at(plan.source, left, int(oldest * 1000))
+            old = {n: (start, max(start, ends.get(n, end))) for n, (start, end) in left.items()}
+            if sum(map(len, self.reader.read(plan.source, old))) < count_offsets(old):
+                return "the source may have removed tombstones, under its delete.retention.ms,"
+        return ""
+
+    def _target_change(self, plan: TopicPlan, position: Position, held: Ranges) -> str:
+        target, registry = self.servers.target, self.servers.target_registry
+        if position.target_id != (target.identity(plan.target) or ("", 0))[0]:
+            return "the target topic's id changed"
+        if len(held) != len(position.target) and len(held) != self.partitions(plan, position):
+            return "the target topic's number of partitions changed"
+        pairs = [(position.target.get(n, (0, 0)), now) for n, now in held.items()]
+        is_cut = any(first > start for (start, _), (first, _) in pairs) and time.time() < position.expires_at
+        if is_cut or any(end < written for (_, written), (_, end) in pairs):
+            return "records were deleted from the target topic"
+        # Only an interrupted run leaves records, and markers, that its position does not account for.
+        surplus = sum(end - written for (_, written), (_, end) in pairs) - position.copied
+        most = position.tasks * (MOST_REPEATS + position.copied * position.is_transactional)
+        if surplus > most and self.options.writing.if_exists != "append":
+            return "another producer or run wrote to the target topic"
+        subjects = [f"{plan.target}-{part}" for part in (Part.VALUE, Part.KEY)]
+        for schema_id in position.schema_ids if registry else ():
+            if not any(registry and registry.id_of(schema_id, subject) for subject in subjects):
+                return "the target registry has lost schemas"
+        return ""
+
+    def partitions(self, plan: TopicPlan, position: Position) -> int:
+        """The target grows with the source, if it has had the source's partitions so far."""
+        before = len(position.target)
+        follows = position.partitioning == "keep" or position.source_partitions == before
+        return max(before, self.servers.source.partition_counts[plan.source]) if follows else before
+
+
+def check_room(plan: TopicPlan, destination: Destination, findings: Findings) -> None:
+    if len(plan.ranges) > SOURCE_PARTITIONS_EACH * destination.partitions:
+        findings.add(Code.INCREMENTAL_PARTITIONS)

@@ -1,0 +1,34 @@
+"""The checks that only an export or a restore needs."""
+
+from kclone.io.kafka.target import TargetCluster
+from kclone.io.snapshot.folder import MANIFEST, SnapshotFolder
+from kclone.io.snapshot.source import Snapshot
+from kclone.model.codes import Code
+from kclone.model.findings import Findings
+from kclone.model.plan import TopicPlan
+
+
+def check_folder(folder: SnapshotFolder, if_exists: str, findings: Findings) -> None:
+    if folder.size(MANIFEST) is not None and if_exists != "replace":
+        findings.add(Code.SNAPSHOT_EXISTS, f"{folder.address} already holds a snapshot")
+
+
+def stored_plan(snapshot: Snapshot, topic: str, target: str) -> TopicPlan:
+    stored = snapshot.topics[topic]
+    return TopicPlan(
+        topic,
+        target,
+        stored.ranges,
+        source_id=snapshot.manifest.id,
+        unhashed_bytes=stored.unhashed_bytes,
+        layout=stored.layout,
+        keys=stored.keys,
+    )
+
+
+def check_origin(snapshot: Snapshot, target: TargetCluster, topics: list[TopicPlan], findings: Findings) -> None:
+    originals = {topic.source for topic in snapshot.manifest.topics}
+    for topic in topics if snapshot.manifest.source_cluster_id == target.id else ():
+        if topic.target in originals:
+            message = f"the target is the cluster that the snapshot came from, and {topic.target} is a source topic"
+            findings.about(topic.source).add(Code.SAME_TOPIC, message)
