@@ -20,7 +20,7 @@ from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic, Rejections, RuleHits
 from kclone.model.findings import Finding
 from kclone.model.layout import PartLayout, PlannedVersion
-from kclone.model.plan import TopicPlan
+from kclone.model.plan import KeyFacts, TopicPlan
 from kclone.model.report import (
     Failure,
     PlannedField,
@@ -31,9 +31,12 @@ from kclone.model.report import (
     Scan,
     ScannedField,
     ScannedTopic,
+    SnapshotSummary,
     Verification,
     VerifiedTopic,
 )
+from kclone.model.snapshot import Manifest, SnapshotTopic, StoredReference, StoredSchema
+from kclone.model.state import DataFile
 from kclone.report.actions import actions_markdown
 
 DOCS = Path(__file__).parent
@@ -91,7 +94,16 @@ def fields_of(kind):
 
 def report():
     kinds = (Report, Failure, CopiedTopic, RuleHits, Rejections, Finding, Verification, VerifiedTopic, Preflight)
-    kinds += (PlannedTopic, PlannedRule, PlannedField, PartLayout, PlannedVersion, Scan, ScannedTopic, ScannedField)
+    kinds += (PlannedTopic, PlannedRule, PlannedField, PartLayout, PlannedVersion, KeyFacts)
+    kinds += (SnapshotSummary, Scan, ScannedTopic, ScannedField)
+    return json_tables(kinds)
+
+
+def manifest():
+    return json_tables((Manifest, SnapshotTopic, DataFile, StoredSchema, StoredReference))
+
+
+def json_tables(kinds):
     parts = []
     for kind in kinds:
         inherited = fields_of(TopicPlan) if kind is PlannedTopic else ()
@@ -133,7 +145,7 @@ def plugins():
 
 def pages():
     """What each page should hold."""
-    parts = {part.__name__: part for part in (flags, codes, reasons, report, functions, plugins)}
+    parts = {part.__name__: part for part in (flags, codes, reasons, report, manifest, functions, plugins)}
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
     texts = {path: path.read_text() for path in DOCS.glob("*.md")}
     filled = {

@@ -84,6 +84,8 @@ class Reason(Enum):
     INVALID_RESULT = ("the masked value would be invalid under the schema",
         "choose actions that fit the schema's constraints")
     UNLISTED = "it has a field or header that no rule covers", "kclone scan --rules writes the rules to add"
+    UNDECIDED = ("a filter, a link or a when= cannot be decided: its field is unreadable or of another kind",
+        "correct the condition or the producer, or raise --max-rejects")
     KEY_COLLISION = "masking would merge two entries of a map", "use hash for the keys, or another name for into="
     HIDDEN_FIELD = "a masked Protobuf field holds data in an unexpected encoding", "leave out --keep-unknown-fields"
     UNKNOWN_ANY = ("a rule could reach into a Protobuf Any whose type is in neither the schema nor its imports",

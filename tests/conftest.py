@@ -27,11 +27,13 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only what needs no server")
     parser.addoption("--kill-points", type=int, default=2, help="how many seeded moments to kill a run at")
     parser.addoption("--engine-seeds", type=int, default=25, help="how many sets of rules to compare the engines on")
+    parser.addoption("--link-seeds", type=int, default=12, help="how many random graphs of links to try")
     parser.addoption("--canary-seeds", type=int, default=6, help="how many generated schemas to try in each format")
 
 
 def pytest_generate_tests(metafunc):
     options = {"kill_point": "--kill-points", "canary_seed": "--canary-seeds", "engine_seed": "--engine-seeds"}
+    options["link_seed"] = "--link-seeds"
     for name, option in options.items():
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, range(metafunc.config.getoption(option)))

@@ -26,7 +26,7 @@ def _export(job: Job, report: Report, watcher: Watcher) -> None:
         export = Export(run.plan, run.secret, run.state, run.file, servers, watcher)
         manifest = export.write_data(report, functools.partial(write_unfinished, job.report))
         if job.verify:
-            verify_report(report, options, servers.reading(manifest))
+            verify_report(report, options, servers.reading(manifest), run.file)
         if report.verification and not report.verification.ok:
             export.discard(report)
             return

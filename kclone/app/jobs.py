@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from kclone.config.choices import parse_erasure, parse_link, parse_where, read_erasure_list
 from kclone.config.endpoint import endpoint_of
 from kclone.config.inputs import read_rules
 from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
@@ -20,7 +21,7 @@ from kclone.io.state_file import StateFile
 from kclone.maskers.declaration import hmac_sha256
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import hash_of
-from kclone.model.options import CheckOptions, MaskingOptions, Options, TopicOptions, WriteOptions
+from kclone.model.options import CheckOptions, ChoiceOptions, MaskingOptions, Options, TopicOptions, WriteOptions
 from kclone.planning.resuming import RANGE
 
 _SHAPING = (
@@ -43,11 +44,20 @@ def options_of(job: Job) -> Options:
     subset_by = [(topic.strip(), path.strip()) for topic, _, path in pairs]
     rules_file, rules_text = (str(job.rules), read_rules(job.rules)) if job.rules else (None, "")
     return Options(
-        TopicOptions(job.topic, job.exclude, job.prefix, job.renamed, job.scopes(time.time()), subset_by),
+        TopicOptions(job.topic, job.exclude, job.prefix, job.renamed, job.scopes(time.time()), subset_by, job.shares),
         MaskingOptions(rules_file, rules_text, job.unlisted, job.keep_unknown_fields, job.raw),
         WriteOptions(**{name: getattr(job, name) for name in WriteOptions.__annotations__}),
         CheckOptions(**{name: getattr(job, name) for name in CheckOptions.__annotations__}),
+        _choice_options(job),
     )
+
+
+def _choice_options(job: Job) -> ChoiceOptions:
+    links, where = list(map(parse_link, job.link)), [parse_where(text, time.time()) for text in job.where]
+    erasures = [read_erasure_list(*parse_erasure(text)) for text in job.exclude_entities]
+    facts = links, sorted(job.where), [(item.end, sorted(item.rows.values())) for item in erasures]
+    written = hashlib.sha256(repr(facts).encode()).hexdigest() if any(facts) else ""
+    return ChoiceOptions(links, where, erasures, written)
 
 
 def connect(job: Job) -> contextlib.AbstractContextManager[Sides[Any]]:
@@ -88,6 +98,7 @@ def fingerprints_of(job: Job, options: Options, secret_digest: str, servers: Any
     """All that must stay the same for a run to be resumed."""
     flags = {flag_name(name): str(getattr(job, name)) for name in _SHAPING}
     flags["a topic's subset"] = str(sorted((name, str(t["subset"])) for name, t in job.topics.items() if "subset" in t))
+    flags["a link, a filter or an erasure list"] = options.choices.written
     flags["--exactly-once"] = str(job.is_transactional)
     for side, registry in (("source", servers.source_registry), ("target", servers.copier and servers.copier.target)):
         flags[f"--{side}-registry"] = registry.address if registry else ""

@@ -64,7 +64,7 @@ def _copy(job: Job, report: Report, watcher: Watcher, connect: Connect) -> None:
                     what = f"the snapshot's files hold {copied.read:,} records of {copied.source}, and not {records:,}"
                     raise KcloneError(what, "Export a new snapshot.")
             if job.verify:  # under the lock, so that no other run's records are judged or removed
-                verify_report(report, options, servers)
+                verify_report(report, options, servers, run.file)
             if job.on_leak == "remove" and report.verification and report.verification.clear_data:
                 report.error = remove_copies(report.topics, servers.target)
                 if job.is_incremental:

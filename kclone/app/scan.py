@@ -1,6 +1,7 @@
 """`kclone scan`: the source's schemas and a sample -> a rules file."""
 
 import dataclasses
+from collections import defaultdict
 
 from kclone.app.jobs import options_of
 from kclone.config.endpoint import endpoint_of
@@ -12,9 +13,11 @@ from kclone.io.discovery.topics import select_topics
 from kclone.io.kafka.cluster import REQUEST_SECONDS
 from kclone.io.kafka.source import SAMPLE_TUNING
 from kclone.io.servers import connect_to_source
+from kclone.masking.checks.foreign_keys import suggest_links
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.proposals import propose
 from kclone.masking.checks.schemas import check_schemas
+from kclone.masking.checks.unlisted_field import UnlistedField
 from kclone.model.findings import Findings
 from kclone.model.interfaces import SchemaStore, Source
 from kclone.model.options import Options
@@ -35,8 +38,12 @@ def scan_source(options: Options, source: Source, registry: SchemaStore | None) 
             profile = profile_topic(take_sample(reader, topic, ranges, options.checks.sample), registry, topic, masking)
             check_schemas(profile, False, findings.about(topic))
             topics[profile] = ScannedTopic(topic, profile.formats, len(profile.sample.stored))
+    fields: dict[str, list[UnlistedField]] = defaultdict(list)
     for item in propose(list(topics)):
+        fields[item.profile.spec.topic].append(item.gap)
         topics[item.profile].fields.append(
             ScannedField(item.gap.path, item.action, item.remark, item.needs_review, item.confidence)
         )
-    return Scan(topics=list(topics.values()), findings=findings.all, adds_to=masking.rules_file)
+    return Scan(
+        topics=list(topics.values()), findings=findings.all, adds_to=masking.rules_file, links=suggest_links(fields)
+    )

@@ -10,10 +10,11 @@ from typing import Literal
 
 from kclone.app.jobs import state_file_of
 from kclone.app.preflight import plan_job
+from kclone.clone.choose import choose
 from kclone.clone.records import starting_state
 from kclone.clone.watcher import Stopped, Watcher
 from kclone.config.job import Job
-from kclone.errors import UsageError, printable
+from kclone.errors import KcloneError, UsageError, printable
 from kclone.io.servers import AnySides
 from kclone.io.snapshot.manifest import SnapshotDamaged
 from kclone.io.state_file import StateFile
@@ -83,7 +84,13 @@ def planned_run(
             report.status, report.exit_code = "blocked", 3
             yield None
             return
-        saved, salt = file.load(), None if secret else planned.secret
-        state = starting_state(planned.plan, saved, job.resumes, report.started, salt, planned.fingerprints)
-        state.skipped = planned.result.skipped
-        yield PlannedRun(planned.plan, planned.secret, state, file, len(saved.units) if saved else 0)
+        plan, saved, salt = planned.plan, file.load(), None if secret else planned.secret
+        if saved and job.resumes:
+            entities = saved.entities
+            if plan.choices.order and not file.verdicts(plan.choices.id).path.exists():
+                raise KcloneError("the interrupted run's chosen offsets are gone", "Start again without --resume.")
+        else:
+            plan, entities = choose(plan, planned.erased, servers, file, watcher)
+        state = starting_state(plan, saved, job.resumes, report.started, salt, planned.fingerprints)
+        state.skipped, state.choices, state.entities = planned.result.skipped, plan.choices, entities
+        yield PlannedRun(plan, planned.secret, state, file, len(saved.units) if saved else 0)

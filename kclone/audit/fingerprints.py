@@ -49,7 +49,7 @@ def expectation(leaves: list[Leaf]) -> Expectation:
 def _changes(rule: Rule, leaf: Leaf) -> bool:
     """Some values are their own result: empty text under blank, text with nothing to scrub, zero under noise."""
     value = leaf.value
-    if not value or (isinstance(value, bytes) and not value.strip(b"\0\2")):
+    if not value or rule.fixed_days == 0 or (isinstance(value, bytes) and not value.strip(b"\0\2")):
         return False
     if rule.exceptions and isinstance(value, bytes):  # a date or decimal that the decoder leaves encoded
         return False

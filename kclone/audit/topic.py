@@ -13,6 +13,7 @@ from kclone.audit.problems import LeakOrigins, adopt
 from kclone.audit.unmasked import UnmaskedData
 from kclone.audit.workers import Examiners
 from kclone.errors import Rejected
+from kclone.io.choosing.verdicts import Verdicts
 from kclone.io.kafka.cluster import java_partition
 from kclone.io.servers import ReadableSides
 from kclone.io.snapshot.source import Snapshot
@@ -21,13 +22,14 @@ from kclone.masking.pii.originals import keyed_hash
 from kclone.masking.records.decoding import RecordDecoder
 from kclone.masking.records.filters import RecordFilter
 from kclone.masking.rules.leaves import Outcome
+from kclone.model.choices import IS_COPIED
 from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Findings, Position
 from kclone.model.interfaces import RecordSource
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import as_ranges
-from kclone.model.records import UNREADABLE_HEADERS, Batch, StoredRecord, size_of
+from kclone.model.records import UNREADABLE_HEADERS, Batch, StoredRecord, shifted, size_of
 from kclone.model.report import VerifiedTopic
 from kclone.model.topic_configs import compacts, overwrites_timestamps
 
@@ -63,6 +65,7 @@ class TopicCheck:
         self._planned, self._copied, self._may_repeat = planned, copied, may_repeat
         self._problems, self._origins = problems.about(planned.source), origins
         self._examiners = examiners
+        self._shift = examiners.local.spec(planned.source).timestamp_shift
         self._partitions = servers.source.partition_counts.get(planned.source, 1), len(copied.target_ranges)
         self._source_is_as_java, self._misplaced = True, Findings()
         self.unmasked = UnmaskedData()
@@ -92,9 +95,11 @@ class TopicCheck:
     def _identity(self, stored: StoredRecord, content: int) -> int:
         return content ^ stored.partition if self._planned.partitioning == "keep" else content
 
-    def read_source(self, reader: RecordSource, leaks: LeakFinder) -> None:
+    def read_source(self, reader: RecordSource, leaks: LeakFinder, verdicts: Verdicts | None) -> None:
         topic = self._planned.source
-        for batch, examined in self._examiners.examine(Examiner.originals, topic, _batched(self._originals(reader))):
+        for batch, examined in self._examiners.examine(
+            Examiner.originals, topic, _batched(self._originals(reader, verdicts))
+        ):
             leaks.learn(topic, examined.originals)
             if len(self.masked_texts) < _MASKED_TEXTS:
                 self.masked_texts |= examined.masked_texts
@@ -111,7 +116,7 @@ class TopicCheck:
     def _key(self, stored: StoredRecord) -> int:
         return keyed_hash(f"{stored.partition}{stored.key!r}") if self._is_compacted else 0
 
-    def _originals(self, reader: RecordSource) -> Iterator[StoredRecord]:
+    def _originals(self, reader: RecordSource, verdicts: Verdicts | None) -> Iterator[StoredRecord]:
         """The source's records that should have a copy, and are to be compared with it."""
         rejected = {(place.partition, place.offset) for group in self._copied.rejections for place in group.positions}
         chosen = RecordFilter(self._planned, self._examiners.local.spec(self._planned.source))
@@ -120,12 +125,17 @@ class TopicCheck:
             if self._source_is_as_java and stored.key:
                 self._source_is_as_java = self._is_as_java(stored.key, stored.partition, self._partitions[0])
             try:
-                if stored[:2] in rejected or (chosen.is_active and not chosen.wants(stored)):
+                is_wanted = (
+                    IS_COPIED[verdicts.on(*stored[:2])] if verdicts else not chosen.is_active or chosen.wants(stored)
+                )
+                if stored[:2] in rejected or not is_wanted:
                     continue
             except Rejected:
                 continue
             if self._is_compacted:
                 self._database.execute("REPLACE INTO latest VALUES (?, ?)", (self._key(stored), stored.offset))
+            if self._shift:
+                stored = stored._replace(timestamp=shifted(stored.timestamp, self._shift))
             if self._is_sampled(self._time(stored)):
                 yield stored
 

@@ -2,11 +2,15 @@
 
 import contextlib
 import functools
+import tempfile
+from pathlib import Path
 
+from kclone.audit.choices import verify_choices
 from kclone.audit.examiner import CopiedAs, Examiner
 from kclone.audit.problems import LeakOrigins, printable_findings
 from kclone.audit.topic import TopicCheck
 from kclone.audit.workers import Examiners
+from kclone.io.choosing.verdicts import VerdictFile, Verdicts
 from kclone.io.cores import usable_cores
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
@@ -14,6 +18,7 @@ from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import ReadableSides
 from kclone.masking.formats.inference import names_in, printable_path
 from kclone.masking.pii.leaks import LeakFinder
+from kclone.model.choices import ErasureList
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import CheckOptions, MaskingOptions
@@ -24,12 +29,21 @@ _TIMEOUT_SECONDS = 300  # longer than a crashed run's transaction stays open
 
 
 def verify_copy(
-    report: Report, plan: Preflight, masking: MaskingOptions, options: CheckOptions, servers: ReadableSides
+    report: Report,
+    plan: Preflight,
+    masking: MaskingOptions,
+    options: CheckOptions,
+    lists: list[ErasureList],
+    chosen: VerdictFile,
+    servers: ReadableSides,
 ) -> Verification:
-    """Judges the copy by the plan in its report."""
+    """Judges the copy by the plan in its report. `lists` are those of the plan's erasures."""
     problems, warnings, origins = Findings(), Findings(), LeakOrigins()
     may_repeat, registry = report.attempts > 1 and not report.exactly_once, servers.source_registry
     with contextlib.ExitStack() as stack:
+        if not chosen.path.exists():
+            chosen = VerdictFile(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "chosen")
+        links, erasures = verify_choices(report, plan, lists, chosen, servers, problems)
         leaks = stack.enter_context(contextlib.closing(LeakFinder()))
         source, target = (
             stack.enter_context(side.reader(COPY_TUNING, _TIMEOUT_SECONDS)) for side in (servers.source, servers.target)
@@ -50,8 +64,12 @@ def verify_copy(
             check = TopicCheck(planned, copied, workers, servers, options.verify_records, may_repeat, problems, origins)
             checks[planned.source] = stack.enter_context(contextlib.closing(check))
             paths = (item.path for items in (planned.fields, planned.rules) for item in items)
-            declared[planned.source] = names_in(paths)
-            check.read_source(source, leaks)
+            ends = (end for item in plan.choices.links for end in item.child.paths)
+            declared[planned.source] = names_in([*paths, *ends])
+            is_chosen = planned.source in plan.choices.order
+            check.read_source(
+                source, leaks, Verdicts(functools.partial(chosen.chunk, planned.source)) if is_chosen else None
+            )
         workers.ask_all(Examiner.search_for, leaks.sieve)
         for topic, check in checks.items():
             check.read_target(target, leaks)
@@ -78,7 +96,9 @@ def verify_copy(
         item.severity, item.accepted = "warning", options.accepts(item.code, item.topic, [item.path])
     found += [item for item in doubts if options.strict and not item.accepted]
     doubts = [item for item in doubts if not options.strict or item.accepted]
-    return Verification(not found, [check.result for check in checks.values()], leaks.originals, found, doubts)
+    return Verification(
+        not found, [check.result for check in checks.values()], leaks.originals, found, doubts, links, erasures
+    )
 
 
 def _worker_count(report: Report, options: CheckOptions) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kclone.cli import demo, maskers, preflight, rules, run, scan, verify
+from kclone.cli import demo, maskers, offline, preflight, rules, run, scan, verify
 from kclone.cli.options import SectionedCommand
 from kclone.clone.watcher import Stopped
 from kclone.errors import printable
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 for command in (scan.scan, preflight.preflight, run.run, run.export, run.restore, verify.verify):
     app.command(cls=SectionedCommand)(command)
+app.command("try", cls=SectionedCommand)(offline.try_rules)
+app.command(cls=SectionedCommand)(offline.pseudonym)
 for command in (rules.rules, maskers.maskers, demo.demo):
     app.command()(command)
 

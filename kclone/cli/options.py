@@ -54,6 +54,7 @@ def _parameter(name: str, kind: Any, help: str, metavar: str, *short: str, hidde
 def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
     facts, default = field.metadata, field.default
     kind: Any = {bool: bool, tuple: list[str]}.get(type(default), int if "least" in facts else str)
+    kind = list[str] if facts.get("repeats") else kind
     described = facts["help"] + (f"  [default: {default}]" if default else "")
     metavar = facts["metavar"] or "|".join(facts.get("choices", ()))
     return _parameter(field.name, kind, described, metavar, *facts.get("short", ()), hidden=hidden)

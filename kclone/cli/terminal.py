@@ -91,6 +91,9 @@ class TerminalWatcher(Watcher):
                 show([preflight_verdict(result), *[Text()] * result.ok])
         self._started = time.monotonic()
 
+    def restart_clock(self) -> None:
+        self._started = time.monotonic()
+
     def confirms(self, result: Preflight) -> bool:
         if not sys.stdin.isatty():
             return super().confirms(result)

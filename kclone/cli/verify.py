@@ -15,6 +15,8 @@ _SIDES = ("source", "source_registry", "source_config", "target", "target_regist
 @takes_job(
     *_SIDES,
     "rules",
+    "exclude_entities",
+    "state_dir",
     "strict",
     "accept",
     "verify_records",

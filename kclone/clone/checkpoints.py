@@ -32,13 +32,23 @@ class Save(msgspec.Struct, tag=True):
     is_committed: bool
 
 
+class AskVerdicts(msgspec.Struct, tag=True):
+    """For a chunk of the chosen offsets. Workers may be on other machines, so they do not read that file."""
+
+    task: int
+    topic: str
+    partition: int
+    chunk: int
+
+
 class Reply(msgspec.Struct, tag=True):
     attempt: int
     task: CopyTask
     goes_on: bool
+    verdicts: bytes = b""
 
 
-Request = Begin | Recover | Save
+Request = Begin | Recover | Save | AskVerdicts
 CheckpointStore = Callable[[Request], Reply]
 
 
@@ -55,6 +65,9 @@ class Attempt:
         self._number = begun.attempt
         reply = self._store(Recover(self._task, self._number, self._sink.recover(begun.task.in_doubt)))
         return reply.task.remaining if reply.goes_on else {}
+
+    def verdicts(self, topic: str, partition: int, chunk: int) -> bytes:
+        return self._store(AskVerdicts(self._task, topic, partition, chunk)).verdicts
 
     def commit(self, checkpoint: Checkpoint) -> bool:
         """Says whether to go on."""

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 
 from kclone.clone.checkpoints import Attempt
 from kclone.clone.rate_limit import RateLimiter
-from kclone.errors import KcloneError, Rejected
+from kclone.errors import KcloneError, Reason, Rejected
+from kclone.io.choosing.verdicts import Verdicts
 from kclone.io.registry.translation import Translator
-from kclone.masking.kernel.engine import engine
+from kclone.masking.kernel.batches import in_batches
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
 from kclone.masking.records.filters import RecordFilter
@@ -17,6 +18,7 @@ from kclone.masking.records.payloads import Translate, same_id
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.rule import Rule
+from kclone.model.choices import IS_COPIED, Verdict
 from kclone.model.counts import CopiedTopic, RuleHits
 from kclone.model.interfaces import Batches, RecordSink
 from kclone.model.plan import Plan, TopicPlan
@@ -34,12 +36,7 @@ def new_counts(topic: TopicPlan, rules: tuple[Rule, ...]) -> CopiedTopic:
 
 
 def batch_masker(spec: MaskingSpec, secret: bytes, translate: Translate = same_id) -> BatchMasker:
-    records = masker_for(spec, secret, translate)
-    if engine() == "python":
-        return BatchMasker(records)
-    from kclone.masking.kernel.masker import KernelMasker  # it loads only where the kernel was built
-
-    return KernelMasker(records, secret)
+    return in_batches(masker_for(spec, secret, translate), secret)
 
 
 class Unchecked(KcloneError):
@@ -55,9 +52,10 @@ class TopicCopy:
         secret: bytes,
         translator: Translator | None,
         sink: RecordSink,
+        verdicts: Verdicts | None,
     ) -> None:
         self._plan, self._topic, self._spec, self._translator, self._sink = plan, topic, spec, translator, sink
-        self._filter = RecordFilter(topic, spec)
+        self._filter, self._verdicts = RecordFilter(topic, spec), verdicts
         self._masker = batch_masker(spec, secret, self._translate if translator else same_id)
         self.counts = new_counts(topic, spec.rules)  # since the last checkpoint
         self._hits: Counter[int] = Counter()
@@ -95,6 +93,15 @@ class TopicCopy:
 
     def _wanted(self, batch: Batch) -> tuple[Batch, dict[int, Rejected]]:
         """Also gives the records for which the filter cannot decide."""
+        if self._verdicts:
+            verdicts = self._verdicts.on_batch(batch)
+            self.counts.entities += verdicts.count(Verdict.LATEST)
+            unsure = (
+                [n for n, it in enumerate(verdicts) if it == Verdict.UNDECIDED] if Verdict.UNDECIDED in verdicts else []
+            )
+            return batch.only([*map(IS_COPIED.__getitem__, verdicts)]), dict.fromkeys(
+                unsure, Rejected(Reason.UNDECIDED)
+            )
         left_out, undecided = set(), {}
         for index, stored in enumerate(batch) if self._filter.is_active else ():
             try:

@@ -4,8 +4,9 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from kclone.clone.checkpoints import Begin, Recover, Reply, Request
+from kclone.clone.checkpoints import AskVerdicts, Begin, Recover, Reply, Request
 from kclone.errors import KcloneError
+from kclone.io.choosing.verdicts import VerdictFile
 from kclone.model.ranges import Ranges, count_offsets
 from kclone.model.state import Checkpoint, CopyTask, Exported, State
 
@@ -20,7 +21,9 @@ class ProgressTracker:
         max_rejects: int | None,
         is_stopped: Callable[[], bool],
         on_progress: Callable[[str, int, int, int], None],
+        verdicts: VerdictFile | None = None,
     ) -> None:
+        self._verdicts = verdicts
         self._state, self._save, self._max_rejects = state, save, max_rejects
         self._is_stopped, self._on_progress = is_stopped, on_progress
         self._topics = {topic.source: topic for topic in state.copied}
@@ -45,6 +48,9 @@ class ProgressTracker:
         return not (self.failure or self.held_back or self._is_stopped())
 
     def __call__(self, request: Request) -> Reply:
+        if isinstance(request, AskVerdicts):
+            assert self._verdicts
+            return Reply(0, CopyTask({}), True, self._verdicts.chunk(request.topic, request.partition, request.chunk))
         with self._lock:
             task = self._state.units[request.task]
             if isinstance(request, Begin):

@@ -33,6 +33,7 @@ class RecordCopy:
             plan.writing.max_rejects,
             lambda: bool(watcher.signal) or self.is_outdated,
             (lambda *_: None) if plan.writing.follow else watcher.progressed,
+            file.verdicts(plan.choices.id),
         )
 
     def run(self) -> None:
@@ -49,6 +50,8 @@ class RecordCopy:
             state.clean_stops += 1
             self._file.save(state)
             raise Stopped(self._watcher.signal)
+        for copied in state.copied:
+            copied.superseded = state.entities.get(copied.source, 0) - copied.entities
 
     def run_tasks(self) -> bool:
         """False if they were told to stop."""
@@ -82,6 +85,7 @@ def starting_state(
         planned=list(plan.topics),
         copied=counts,
         units=split(plan.topics, plan.workers),
+        days_to_now=plan.masking.days_to_now,
     )
 
 

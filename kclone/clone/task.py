@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from kclone.clone.checkpoints import Attempt, CheckpointStore
 from kclone.clone.copy import CopyLoop, TopicCopy
 from kclone.clone.rate_limit import RateLimiter
+from kclone.io.choosing.verdicts import Verdicts
 from kclone.io.kafka.sink import TooLarge, TransactionAborted
 from kclone.io.kafka.source import COPY_TUNING, FOLLOW_TUNING, SourceCluster
 from kclone.io.registry.translation import IdTranslator, Translator
@@ -73,7 +74,7 @@ def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, serv
                 attempt = Attempt(checkpoints, task, sink)
                 if remaining := attempt.recover():
                     loop = CopyLoop(sink, attempt, limiter, plan.writing.max_rejects)
-                    new_copy = functools.partial(_topic_copy, config, servers, sink)
+                    new_copy = functools.partial(_topic_copy, config, servers, sink, attempt)
                     (_follow if plan.writing.follow else _copy)(servers.source, remaining, limiter, loop, new_copy)
             return
         except TransactionAborted:
@@ -100,11 +101,12 @@ def _follow(
         loop.run({name: new_copy(name) for name in work}, *reader.follow(work, limiter.largest_batch))
 
 
-def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, name: str) -> TopicCopy:
+def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, attempt: Attempt, name: str) -> TopicCopy:
     plan, registry = config.plan, servers.source_registry
     topic = next(topic for topic in plan.topics if topic.source == name)
     spec = spec_for(name, topic.layout, registry, plan.masking)
     translator: Translator | None = sink if isinstance(sink, Translator) else None
     if registry and servers.copier:
         translator = IdTranslator(spec, topic.target, registry, servers.copier)
-    return TopicCopy(plan, topic, spec, config.secret, translator, sink)
+    verdicts = Verdicts(functools.partial(attempt.verdicts, name)) if name in plan.choices.order else None
+    return TopicCopy(plan, topic, spec, config.secret, translator, sink, verdicts)

@@ -27,5 +27,8 @@ class Watcher:
     def progressed(self, topic: str, offsets_done: int, offsets: int, records_read: int) -> None:
         pass
 
+    def restart_clock(self) -> None:
+        pass
+
     def followed(self, records_copied: int, lag: int) -> None:
         pass

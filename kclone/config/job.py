@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from kclone.config.jobfile import read_job_file
-from kclone.config.scope import SCOPE_KEYS, parse_scope
+from kclone.config.scope import SCOPE_KEYS, parse_scope, parse_shares
 from kclone.config.values import convert
 from kclone.errors import UsageError, did_you_mean
 from kclone.model.codes import ACCEPTABLE
@@ -62,13 +62,30 @@ class Job:
     )
     keep_unknown_fields: bool = _flag(False, "Copy Protobuf fields that the schema does not declare.")
 
+    schema: tuple[str, ...] = _flag(
+        (),
+        "The schema of values that have no registry: .avsc, .json, .proto#Message or .desc. TOPIC:@key= is for keys.",
+        "TOPIC=FILE",
+    )
+
     since: str = _flag("", "From this time: 24h, 7d, a date or ISO 8601. UTC unless it says otherwise.", "TIME")
     until: str = _flag("", "Up to this time, and not including it.", "TIME")
     last: int | None = _flag(None, "The last N records of each partition.", "N", least=1)
     offsets: str = _flag("", "From offset A up to B, and not including it.", "A:B")
     partitions: str = _flag("", "Only these, as in 0,2,4-7.", "LIST", joins=True)
-    subset: str = _flag("", "This share of the entities, the same in every topic and run, as in 5%.", "SHARE")
+    subset: str = _flag(
+        "",
+        "This share of a topic's entities, as in customers=5%; linked children follow. With no topic, of every topic.",
+        "[TOPIC=]SHARE",
+        joins=True,
+        repeats=True,
+    )
     subset_by: tuple[str, ...] = _flag((), "The field that names the entity, if the key does not.", "TOPIC:PATH")
+    link: tuple[str, ...] = _flag(
+        (), "A foreign key: a child is copied only with its parent.", "CHILD:PATH=PARENT:PATH"
+    )
+    where: tuple[str, ...] = _flag((), "Only records that meet it, as in customers:country=DE.", "TOPIC:CONDITION")
+    exclude_entities: tuple[str, ...] = _flag((), "Leave out the ids in this file, one to a line.", "TOPIC:PATH=FILE")
     # By topic name or glob, a range that takes the place of the one above, and perhaps a subset of its own.
     topics: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
@@ -132,7 +149,9 @@ class Job:
                 f"--accept {code} is not a warning's code",
                 did_you_mean(code, ACCEPTABLE, "See docs/troubleshooting.md."),
             )
-        shares = [scope.percent for scope in self.scopes(time.time()).values()]
+        shares = [*self.shares.values(), *(scope.percent for scope in self.scopes(time.time()).values())]
+        if self.raw and (self.link or self.where or self.exclude_entities):
+            raise UsageError("--raw reads no field, so it cannot follow links or filter", "Give --no-masking.")
         if self.subset_by and (self.raw or min(shares) == 100):
             raise UsageError("--subset-by needs --subset, and cannot be combined with --raw")
         if not TOPIC_NAME.fullmatch(f"{self.prefix}x"):
@@ -150,11 +169,19 @@ class Job:
             for key in table.keys() - set(SCOPE_KEYS):
                 raise UsageError(f"the table of {name} has the unknown key {key}", did_you_mean(key, SCOPE_KEYS))
             given = {key: convert(FLAGS[key], value, f"{key} of {name}", in_table=True) for key, value in table.items()}
+            if "=" in given.get("subset", ""):
+                raise UsageError(f"the subset in the table of {name} takes only a share, as in 5%")
             scopes[name] = parse_scope({"subset": self.subset, **given}, now)
         return scopes | {"*": scopes.get("*", whole_job)}
 
     def scope(self, topic: str, now: float) -> Scope | None:
         return for_topic(self.scopes(now), topic)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Those that are given for a topic or glob, in --subset or in a table."""
+        own = {name: parse_shares(table["subset"])[""] for name, table in self.topics.items() if table.get("subset")}
+        return own | {name: share for name, share in parse_shares(self.subset).items() if name}
 
     @property
     def detail(self) -> Literal["quiet", "normal", "verbose"]:
@@ -181,7 +208,7 @@ FLAGS = {field.name: field for field in dataclasses.fields(Job) if field.metadat
 # What shapes a snapshot when it is written, and so cannot change a restore.
 EXPORT_ONLY = (
     *("rules", "secret_file", "no_masking", "raw", "unlisted", "keep_unknown_fields", *SCOPE_KEYS, "subset_by"),
-    *("preview", "allow_unused_rules", "on_leak"),
+    *("schema", "link", "where", "exclude_entities", "preview", "allow_unused_rules", "on_leak"),
 )
 
 

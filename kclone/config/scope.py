@@ -13,19 +13,19 @@ _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 6
 
 
 def parse_scope(given: Mapping[str, Any], now: float) -> Scope:
-    since, until = (_time(flag, given[flag], now) if given.get(flag) else None for flag in ("since", "until"))
+    since, until = (parse_time(flag, given[flag], now) if given.get(flag) else None for flag in ("since", "until"))
     if since is not None and until is not None and since >= until:
         raise UsageError("--since is not before --until", "Swap them.")
     first, end = _offsets(given["offsets"]) if given.get("offsets") else (0, 2**63)
     partitions = _partitions(given["partitions"]) if given.get("partitions") else None
-    percent = _percent(given.get("subset") or "100%")
+    percent = parse_shares(given.get("subset") or "").get("", 100.0)
     written = repr(
         [*(str(given.get(key) or "") for key in ("since", "until", "last")), first, end, partitions, percent]
     )
     return Scope(since, until, given.get("last"), first, end, partitions, percent, written)
 
 
-def _time(flag: str, written: object, now: float) -> int:
+def parse_time(flag: str, written: object, now: float) -> int:
     text = str(written).strip()
     if ago := re.fullmatch(r"-?([0-9]{1,9}(?:\.[0-9]+)?)\s*([A-Za-z]+)(?:\s+ago)?", text):
         if ago[2] == "M":
@@ -62,8 +62,16 @@ def _partitions(text: object) -> tuple[range, ...]:
     return spans
 
 
+def parse_shares(text: object) -> dict[str, float]:
+    """By topic name or glob. A share for all topics is under the empty name."""
+    items = (item.rpartition("=") for item in re.split(r"(?<=%)\s*,", str(text)) if item.strip())
+    return {topic.strip(): _percent(share) for topic, _, share in items}
+
+
 def _percent(text: object) -> float:
     match = re.fullmatch(r"\s*([0-9]{0,3}\.?[0-9]+)\s*%\s*", str(text))
     if not match or not 0 < float(match[1]) <= 100:
-        raise UsageError(f"--subset {text} is not a share", "Write it with its percent sign, as in 5% or 0.5%.")
+        raise UsageError(
+            f"--subset {text} is not a share", "Write it with its percent sign, as in 5%, 0.5% or customers=5%."
+        )
     return float(match[1])

@@ -30,6 +30,9 @@ def convert(
         return expand(str(os.fspath(item) if isinstance(item, os.PathLike) else item)).strip()
 
     def typed(text: str) -> Any:
+        if "=FILE" in facts["metavar"] and text.partition("=")[2].strip():
+            name, _, file = text.partition("=")
+            return f"{name}={folder / Path(file.strip()).expanduser()}"
         if facts["metavar"] == "DIR|URL" and text and "://" not in text:
             return str(folder / Path(text).expanduser())
         return (folder / Path(text).expanduser() if text else None) if facts["metavar"] in ("FILE", "DIR") else text

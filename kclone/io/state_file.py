@@ -1,6 +1,7 @@
 """Keeps a run's state in a private file until the run has ended. The file holds the salt, but no secret or record."""
 
 import contextlib
+import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ import filelock
 import msgspec
 
 from kclone.errors import KcloneError, UsageError
+from kclone.io.choosing.verdicts import VerdictFile
 from kclone.model.state import STATE_VERSION, State
 
 
@@ -59,6 +61,15 @@ class StateFile:
             raise KcloneError(
                 f"cannot write {self.path}: {error.strerror}", "Check that folder's space, then resume."
             ) from None
+
+    def verdicts(self, choice_id: str) -> VerdictFile:
+        """It stays after the run, for `kclone verify`, which does not know the job's id."""
+        found = self.path.parent.glob(f"*-{glob.escape(choice_id)}.chosen")
+        return VerdictFile(next(found, self.path.with_name(f"{self.job_id}-{choice_id}.chosen")))
+
+    def forget_verdicts(self) -> None:
+        for path in self.path.parent.glob(f"{self.job_id}-*.chosen"):
+            path.unlink()
 
     def delete(self) -> None:
         self.path.unlink()

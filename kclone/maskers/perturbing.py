@@ -8,17 +8,39 @@ import re
 import sys
 from decimal import Decimal
 
-from kclone.maskers.declaration import Mask, Masker, Option, Setting, whole_number
+from kclone.maskers.declaration import Mask, Masker, Option, Options, Setting, whole_number
 from kclone.model.fields import Kind
 
 ISO_DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})([Tt ][0-9][0-9:.,]{0,30})?([Zz]|[+-][0-9:]{2,5})?(\[[\w/+-]+\])?")
 _EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_DOWN, traps=[decimal.InvalidOperation])
 
 
+TO_NOW = "to-now"
+DAYS_TO_NOW = "days to now"  # preflight works it out, and it is then added to the options
+
+
+def _distance(text: str) -> str:
+    if text.lower() == TO_NOW:
+        return TO_NOW
+    match = re.fullmatch(r"([+-]?[0-9]{1,5})\s*(d|w)(?:(?<=d)ays?|(?<=w)eeks?)?", text.lower())
+    if not match or not 0 < abs(days := int(match[1]) * (7 if match[2] == "w" else 1)) <= 36500:
+        raise ValueError(f"must be whole days or weeks, as in 90d or -2w, or {TO_NOW}")
+    return f"{days}d"
+
+
+def fixed_days(options: Options) -> int | None:
+    by = options.get("by")
+    return int(options.get(DAYS_TO_NOW, 0) if by == TO_NOW else by[:-1]) if by else None
+
+
 def _shift(setting: Setting) -> Mask:
     most, node, record, digest = setting.options["days"], setting.type, setting.record, setting.keyed("shift")
 
+    fixed = fixed_days(setting.options)
+
     def days() -> int:
+        if fixed is not None:
+            return fixed
         drawn = int.from_bytes(digest(record.key)[:8]) % (2 * most) - most
         return int(drawn if drawn < 0 else drawn + 1)
 
@@ -71,10 +93,15 @@ def _noise(setting: Setting) -> Mask:
 PER = Option("per", "the field that decides the amount, in place of the record's key", "")
 SHIFT = Masker(
     "shift",
-    "Moved by whole days, never by none, and by the same amount for one record key. Takes ISO 8601 strings too.",
+    "Moved by whole days. With days=, never by none, and by the same amount for one record key. With by=, every "
+    "value moves alike. Takes ISO 8601 strings too.",
     frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.STRING}),
     _shift,
-    (Option("days", "the most that it moves, either way", parse=whole_number(1, 36500)), PER),
+    (
+        Option("days", "the most that it moves, either way", None, whole_number(1, 36500)),
+        PER,
+        Option("by", f"in place of days=, the one amount for all: 90d, -2w or {TO_NOW}", None, _distance),
+    ),
     reads_record_key=True,
     lifelike=True,
     approximates=True,

@@ -13,7 +13,7 @@ class Code(Enum):
         "check the name, and that the source user may describe it")
     EXCLUDE_UNUSED = "warning", "a name or glob in --exclude matches no topic", "correct it, or remove it"
     RENAME_UNUSED = "error", "--rename names a topic that is not selected", "select it with --topic"
-    RANGE_UNUSED = "error", "a [topics] table or --subset-by names no topic", "correct the name, or remove it"
+    RANGE_UNUSED = "error", "a [topics] table, --subset or --subset-by names no topic", "correct the name, or remove it"
     SAME_TOPIC = ("error", "the run would write to one of its own source topics",
         "check --target, or use --prefix or --rename")
     SETTINGS_IGNORED = ("note", "some client settings have no effect on kclone",
@@ -72,7 +72,7 @@ class Code(Enum):
         "name a field with --subset-by")
     SUBSET_BY_KEY = ("note",
         "the subset is chosen by key, so a record may refer to one in another topic that is left out",
-        "give --subset-by if records must find each other")
+        "give --link if records must find each other")
     RESUMING = "note", "the run carries on an interrupted one, with its ranges and pseudonyms", "nothing"
     RESUME_NOTHING = ("note", "there is no interrupted run to resume; under append that is an error",
         "check --state-dir, or leave out --resume")
@@ -80,6 +80,25 @@ class Code(Enum):
         "undo that, or start again without --resume")
     RESUME_RANGE = ("warning", "no range is given, but the interrupted run had one, and that range still applies",
         "to copy everything, start again without --resume")
+
+    # Links, filters and erasure lists
+    CHOICE_TOPIC = ("error", "--link, --where or --exclude-entities names a topic that is not selected",
+        "correct the name, or select it with --topic")
+    CHOICE_PATH = ("error", "it names a field that is missing, or a value that its field cannot have",
+        "correct it")
+    CHOICE_UNDECIDED = ("warning",
+        "a filter or link cannot be decided for some sampled records; it is an error if that is so for most",
+        "correct the condition; such records are rejected")
+    CHOICE_INCREMENTAL = ("error", "the choice of entities cannot be carried from one increment to the next",
+        "copy the topics whole with --if-exists replace, and leave out --incremental and --follow")
+    LINK_MASKED = ("error", "the two ends of a link are masked differently, so they would no longer join",
+        "give both the same action and options")
+    LINK_UNMATCHED = ("warning", "the sample holds all of the parent topic, and no sampled child names one of its ids",
+        "check the link's fields, and their order")
+    LINK_CYCLE = ("warning", "the link is within one topic or closes a cycle, so it selects nothing",
+        "the report counts the records that it leaves without a parent")
+    ERASURE_ID = "error", "an id in the erasure list cannot fit its field's type", "correct that line"
+    ERASURE_LIST = "note", "the erasure list is empty, or its first line was taken for a header", "nothing"
 
     # Snapshots
     SNAPSHOT_EXISTS = ("error", "the folder already holds a snapshot",
@@ -159,6 +178,8 @@ class Code(Enum):
     RULE_LOGICAL_TYPE = ("warning", "the action treats a date or decimal as the number or text that stores it",
         "use an action that the finding suggests")
     RULE_PER = "error", "per= names no field, or one that is not text or an integer", "name such a field"
+    RULE_WHEN = ("error", "when= names no field of the same object, or a value that its field cannot have",
+        "correct the condition")
     RULE_BREAKS_JOIN = ("warning", "two fields share values but are masked differently, so joining them fails",
         "give both the same action and options")
     RULE_KEY_HEADER = ("warning", "the key is masked, but not the headers that repeat it when a primary key changes",
@@ -179,6 +200,7 @@ class Code(Enum):
     RULE_GUESSABLE = ("warning",
         "some ids are under 1,000,000; the action keeps their number of digits, so they can be guessed",
         "use hash where the field takes text")
+    SHIFT_TO_NOW = "note", "how far shift by=to-now moves the values of this run", "nothing"
     RULE_REVERSIBLE = ("warning", "a record's timestamp shows how far shift moved its dates",
         "keep the event's own time, or drop or blank the other dates")
 
@@ -217,6 +239,9 @@ class Code(Enum):
         "check the target topic's retention, then run again with --if-exists replace")
     UNEXPECTED = ("error", "a record on the target has no source record",
         "stop other producers of the topic, then run again with --if-exists replace")
+    ORPHANS = ("error", "copied records name a parent that the source has and the copy lacks",
+        "mend any rejections in the parent's topic, then run again with --if-exists replace")
+    ERASED = "error", "a copied record has an id of the erasure list", "run again with --if-exists replace"
     OUT_OF_ORDER = "error", "records are in another order than in the source", "run again with --if-exists replace"
 
     def __init__(self, severity: Severity, meaning: str, fix: str) -> None:

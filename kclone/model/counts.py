@@ -24,6 +24,7 @@ _SUMMED = (
     "missed_before",
     "repeated",
     "tombstones",
+    "entities",
 )
 
 
@@ -51,7 +52,7 @@ class CopiedTopic:
     read: int = 0  # records read, in all the run's attempts
     copied: int = 0  # acknowledged by the target
     rejected: int = 0  # left out, because they could not be masked or written
-    filtered: int = 0  # left out by --subset, or by their timestamp
+    filtered: int = 0  # left out by a subset, a filter, a link or an erasure list, or by their timestamp
     rules: list[RuleHits] = field(default_factory=list)  # each rule that masks
     rejections: list[Rejections] = field(default_factory=list)  # by reason
     lost: list[OffsetRange] = field(default_factory=list)  # deleted from the source before they were read
@@ -69,10 +70,12 @@ class CopiedTopic:
     missed_before: int = 0  # records that the snapshot's export, or an interrupted --incremental run, left out
     groups: dict[str, dict[int, int]] = field(default_factory=dict)  # by group and partition, its target offset
     tombstones: int = 0  # written by --tombstone-missing, after `target_ranges`
+    entities: int = 0  # of a compacted topic under a link or filter, the chosen keys whose last value was read
+    superseded: int = 0  # chosen keys whose last value was compacted away before it could be read
 
     @property
     def missed(self) -> int:
-        return self.rejected + count_offsets_in(self.lost) + self.missed_before
+        return self.rejected + count_offsets_in(self.lost) + self.missed_before + self.superseded
 
     @property
     def is_whole(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +10,7 @@ from typing import Any
 
 INT_RANGE = (-(2**31), 2**31 - 1)
 LONG_RANGE = (-(2**63), 2**63 - 1)
+UUID_TEXT = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 UNAVAILABLE = "__debezium_unavailable_value"  # in place of a large column that an update did not change
 
 
@@ -57,6 +59,10 @@ class Node:
     )
     is_unknown: bool = False  # of a logical type that kclone does not know
     packs: Mapping[str, Node] | None = None  # for a Protobuf Any, the types that it is known to hold, by name
+    reads: Callable[[Any], Any] | None = (
+        None  # from what a codec's `decode` gives to the value; for an enum, its symbol
+    )
+    symbols: tuple[str, ...] = ()  # of an enum
 
     @property
     def is_text(self) -> bool:
@@ -102,6 +108,7 @@ class Field:
     paths: tuple[str, ...] = ()  # where it stands in its schema; noted only where tags are in play
     tags: frozenset[str] = frozenset()
     default: Any = None
+    implicit: Any = None  # the decoded value that its absence stands for, as with Protobuf's zeros
     has_examples: bool = False
     doc: str = ""
     is_metadata: bool = False  # no rule reaches it: the `schema` beside a Connect record's `payload`

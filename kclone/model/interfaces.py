@@ -64,7 +64,8 @@ class SchemaStore(Protocol):
     """An id may be unique only within a context, so each look-up also has the topic's subject."""
 
     @property
-    def subjects(self) -> frozenset[str]: ...
+    def subjects(self) -> Collection[str]:
+        """Any subject can be tested for. A store that cannot list them all gives only some when it is iterated."""
 
     def id_of(self, named: SchemaId, subject: str) -> int | None:
         """The number of the schema that a record names, if there is such a schema."""

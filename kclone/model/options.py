@@ -3,9 +3,11 @@
 import fnmatch
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from kclone.model.choices import ErasureList, Link
+from kclone.model.findings import Finding
 from kclone.model.ranges import Scope
 
 T = TypeVar("T")
@@ -26,15 +28,29 @@ class TopicOptions:
     renamed: dict[str, str]
     scopes: dict[str, Scope]  # by topic name or glob; the job's own is under *
     subset_by: list[tuple[str, str]]  # a topic name or glob, and a path
+    shares: dict[str, float] = field(default_factory=dict)  # by topic name or glob
 
     def target_name(self, topic: str) -> str:
         return self.renamed.get(topic, self.prefix + topic)
 
     def scope(self, topic: str) -> Scope:
-        return for_topic(self.scopes, topic) or Scope()
+        scope, share = for_topic(self.scopes, topic) or Scope(), for_topic(self.shares, topic)
+        return (
+            scope
+            if share in (None, scope.percent)
+            else replace(scope, percent=share or 0, written=f"{scope.written}{share}")
+        )
 
     def subset_path(self, topic: str) -> str:
         return next((path for pattern, path in self.subset_by if fnmatch.fnmatchcase(topic, pattern)), "")
+
+
+@dataclass(frozen=True, repr=False)
+class ChoiceOptions:
+    links: list[Link] = field(default_factory=list)
+    where: list[tuple[str, str]] = field(default_factory=list)  # a topic name or glob, and a condition
+    erasures: list[ErasureList] = field(default_factory=list)
+    written: str = ""  # a hash of all that, the same every night unless one of them is changed
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,7 @@ class MaskingOptions:
     unlisted: str = "keep"
     keep_unknown_fields: bool = False
     raw: bool = False
+    days_to_now: int = 0  # for shift by=to-now; preflight works it out
 
 
 @dataclass(frozen=True)
@@ -72,6 +89,13 @@ class CheckOptions:
     verify_records: int
     workers: int | None
 
+    def blocks(self, findings: list[Finding]) -> bool:
+        """It first marks the warnings that --accept covers."""
+        for item in findings:
+            item.accepted |= item.severity == "warning" and self.accepts(item.code, item.topic, item.paths)
+        blocking = ("error", "warning") if self.strict else ("error",)
+        return any(item.severity in blocking and not item.accepted for item in findings)
+
     def accepts(self, code: str, topic: str | None, paths: Sequence[str] = ()) -> bool:
         """Whether --accept covers a warning: as a whole, or for every field that it names."""
         accepted_paths = set()
@@ -88,3 +112,4 @@ class Options:
     masking: MaskingOptions
     writing: WriteOptions
     checks: CheckOptions
+    choices: ChoiceOptions

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kclone.model.choices import Choices
 from kclone.model.layout import Layout
 from kclone.model.options import MaskingOptions, WriteOptions
 from kclone.model.position import Position
@@ -89,6 +90,7 @@ class Plan:
     run_id: str = ""  # new with every plan
     made_at: float = 0  # before any offset was taken, in seconds since 1970
     unsampled: list[str] = field(default_factory=list)  # topics that had no record to check the rules on
+    choices: Choices = field(default_factory=Choices)
 
     def transactional_id(self, task: int) -> str:
         return task_name(self.job_id, task)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from kclone.errors import Reason, Rejected
 
+DAY_MS = 86_400_000
+
 Headers = list[tuple[str, Any]]  # each value is bytes or None
 Record = tuple[bytes | None, bytes | None, Headers | None]  # key, value, headers
 
@@ -16,6 +18,7 @@ class Part(StrEnum):
     VALUE = "value"
     KEY = "key"
     HEADER = "header"
+    TIMESTAMP = "timestamp"
 
 
 class StoredRecord(NamedTuple):
@@ -65,7 +68,9 @@ class Batch:
         return Batch(*(column[start:end] for column in vars(self).values()))
 
     def without(self, indexes: Container[int]) -> "Batch":
-        stays = [index not in indexes for index in range(len(self))]
+        return self.only([index not in indexes for index in range(len(self))])
+
+    def only(self, stays: list[bool]) -> "Batch":
         return Batch(*(list(itertools.compress(column, stays)) for column in vars(self).values()))
 
 
@@ -84,3 +89,8 @@ UNREADABLE_HEADERS = _UnreadableHeaders([("", None)])
 def size_of(record: Record) -> int:
     key, value, headers = record
     return len(key or b"") + len(value or b"") + sum(len(name) + len(content or b"") for name, content in headers or ())
+
+
+def shifted(timestamp: int, milliseconds: int) -> int:
+    """A record that has no timestamp gets none."""
+    return timestamp + milliseconds if timestamp > 0 else timestamp

@@ -6,6 +6,7 @@ The comment beside each field is its entry in docs/report.md.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kclone.model.choices import Choices, VerifiedErasure, VerifiedLink
 from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Finding
@@ -13,7 +14,7 @@ from kclone.model.plan import TopicPlan
 
 FORMAT_VERSION = 1
 FieldStatus = Literal["masked", "kept", "unreviewed"]
-_CLEAR_DATA = (Code.LEAK.code, Code.UNMASKED.code, Code.PERSONAL_DATA.code)
+_CLEAR_DATA = (Code.LEAK.code, Code.UNMASKED.code, Code.PERSONAL_DATA.code, Code.ERASED.code)
 
 
 @dataclass
@@ -61,10 +62,12 @@ class Preflight:
     stable_pseudonyms: bool  # a secret was given
     unlisted: str  # the value of --unlisted
     partitioning: str = "auto"  # the value of --partitioning
+    days_to_now: int = 0  # how far `shift by=to-now` moves a value
     workers: int  # how many the run will use
     topics: list[PlannedTopic]  # the plan
     findings: list[Finding]  # errors, warnings and notes
     skipped: list[str] = field(default_factory=list)  # new topics that are left out until they have rules
+    choices: Choices = field(default_factory=Choices)  # links, filters and erasure lists
 
     @property
     def exit_code(self) -> int:
@@ -95,6 +98,8 @@ class Verification:
     originals: int  # masked values that were distinctive enough to search for
     problems: list[Finding]  # errors, and under --strict the warnings that were not accepted
     warnings: list[Finding] = field(default_factory=list)  # the other warnings
+    links: list[VerifiedLink] = field(default_factory=list)  # the orphans of each --link
+    erasures: list[VerifiedErasure] = field(default_factory=list)  # for each --exclude-entities
 
     @property
     def clear_data(self) -> list[Finding]:
@@ -167,3 +172,4 @@ class Scan:
     adds_to: str | None  # the rules file that covers the other fields
     topics: list[ScannedTopic]  # the proposed rules
     findings: list[Finding]  # about topics and schemas
+    links: list[str] = field(default_factory=list)  # suggestions for --link

@@ -9,7 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from kclone.model.records import Part
+
 SchemaId = int | UUID
+# Inside kclone every schema has an id in Confluent's framing. Those from elsewhere get one far above any real id.
+VENDOR_IDS = range(2**30, 2**30 + 2**29)
+FILE_IDS = range(VENDOR_IDS.stop, 2**31)
 # Confluent rewrites this to its own version number, and then no longer finds the schema as it was sent.
 _VERSION_PROPERTY = "confluent:version"
 
@@ -26,6 +31,14 @@ class Reference:
     schema: Schema
 
 
+@dataclass(frozen=True)
+class Bare:
+    """How records are written under a schema that no registry holds."""
+
+    message: str = ""  # the Protobuf message that they are
+    header: bytes = b""  # what comes before the body: the marker and fingerprint of Avro's single-object encoding
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
     type: str
@@ -33,6 +46,7 @@ class Schema:
     references: tuple[Reference, ...] = ()
     metadata: Mapping[str, Any] | None = None
     rule_set: Mapping[str, Any] | None = None
+    bare: Bare | None = None
 
     def closure(self) -> list[Schema]:
         """This schema and all that it refers to, each after what it needs."""
@@ -98,3 +112,13 @@ def version_labels(versions: Iterable[Version | None]) -> list[str]:
         runs = (f"v{start}" if start == end else f"v{start}-v{end}" for start, end in zip(starts, ends, strict=True))
         labels.append(f"{subject} {' '.join(runs)}")
     return labels
+
+
+@dataclass(frozen=True)
+class SchemaFile:
+    """From --schema."""
+
+    topic: str  # a name or glob
+    part: Part
+    id: int
+    schema: Schema

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from kclone.model.choices import Choices
 from kclone.model.counts import CopiedTopic
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
@@ -72,6 +73,9 @@ class State:
     is_prepared: bool = False  # the target topics are ready, and must not be emptied again
     target_ids: dict[str, str] = field(default_factory=dict)  # by name, Kafka's id of each prepared topic
     attempts: int = 0
+    days_to_now: int = 0
+    choices: Choices = field(default_factory=Choices)
+    entities: dict[str, int] = field(default_factory=dict)  # by compacted topic, the live keys that were chosen
     resumed_at: list[dict[str, dict[int, int]]] = field(default_factory=list)  # the target's ends at each resume
     clean_stops: int = 0  # the attempts that ended at a checkpoint, and so left nothing to repeat
     is_reconciled: bool = False  # the copy has passed its last check; only groups and tombstones are left

@@ -11,6 +11,7 @@ from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
 from kclone.model.plan import NEVER, Destination, TopicPlan
 from kclone.model.ranges import count_offsets
+from kclone.model.records import DAY_MS
 from kclone.model.topic_configs import (
     ALWAYS_COPIED,
     COPIED_IF_SET,
@@ -22,7 +23,6 @@ from kclone.model.topic_configs import (
     values_of,
 )
 
-_DAY_MS = 86_400_000
 _GROUP_SECONDS = 5
 
 
@@ -129,7 +129,7 @@ def _check_retention(configs: dict[str, str], timestamps: list[int], findings: F
     age = time.time() * 1000 - oldest
     if 0 <= retention < age:
         message = (
-            f"the target topic keeps records for {retention / _DAY_MS:.3g} days and some are {age / _DAY_MS:.3g} "
+            f"the target topic keeps records for {retention / DAY_MS:.3g} days and some are {age / DAY_MS:.3g} "
             "days old, so they may be deleted minutes after the copy"
         )
         findings.add(Code.TARGET_EXPIRES_DATA, message)

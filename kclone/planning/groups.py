@@ -5,6 +5,7 @@ import fnmatch
 from kclone.io.kafka.target import TargetCluster
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
+from kclone.model.interfaces import RecordSource
 from kclone.model.plan import Destination, TopicPlan
 from kclone.model.wording import some_of
 
@@ -23,16 +24,15 @@ def check_idle(topics: list[TopicPlan], target: TargetCluster, findings: Finding
             findings.add(Code.GROUP_ACTIVE, f"the group {name} has members on the target")
 
 
-def check_topic(plan: TopicPlan, source_partitions: int, destination: Destination, findings: Findings) -> None:
+def check_topic(
+    plan: TopicPlan, source_partitions: int, destination: Destination, reader: RecordSource, findings: Findings
+) -> None:
     if plan.groups and plan.partitioning == "hash" and max(source_partitions, destination.partitions) > 1:
         message = f"the records of {plan.source} change partition, so {some_of(plan.groups)} cannot get a position"
         findings.add(Code.GROUP_MOVED, message)
-    if position := destination.position:
-        copied = {
-            n: position.offsets.get(n, 0)
-            for n, (start, end) in position.target.items()
-            if start < end or position.copied
-        }
+    elif position := destination.position:
+        written = {n for n, (start, end) in position.target.items() if start < end or position.copied}
         for name, offsets in plan.groups.items():
-            if any(offset < copied.get(n, 0) for n, offset in offsets.items()):
+            left = {n: (at, position.offsets.get(n, 0)) for n, at in offsets.items() if n in written}
+            if any(True for _ in reader.remaining(plan.source, left)):  # those offsets may hold only markers
                 findings.add(Code.GROUP_BEHIND, f"the group {name} has not consumed all that earlier runs copied")

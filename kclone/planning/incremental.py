@@ -36,7 +36,11 @@ class Continuation:
         facts: dict[str, object] = {
             "the rules": (hash_of(profile.spec.rules), masking.unlisted, masking.keep_unknown_fields, masking.raw),
             "the secret": self.secret_digest if profile.spec.all_rules else "",
-            "the range or the filters": (self.options.topics.scope(plan.source).written, plan.subset_by),
+            "the range or the filters": (
+                self.options.topics.scope(plan.source).written,
+                plan.subset_by,
+                self.options.choices.written,
+            ),
             "--partitioning": self.options.writing.partitioning,
             "the source topic's id": (plan.source, plan.source_id),
         }

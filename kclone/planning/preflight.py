@@ -6,7 +6,7 @@ import secrets
 import time
 from collections import defaultdict
 
-from kclone.errors import did_you_mean
+from kclone.io.discovery.ranges import days_to_now
 from kclone.io.discovery.topics import select_topics
 from kclone.io.kafka.cluster import REQUEST_SECONDS
 from kclone.io.kafka.positions import Positions
@@ -15,18 +15,22 @@ from kclone.io.servers import AnySides, Servers, has_cluster
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.source import Snapshot
 from kclone.masking.checks.rules import UnusedRule
+from kclone.masking.choosing.erasure import ErasedIds
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
-from kclone.model.codes import Code, Severity
+from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.options import Options, TopicOptions, WriteOptions
+from kclone.model.options import Options, WriteOptions
 from kclone.model.plan import Plan
 from kclone.model.ranges import Ranges
 from kclone.model.report import Preflight
 from kclone.model.state import State
+from kclone.model.wording import plural
 from kclone.planning import groups
+from kclone.planning.choices import following_parents, plan_choices, planned_links
 from kclone.planning.destination import check_own_topics
 from kclone.planning.incremental import Continuation
+from kclone.planning.rule_use import check_use
 from kclone.planning.snapshots import check_folder, check_origin
 from kclone.planning.topic import TopicPlanner
 from kclone.planning.workers import plan_workers
@@ -46,8 +50,11 @@ def make_plan(
     resumed: State | None,
     held_back: dict[str, Ranges],
     findings: Findings,
-) -> tuple[Plan, Preflight]:
-    """Gives the plan, and what to report of it. --follow has `held_back` some records, for the sample to include."""
+) -> tuple[Plan, list[ErasedIds], Preflight]:
+    """Gives the plan, the ids of its erasure lists, and what to report.
+
+    --follow has `held_back` some records, for the sample to include.
+    """
     rules, checks, is_one_cluster = rules_of(options.masking), options.checks, servers.source.id == servers.target.id
     started, source, writing, choice = time.time(), servers.source, options.writing, options.topics
     _check_settings(servers, findings)
@@ -58,8 +65,14 @@ def make_plan(
     if resumed:  # it keeps its topics, whatever its globs would match now
         choice = dataclasses.replace(choice, topic=tuple(topic.source for topic in resumed.planned))
     names = select_topics(choice, source.partition_counts, is_one_cluster, findings, isinstance(source, Snapshot))
+    links = planned_links(options.choices, names, findings)
+    options = dataclasses.replace(options, topics=following_parents(options.topics, links))
     offsets = {} if resumed else source.group_offsets(writing.groups, names)  # first, so that none is past its range
     with source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader, contextlib.ExitStack() as stack:
+        if any(rule.shifts_to_now for rule in rules):
+            days = resumed.days_to_now if resumed else days_to_now(source, reader, names, choice, started)
+            options = dataclasses.replace(options, masking=dataclasses.replace(options.masking, days_to_now=days))
+            findings.add(Code.SHIFT_TO_NOW, f"shift by=to-now moves values by {plural(days, 'day')}")
         continuation = None
         if writing.is_incremental and has_cluster(servers):
             positions = stack.enter_context(contextlib.closing(Positions(servers.target, source.id)))
@@ -75,6 +88,10 @@ def make_plan(
     findings.all[:] = (item for item in findings.all if item.topic not in skipped)
     results = [result for result in results if result.plan.source not in skipped]
     names, topics = [result.plan.source for result in results], [result.plan for result in results]
+    profiles = {result.plan.source: result.profile for result in results if result.profile}
+    compacted = [result.plan.source for result in results if result.is_compacted]
+    choices, erased = plan_choices(options, links, dict(zip(names, topics, strict=True)), profiles, compacted, findings)
+    choices = resumed.choices if resumed else choices
     groups.check_names(writing.groups, topics, findings)
     if has_cluster(servers):
         groups.check_idle(topics, servers.target, findings)
@@ -88,13 +105,10 @@ def make_plan(
     for result in results:
         for rule, why in result.unused.items():
             unused[rule][result.plan.source] = why
-    _check_use(rules, choice, names, unused, checks.allow_unused_rules, findings)
+    check_use(rules, choice, names, unused, checks.allow_unused_rules, findings)
     workers = plan_workers(topics, options.writing, findings)
 
-    for item in findings.all:
-        item.accepted |= item.severity == "warning" and checks.accepts(item.code, item.topic, item.paths)
-    blocking = ("error", "warning") if checks.strict else ("error",)
-    is_ok = not any(finding.severity in blocking and not finding.accepted for finding in findings.all)
+    is_ok = not checks.blocks(findings.all)
     for name in skipped:  # it blocks nothing, even under --strict: the exit code reports it
         findings.about(name).add(Code.TOPIC_SKIPPED)
     destinations = {result.plan.source: result.destination for result in results}
@@ -102,21 +116,28 @@ def make_plan(
         writing = dataclasses.replace(writing, follow=False)
     unsampled = [result.plan.source for result in results if not result.summary.sampled]
     run_id = secrets.token_hex(8)
-    return Plan(job_id, options.masking, writing, workers, topics, destinations, run_id, started, unsampled), Preflight(
-        ok=is_ok,
-        source=servers.source.address,
-        target=servers.target.address,
-        source_cluster_id=servers.source.id,
-        target_cluster_id=servers.target.id,
-        rules_file=options.masking.rules_file,
-        rules_hash=hash_of(rules),
-        stable_pseudonyms=bool(secret.digest),
-        unlisted=options.masking.unlisted,
-        partitioning=options.writing.partitioning,
-        workers=workers,
-        topics=[result.summary for result in results],
-        findings=findings.all,
-        skipped=skipped,
+    plan = Plan(job_id, options.masking, writing, workers, topics, destinations, run_id, started, unsampled, choices)
+    return (
+        plan,
+        erased,
+        Preflight(
+            ok=is_ok,
+            source=servers.source.address,
+            target=servers.target.address,
+            source_cluster_id=servers.source.id,
+            target_cluster_id=servers.target.id,
+            rules_file=options.masking.rules_file,
+            rules_hash=hash_of(rules),
+            stable_pseudonyms=bool(secret.digest),
+            unlisted=options.masking.unlisted,
+            partitioning=options.writing.partitioning,
+            days_to_now=options.masking.days_to_now,
+            workers=workers,
+            topics=[result.summary for result in results],
+            findings=findings.all,
+            skipped=skipped,
+            choices=choices,
+        ),
     )
 
 
@@ -144,30 +165,3 @@ def _check_confirmation(writing: WriteOptions, servers: Servers, findings: Findi
     elif writing.confirm_target not in ("", servers.target.id):
         hint = f"check that {servers.target.address} is the test cluster"
         findings.add(Code.TARGET_UNCONFIRMED, "--confirm-target is not the target's id", hint)
-
-
-def _check_use(
-    rules: tuple[Rule, ...],
-    choice: TopicOptions,
-    topics: list[str],
-    unused: dict[Rule, dict[str, UnusedRule]],
-    allows_unused: bool,
-    findings: Findings,
-) -> None:
-    """A rule for many topics need only apply to something in one."""
-    reported = {name for name in choice.topic if name not in choice.exclude}  # as missing, if they match nothing
-    for rule in rules:
-        selected, reasons = list(filter(rule.selects, topics)), unused[rule]
-        if rule.masker.warning and selected:
-            findings.add(Code.RULE_WEAK, rule.masker.warning, rule=rule.source)
-        if not selected and rule.topic not in reported:
-            reported.add(rule.topic)
-            message, hint = f"no selected topic matches {rule.topic}", did_you_mean(rule.topic, topics)
-            findings.add(
-                Code.RULE_TOPIC_UNSELECTED, message, hint, "warning" if allows_unused else "error", rule.source
-            )
-        elif selected and len(reasons) == len(selected):
-            topic = max(reasons, key=lambda t: (reasons[t].code is Code.RULE_HIDDEN, reasons[t].hint.startswith("did")))
-            why = reasons[topic]
-            severity: Severity = "error" if why.blocks and not allows_unused else "warning"
-            findings.about(topic).add(why.code, why.message, why.hint, severity, rule.source)

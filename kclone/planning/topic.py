@@ -28,12 +28,13 @@ from kclone.model.interfaces import RecordSource
 from kclone.model.options import Options
 from kclone.model.plan import Destination, GroupOffsets, TopicPlan
 from kclone.model.ranges import Ranges, as_entries, count_offsets
-from kclone.model.records import Part
+from kclone.model.records import Part, shifted
 from kclone.model.report import PlannedTopic
 from kclone.model.schemas import SchemaError
 from kclone.model.state import State
 from kclone.model.topic_configs import TopicConfig, compacts, values_of
 from kclone.planning import groups
+from kclone.planning.choices import is_named
 from kclone.planning.destination import plan_destination
 from kclone.planning.incremental import Continuation, check_room
 from kclone.planning.placement import choose_partitioning, key_facts, unhashed_bytes
@@ -52,6 +53,8 @@ class TopicResult(NamedTuple):
     destination: Destination
     summary: PlannedTopic
     unused: dict[Rule, UnusedRule]
+    is_compacted: bool
+    profile: TopicProfile | None  # kept only if a link or filter names the topic
 
 
 @dataclass(frozen=True)
@@ -93,9 +96,20 @@ class TopicPlanner:
         if not is_restore:
             check_schemas(profile, options.masking.raw, findings)
         if plan.subset < 100:
-            check_subset(plan.subset_by, profile, self.has_other_topics and not options.topics.subset_by, findings)
+            check_subset(
+                plan.subset_by,
+                profile,
+                self.has_other_topics and not (options.topics.subset_by or options.choices.links),
+                findings,
+            )
         checked = check_masking(
-            profile, options, self.secret, is_compacted or destination.is_compacted, self.leaks, findings
+            profile,
+            options.masking,
+            options.checks.preview,
+            self.secret,
+            is_compacted or destination.is_compacted,
+            self.leaks,
+            findings,
         )
         if not is_restore:
             if not self.resumed and not _has_copies(destination):
@@ -116,7 +130,8 @@ class TopicPlanner:
             rules=checked.rules,
             fields=checked.fields,
         )
-        return TopicResult(plan, destination, summary, checked.unused)
+        kept = profile if is_named(topic, options.choices) else None
+        return TopicResult(plan, destination, summary, checked.unused, is_compacted, kept)
 
     def _plan_range(self, topic: str, is_compacted: bool, findings: Findings) -> tuple[TopicPlan, float]:
         """Also gives the largest share of a partition that an open transaction hides."""
@@ -156,8 +171,10 @@ class TopicPlanner:
     ) -> tuple[TopicPlan, Destination]:
         """Under --incremental the plan's ranges shrink to what is new."""
         source, spans, soon = servers.source, plan.spans, int(time.time() * 1000) + 600_000
-        has_future = any(offset < spans[n][1] for n, offset in source.offsets_at(plan.source, spans, soon).items())
-        timestamps = [stored.timestamp for stored in profile.sample.stored] + [soon] * has_future
+        shift = profile.spec.timestamp_shift
+        later = source.offsets_at(plan.source, spans, max(1, soon - shift))
+        timestamps = [shifted(stored.timestamp, shift) for stored in profile.sample.stored]
+        timestamps += [soon] * any(offset < spans[n][1] for n, offset in later.items())
         count, is_ours = source.partition_counts[plan.source], bool(self.resumed and self.resumed.is_prepared)
         fingerprints, position = {}, None
         if continuation := self.continuation:
@@ -203,7 +220,7 @@ class TopicPlanner:
         changes_ids = self._changes_key_ids(sample, registrations.get(Part.KEY, []))
         chosen = choose_partitioning(writing.partitioning, decided, counts, plan.keys, changes_ids, findings)
         plan = replace(plan, partitioning=chosen)
-        groups.check_topic(plan, counts[0], destination, findings)
+        groups.check_topic(plan, counts[0], destination, self.reader, findings)
         if destination.keeps_old and destination.to_empty:
             check_old_keys(plan, dry_run, servers.target, findings)
         if self.resumed and not findings.errors:

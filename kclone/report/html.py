@@ -6,6 +6,7 @@ import jinja2
 
 from kclone.model.report import Report, Verification
 from kclone.model.wording import plural
+from kclone.report.choices import choice_lines
 from kclone.report.plan_text import range_of, subset_of
 from kclone.report.run_text import after_leak, coverage_of, held_by, shortfalls
 
@@ -21,6 +22,7 @@ def to_html(report: Report) -> str:
         plan=report.preflight,
         verdict=_verdict(report),
         verdicts={topic.source: _verdict(_narrowed(report, topic.source)) for topic in topics},
+        choices=list(choice_lines(report.preflight.choices, report.verification)) if report.preflight else [],
         after_leak=after_leak(report),
         copied={topic.source: topic for topic in report.topics},
         verified={topic.source: topic for topic in (report.verification.topics if report.verification else [])},

@@ -9,6 +9,7 @@ from kclone.model.findings import Finding
 from kclone.model.plan import TopicPlan
 from kclone.model.report import PlannedTopic, Preflight
 from kclone.model.wording import plural, some_of
+from kclone.report.choices import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, rule_names, verdict
 
 
@@ -18,6 +19,7 @@ def preflight_lines(result: Preflight, detail: Detail) -> Iterator[Text]:
     for topic in topics:
         yield from _topic_lines(topic, [item for item in result.findings if item.topic == topic.source], result)
         yield Text()
+    yield from (line(*item) for item in choice_lines(result.choices, None) if detail == "verbose")
     printed = {topic.source for topic in topics}
     # A misspelt path also makes its field unlisted, so the findings about rules come first.
     for finding in sorted(result.findings, key=lambda finding: not finding.line):

@@ -1,5 +1,6 @@
 """A scan as a rules file."""
 
+import shlex
 from collections.abc import Iterator
 
 from kclone.model.report import Scan
@@ -27,3 +28,9 @@ def _lines(scan: Scan) -> Iterator[str]:
         for field in topic.fields:
             remark = f"  # {field.remark}" if field.remark else ""
             yield f"{topic.source}:{field.path:<{width}}  {field.action:<20}{remark}"
+    if scan.links:
+        yield from (
+            "",
+            "# These look like foreign keys. Give them to preflight and run, to check them and keep them whole:",
+        )
+        yield from (f"#   --link {shlex.quote(link)}" for link in scan.links)

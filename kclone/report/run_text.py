@@ -8,6 +8,7 @@ from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.report import Report, Verification, VerifiedTopic
 from kclone.model.wording import plural, some_of
+from kclone.report.choices import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, places, rule_names, verdict
 
 _HOLDS = {
@@ -71,6 +72,8 @@ def _topics(report: Report, detail: Detail) -> Iterator[Text]:
             counts += f", {plural(len(topic.groups), 'group')} set" if topic.groups and report.copy_finished else ""
             yield heading(topic.source, topic.target, counts + coverage.get(topic.source, ""))
             yield from [*lines, *[Text()] * (detail == "verbose")]
+    if report.preflight and detail != "quiet":
+        yield from (line(*item) for item in choice_lines(report.preflight.choices, report.verification))
 
 
 def _details(topic: CopiedTopic) -> Iterator[Text]:
@@ -90,6 +93,11 @@ def shortfalls(topic: CopiedTopic) -> Iterator[tuple[str, str]]:
     if topic.missed_before:
         by = "the snapshot's export, or the interrupted run before this one"
         yield "error", f"{plural(topic.missed_before, 'record')} had been left out by {by}; see that run's report"
+    if topic.superseded:
+        yield (
+            "error",
+            f"compaction took the last value of {plural(topic.superseded, 'chosen key')} during the run; run again",
+        )
     if topic.expired:
         yield (
             "error",

@@ -26,6 +26,8 @@ struct Topic {
 }
 
 type Hits = HashMap<u32, u64, ahash::RandomState>;
+/// A record's index, a rule's line and a value.
+type Found = Vec<(usize, u32, String)>;
 
 /// Masks the records of one topic.
 #[pyclass(frozen)]
@@ -41,35 +43,39 @@ impl Kernel {
         Ok(Self(Mutex::new((topic, table))))
     }
 
-    /// Masks a batch's columns in place. Gives the hits by rule's line, and how many values were not left to Python.
+    /// Masks a batch's columns in place. Gives the hits by rule's line, how many values were not left to Python,
+    /// and the values that were only read.
     fn mask<'py>(
         &self,
         masker: Bound<'py, PyAny>,
         keys: Bound<'py, PyList>,
         values: Bound<'py, PyList>,
         headers: Bound<'py, PyList>,
-    ) -> PyResult<(Hits, usize)> {
+    ) -> PyResult<(Hits, usize, Found)> {
         let mut guard = self.0.try_lock().map_err(|_| PyRuntimeError::new_err("the kernel is in use"))?;
         let (topic, table) = &mut *guard;
         let host = Masker { masker, record: RefCell::default() };
         let (mut walk, mut hits, mut done) = (Walk::new(table, &host), Hits::default(), 0);
+        let mut found = Found::new();
         let columns = [&keys, &values, &headers];
         for index in 0..keys.len() {
             host.record.replace(InHand { index, ..InHand::default() });
             walk.hits.clear();
+            walk.found.clear();
             let record = [keys.get_item(index)?, values.get_item(index)?, headers.get_item(index)?];
             if let Ok(changes) = host.mask_record(topic, &mut walk, &record) {
                 for (column, change) in columns.into_iter().zip(changes) {
                     change.map_or(Ok(()), |masked| column.set_item(index, masked))?;
                 }
                 walk.hits.iter().for_each(|&line| *hits.entry(line).or_default() += 1);
+                found.extend(walk.found.drain(..).map(|(line, text)| (index, line, text)));
                 done += usize::from(!host.record.borrow().left_its_value);
             } else {
                 let InHand { has_begun, error, .. } = host.record.take();
                 host.masker.call_method1("take_over", (index, has_begun, error))?;
             }
         }
-        Ok((hits, done))
+        Ok((hits, done, found))
     }
 }
 

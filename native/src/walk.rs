@@ -35,6 +35,8 @@ pub struct Walk<'t> {
     pub out: Vec<u8>,
     /// A rule's line for each value that the kernel has replaced.
     pub hits: Vec<u32>,
+    /// Each value that `Action::Read` has met, after its rule's line.
+    pub found: Vec<(u32, String)>,
     pub(crate) text: String,
     pub(crate) pieces: Vec<Piece>,
     /// Hashes of the names in the JSON objects that are open.
@@ -43,7 +45,16 @@ pub struct Walk<'t> {
 
 impl<'t> Walk<'t> {
     pub fn new(table: &'t Table, host: &'t dyn Host) -> Self {
-        Self { table, host, out: vec![], hits: vec![], text: String::new(), pieces: vec![], names: vec![] }
+        Self {
+            table,
+            host,
+            out: vec![],
+            hits: vec![],
+            found: vec![],
+            text: String::new(),
+            pieces: vec![],
+            names: vec![],
+        }
     }
 
     /// Begins a key or a value.
@@ -60,6 +71,9 @@ impl<'t> Walk<'t> {
         if edit.passes.iter().any(|passing| passing == text) {
             return Some(Masked::Unchanged);
         }
+        if let Action::Read = action {
+            self.found.push((edit.line, text.into()));
+        }
         self.text.clear();
         let masked = action.on_text(text, &self.table.keys, &mut self.text)?;
         self.hits.push(edit.line);
@@ -68,6 +82,10 @@ impl<'t> Walk<'t> {
 
     /// None if only Python can mask it.
     pub(crate) fn mask_integer(&mut self, edit: &Edit, number: i128) -> Option<i128> {
+        if let Some(Action::Read) = edit.action {
+            self.found.push((edit.line, number.to_string()));
+            return Some(number);
+        }
         let masked = edit.action.as_ref()?.on_integer(number, &self.table.keys)?;
         self.hits.push(edit.line);
         Some(masked)

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.conftest import lacking
-from tests.support.interrupting import children, fill
+from tests.support.interrupting import assert_each_once, children, fill
 from tests.support.masking import SECRET
 from tests.support.world import finished
 from tests.testbed.servers import running
@@ -58,3 +58,15 @@ def test_without_the_extra_the_install_command_is_named(world, monkeypatch):
     result = world.run("email hash", "--spark", "local")
     assert result.code == 2
     assert f"{sys.executable} -m pip install 'pyspark>=4.3,<5'" in result.err
+
+
+def test_an_export_of_a_filtered_topic_on_spark(world, java):
+    if not importlib.util.find_spec("pyspark"):
+        lacking("this test needs the spark extra: make spark")
+    fill(world, 40)
+    (world.folder / "spark-defaults.conf").write_text("spark.driver.host 127.0.0.1\nspark.ui.enabled false\n")
+    world.environment |= ENVIRONMENT | {"SPARK_CONF_DIR": str(world.folder)}
+    flags = world.export_flags("email hash", "--spark", "local[2]", "--workers", "2", "--where", "*:n<20")
+    assert (result := finished(world.spawn("export", *flags), 180)).code == 0, result.err
+    assert world.restore().code == 0
+    assert_each_once(world, 20)

@@ -112,6 +112,38 @@ def test_the_sink_loads_productions_tables_and_postgres_accepts_their_foreign_ke
     assert [(real[0] == copy[0], real[1] == copy[1]) for real, copy in pairs] == [(True, False)] * 38
 
 
+@pytest.mark.parametrize("kind", WITH_SCHEMAS)
+def test_a_share_a_filter_and_an_erasure_list_leave_every_foreign_key_whole(shop, folder, kind):
+    (folder / kind / "erased.txt").write_text("id\n" + "\n".join(map(str, range(10, 22, 2))))
+    script = RECIPE[2].replace("after.", "payload.after.") if kind == "envelope" else RECIPE[2]
+    result = shell(shop, folder, kind, script.replace("5%", "60%"), PREFIX="few.", FORMAT="json")
+    assert result.code == 0, result.why
+    assert [link["target_orphans"] for link in result.json["verification"]["links"]] == [0, 0, 0]
+
+    shop.start_loading(kind, f"few_{kind}", DDL.replace(" UNIQUE", ""), "few.")
+    live = [[[str(len(live_keys(shop.target, f"few.{shop.prefix(kind)}.public.{table}")))]] for table in TABLES]
+    await_loading(shop, f"few_{kind}", lambda database: rows(shop, database) == live)
+    shop.postgres.sql(f"few_{kind}", f"ALTER TABLE customers ADD UNIQUE (uid); {FOREIGN_KEYS}")
+    customers, orders, payments = (int(count[0][0]) for count in live[:3])
+    assert (2 <= customers < 13, orders, payments) == (True, customers, 2 * customers)
+    # Customer n logged in at hour n.
+    query = "SELECT DISTINCT tier, last_login BETWEEN '2026-01-01 10:00' AND '2026-01-01 20:00' FROM customers"
+    assert shop.postgres.sql(f"few_{kind}", query) == [["gold", "f"]]
+
+
+def live_keys(side, topic):
+    return {key for key, value in {item.key(): item.value() for item in side.read(topic)}.items() if value}
+
+
+def test_a_running_sink_drops_the_customers_who_have_left(shop, folder):
+    script = RECIPE[1].rstrip() + " --if-exists replace --tombstone-missing --subset shop.public.customers=50%"
+    result = shell(shop, folder, "avro", script, CONFIRM_TARGET=shop.target.cluster_id, FORMAT="json")
+    assert result.code == 0, result.why
+    left = len(live_keys(shop.target, f"{shop.prefix('avro')}.public.customers"))
+    assert (0 < left < 38, result.json["topics"][0]["tombstones"]) == (True, 38 - left)
+    await_loading(shop, "avro", lambda database: rows(shop, database)[0] == [[str(left)]])
+
+
 @pytest.mark.parametrize(("store", "size"), [("hourly", 12), ("sessions", 16)])
 def test_the_changelogs_of_real_window_stores(shop, folder, store, size):
     topic = f"shop-{store}-changelog"

@@ -48,7 +48,7 @@ class OneSchema:
     def __init__(self, schema):
         self.only = Version("t-value", 1, 1, schema)
 
-    def version(self, planned):
+    def version(self, planned, subject):
         return self.only
 
     def id_of(self, named, subject):

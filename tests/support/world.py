@@ -25,8 +25,8 @@ from tests.support.masking import SECRET
 from tests.support.wire import frame, record, to_avro
 
 KCLONE = Path(sys.executable).with_name("kclone")
-# A test in another process may be using the source cluster as its target.
-WRITERS_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-([0-9]+|position)")
+# A test in another process may be using the source cluster as its target, or making groups there.
+OTHERS_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-([0-9]+|position)|t[0-9]{10}.*")
 USER = record("User", id="long", email="string", phone=(["null", "string"], {"default": None}))
 
 
@@ -138,6 +138,10 @@ class Side:
         consumer.close()
         return sorted(records, key=lambda message: (message.partition(), message.offset()))
 
+    def contents(self, topic):
+        """All that a reader can see of each record, but for its offset."""
+        return [(m.partition(), m.timestamp(), m.key(), m.value(), m.headers()) for m in self.read(topic)]
+
     def values(self, topic):
         return [message.value() for message in self.read(topic)]
 
@@ -176,6 +180,14 @@ class Result:
         return found
 
     @property
+    def why(self):
+        """For a failed assertion."""
+        found = (*self.findings, *(self.json.get("verification") or {}).get("problems", ()))
+        return self.err, [
+            (item["code"], item["path"], item["message"]) for item in found if item["severity"] == "error"
+        ]
+
+    @property
     def topic(self):
         (only,) = self.json["topics"]
         return only
@@ -186,12 +198,13 @@ class Result:
         return {group["reason"]: [place["offset"] for place in group["positions"]] for group in groups}
 
 
-def kclone(*arguments, environment=None):
+def kclone(*arguments, environment=None, stdin=None):
     """Runs the command line in this process."""
     out, err = io.StringIO(), io.StringIO()
     clean = {name: value for name, value in os.environ.items() if not name.startswith("KCLONE_")}
     with (
         mock.patch.object(sys, "argv", ["kclone", *map(str, arguments)]),
+        mock.patch.object(sys, "stdin", sys.stdin if stdin is None else io.TextIOWrapper(io.BytesIO(stdin))),
         mock.patch.dict(os.environ, clean | (environment or {}), clear=True),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
@@ -280,7 +293,7 @@ class World:
             source = self.source
             topics = {topic: source.offsets(topic) for topic in source.topics if self.topic in topic}
             groups = {group.group_id for group in source.admin.list_consumer_groups().result().valid}
-            groups = {name for name in groups if not WRITERS_GROUP.fullmatch(name)}
+            groups = {name for name in groups if not OTHERS_GROUP.fullmatch(name)}
             subjects = [subject for subject in source.get("subjects") if self.topic in subject]
             return topics, groups, {subject: source.get(f"subjects/{subject}/versions") for subject in subjects}
 

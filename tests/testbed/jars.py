@@ -29,6 +29,11 @@ def connect_classpath():
     return f"{fetched('connect', 'copy-dependencies', pom=POM.with_name('connect.xml'))}/*"
 
 
+def serializers_classpath(vendor):
+    """Of glue, apicurio-2 or apicurio-3."""
+    return f"{fetched(vendor, 'copy-dependencies', pom=POM.with_name(f'{vendor}.xml'))}/*"
+
+
 def apicurio_jar():
     return next(fetched("apicurio", "copy", f"-Dartifact={APICURIO}").glob("*-runner.jar"))
 

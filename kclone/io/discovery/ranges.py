@@ -6,7 +6,11 @@ import math
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.interfaces import RecordSource, Source
+from kclone.model.options import TopicOptions
 from kclone.model.ranges import Ranges, Scope
+from kclone.model.records import DAY_MS
+
+_TAIL = 100
 
 
 def resolve_ranges(
@@ -42,6 +46,21 @@ def resolve_ranges(
     elif all(start == end for start, end in ranges.values()) and ranges != whole:
         findings.add(Code.RANGE_EMPTY)
     return ranges
+
+
+def days_to_now(source: Source, reader: RecordSource, topics: list[str], choice: TopicOptions, now: float) -> int:
+    """The whole days since the newest record in range, of all the topics."""
+    newest = 0
+    for topic in topics:
+        scope = choice.scope(topic)
+        ranges, until = resolve_ranges(source, reader, topic, scope, False, Findings()), scope.until or math.inf
+        starts = {partition: end - _TAIL for partition, (_, end) in ranges.items()}
+        for _ in range(2):  # the tails, and then all that follows any record which is newer still
+            rest = {n: (max(start, ranges[n][0]), ranges[n][1]) for n, start in starts.items()}
+            times = (time for batch in reader.read(topic, rest) for time in batch.timestamps if time < until)
+            newest = max(newest, max(times, default=0))
+            starts = source.offsets_at(topic, ranges, newest + 1)
+    return max(0, int(now * 1000 - newest) // DAY_MS) if newest else 0
 
 
 def check_transactions(source: Source, topic: str, scope: Scope, wait_seconds: float, findings: Findings) -> float:

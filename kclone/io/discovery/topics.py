@@ -35,10 +35,15 @@ def select_topics(
     topics = [topic for topic in selected if not _matches(topic, options.exclude)]
     if selected and not topics:
         findings.add(Code.TOPIC_MISSING, "--exclude leaves no topic to copy", "narrow it")
-    named = [*(pattern for pattern in options.scopes if pattern != "*"), *(pattern for pattern, _ in options.subset_by)]
+    named = [
+        *(pattern for pattern in options.scopes if pattern != "*"),
+        *options.shares,
+        *(pattern for pattern, _ in options.subset_by),
+    ]
+    named = list(dict.fromkeys(named))
     for code, flag, patterns in (
         (Code.EXCLUDE_UNUSED, "--exclude", options.exclude),
-        (Code.RANGE_UNUSED, "a range or --subset-by", named),
+        (Code.RANGE_UNUSED, "a range or a subset", named),
     ):
         for pattern in patterns:
             if not any(_matches(topic, [pattern]) for topic in existing):

@@ -18,14 +18,15 @@ from kclone.masking.records.payloads import UNREADABLE_KEY
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
-from kclone.model.records import Headers, Part, Record, StoredRecord
+from kclone.model.records import Headers, Part, Record, StoredRecord, shifted
 from kclone.model.schemas import SchemaError, Version
 
 
 @dataclass
 class DryRun:
     matched: Counter[int] = field(default_factory=Counter)  # by a rule's line, the records that it changed
-    masked: list[tuple[StoredRecord, Record]] = field(default_factory=list, repr=False)  # originals and results
+    # Originals, with their copies' timestamps, and results.
+    masked: list[tuple[StoredRecord, Record]] = field(default_factory=list, repr=False)
     revealing: set[Rule] = field(default_factory=set)  # rules whose results say too much about a sampled original
     previews: dict[Rule, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -67,7 +68,8 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
             broken += not (
                 decodes(Part.KEY, stored.key, inner_key, headers) and decodes(Part.VALUE, stored.value, value, headers)
             )
-            result.masked.append((stored, (key, value, headers)))
+            at_its_time = stored._replace(timestamp=shifted(stored.timestamp, spec.timestamp_shift))
+            result.masked.append((at_its_time, (key, value, headers)))
         except Rejected as rejection:
             reasons[rejection.reason, rejection.message] += 1
         except SchemaError:

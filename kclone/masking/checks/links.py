@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from kclone.masking.checks.debezium import BOTH_ROWS, without_payload
 from kclone.masking.checks.unlisted_field import UnlistedField
-from kclone.masking.formats.connect import UUID_TEXT
 from kclone.masking.pii.evidence import Evidence
 from kclone.masking.pii.joins import SharedValues
 from kclone.masking.pii.words import words_of
+from kclone.model.fields import UUID_TEXT
 
 _ONE_ACTION = ("id", "login", "email")  # in every topic
 _NOT_JOINED = ("text", "sql", "trait", "birth", "place", "link", "secret", "region", "pair", "encoded")

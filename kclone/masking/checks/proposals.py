@@ -21,7 +21,7 @@ from kclone.masking.checks.unlisted_field import UnlistedField
 from kclone.masking.formats.connect import JSON_LABEL
 from kclone.masking.pii.evidence import evidence_for
 from kclone.masking.pii.words import words_of
-from kclone.masking.rules.leaves import embedded_json
+from kclone.masking.rules.decoded import embedded_json
 from kclone.masking.rules.parse import make_rule
 from kclone.masking.rules.paths import parse_path, unquote
 from kclone.masking.rules.rule import Rule

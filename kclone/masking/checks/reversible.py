@@ -34,6 +34,10 @@ def check_reversible(takes: dict[Rule, list[RuleMatch]], revealing: set[Rule], f
     for rule in (rule for rule in takes if rule.masker.keeps_digit_count and rule in revealing):
         findings.add(Code.RULE_GUESSABLE, rule=rule.source)
     shifted = [(rule, take) for rule, mine in takes.items() if rule.masker.shifts_dates for take in mine]
+    for rule in dict.fromkeys(rule for rule, take in shifted if rule.fixed_days is not None and _is_birth(take)):
+        message, hint = "shift by= hides nothing: the report says how far it moves", "use truncate, or shift days="
+        findings.add(Code.RULE_REVERSIBLE, message, hint, rule=rule.source)
+    shifted = [(rule, take) for rule, take in shifted if rule.fixed_days is None]
     event = next(((rule, take) for rule, take in shifted if rule in revealing), None) or next(
         ((rule, take) for rule, take in shifted if _is_event_time(take)), None
     )
@@ -55,9 +59,12 @@ def check_reversible(takes: dict[Rule, list[RuleMatch]], revealing: set[Rule], f
             findings.add(Code.RULE_REVERSIBLE, message, hint, rule=rule.source)
 
 
+def _is_birth(take: RuleMatch) -> bool:
+    return bool({"born", "birth", "dob"}.intersection(words_of(take.place.path.rpartition(".")[2])))
+
+
 def _is_event_time(take: RuleMatch) -> bool:
     words = words_of(take.place.path.rpartition(".")[2])
-    is_birth = bool({"born", "birth", "dob"} & set(words))
-    return not is_birth and (
+    return not _is_birth(take) and (
         bool(_EVENT_WORDS & set(words)) or any(node.kind is Kind.TIMESTAMP for node in take.branches)
     )

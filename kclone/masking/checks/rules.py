@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from kclone.errors import did_you_mean
+from kclone.masking.checks.conditions import check_when
 from kclone.masking.checks.coverage import Coverage, MatchedSchema, RuleMatch
 from kclone.masking.checks.fit import check_fit
 from kclone.masking.records.fields import reading_spec
@@ -35,7 +36,10 @@ def check_rules(coverage: Coverage, is_compacted: bool, findings: Findings) -> d
         check_fit(rule, mine, findings)
         if mine and rule.masks and not rule.strings_only:
             _check_versions(rule, mine, coverage, findings)
+        if mine and rule.masks and not (rule.strings_only or rule.when):
             _check_twins(rule, mine, findings)
+        if mine and rule.when:
+            check_when(rule, mine, findings)
         if mine and rule.masks:
             _check_choices(rule, coverage, findings)
         if mine and rule.per_path:

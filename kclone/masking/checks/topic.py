@@ -14,7 +14,7 @@ from kclone.masking.rules.paths import Segment, Step
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.options import Options
+from kclone.model.options import MaskingOptions
 from kclone.model.records import Part
 from kclone.model.report import PlannedField, PlannedRule
 
@@ -28,19 +28,28 @@ class CheckedMasking(NamedTuple):
 
 
 def check_masking(
-    profile: TopicProfile, options: Options, secret: bytes, is_compacted: bool, leaks: SampleLeaks, findings: Findings
+    profile: TopicProfile,
+    masking: MaskingOptions,
+    previews: int,
+    secret: bytes,
+    is_compacted: bool,
+    leaks: SampleLeaks,
+    findings: Findings,
 ) -> CheckedMasking:
-    spec, has_rules = profile.spec, bool(options.masking.rules_file)
+    spec, has_rules = profile.spec, bool(masking.rules_file)
     coverage = Coverage(profile, replace(spec, unlisted="keep"))
     matches = check_rules(coverage, is_compacted, findings)
     fields = check_unlisted(profile, is_compacted, findings) if has_rules else []
-    dry_run = dry_run_sample(profile, secret, options.checks.preview, findings)
+    dry_run = dry_run_sample(profile, secret, previews, findings)
     if spec.unlisted == "keep":
         check_key_headers(coverage, findings)
     if has_rules and not (spec.unlisted == "mask" and any(e.code == Code.FIELD_UNLISTED.code for e in findings.errors)):
         leaks.add(profile, [original.record for original, _ in dry_run.masked], matches)
         check_reversible(matches, dry_run.revealing, findings)
+    if spec.timestamp_rule:
+        dry_run.matched[spec.timestamp_rule.line] = len(dry_run.masked)
     rules = [_summary(rule, mine, dry_run, bool(profile.sample), findings) for rule, mine in matches.items()]
+    matches = {rule: mine for rule, mine in matches.items() if rule.path.part is not Part.TIMESTAMP}
     # No field tree shows what is in an Any, or in a huge object, but the dry run does.
     unused = {r: why_unused(r, coverage) for r, mine in matches.items() if not mine and not dry_run.matched[r.line]}
     keeps_all = (Segment(Step.DEEP),)  # that needs no field: the values may be binary
@@ -65,7 +74,7 @@ def _summary(
     rule: Rule, matches: list[RuleMatch], dry_run: DryRun, has_sample: bool, findings: Findings
 ) -> PlannedRule:
     changed = dry_run.matched[rule.line]
-    must_change = matches and has_sample and rule.masks and not rule.strings_only
+    must_change = matches and has_sample and rule.masks and not (rule.strings_only or rule.when)
     if must_change and not changed and all(match.place.in_named_entry for match in matches):
         findings.add(Code.RULE_ENTRY_UNSEEN, rule=rule.source)
     # Names from a sample of framed records may be a map's keys, which are data.

@@ -46,6 +46,9 @@ class Fields:
                     [r.line for r in own],
                     "" if masks else _opaque_type(place, segments in self._holding_json),
                 )
+                if (other := found.get(path)) and place.state.depends_on_when:  # the least masked case counts
+                    listed.lines = other.lines = sorted({*listed.lines, *other.lines})
+                    is_open |= (listed.status, other.status) == ("kept", "masked")
                 found[path] = listed if is_open else found.get(path, listed)
         return list(found.values())
 

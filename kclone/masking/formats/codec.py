@@ -41,6 +41,10 @@ class Codec(ABC):
         """Reads whatever follows the schema id: which type the body is, and where that framing ends."""
         return self.root, position
 
+    def indexes_of(self, name: str) -> bytes:
+        """What follows the schema id for a record of that type."""
+        return b""
+
     def indexes_in(self, other: "Codec") -> Mapping[str, bytes] | None:
         """By a type's name, the message indexes that name it in `other`; None if they are the same as here."""
         return None

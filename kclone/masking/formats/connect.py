@@ -8,11 +8,10 @@ from decimal import Context, Decimal
 from typing import Any
 
 from kclone.masking.formats.decimals import decimal_type, from_unscaled, to_unscaled
-from kclone.model.fields import INT_RANGE, LONG_RANGE, Kind, Node
+from kclone.model.fields import INT_RANGE, LONG_RANGE, UUID_TEXT, Kind, Node
 
 _CONNECT, _TIME, _DATA = "org.apache.kafka.connect.data.", "io.debezium.time.", "io.debezium.data."
 _MILLIS = 86_400_000
-UUID_TEXT = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 DECIMAL = _CONNECT + "Decimal"
 DATES = {_CONNECT + "Date", _TIME + "Date"}

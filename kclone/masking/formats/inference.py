@@ -9,7 +9,8 @@ from typing import Any
 
 from kclone.masking.formats.json.untyped import SCALARS
 from kclone.masking.pii.values import is_personal_key
-from kclone.masking.rules.leaves import LOOKS_LIKE_NAME, embedded_json
+from kclone.masking.rules.decoded import embedded_json
+from kclone.masking.rules.leaves import LOOKS_LIKE_NAME
 from kclone.masking.rules.matcher import NO_MATCH, MatchState
 from kclone.masking.rules.paths import QUOTED, unquote
 from kclone.model.fields import NULL, TEXT, Field, Kind, Node, Packed

@@ -11,7 +11,7 @@ from kclone.maskers.replacing import DROP
 from kclone.masking.formats.json.editor import JsonEditor
 from kclone.masking.formats.json.untyped import UNTYPED
 from kclone.masking.rules.actions import Actions
-from kclone.masking.rules.leaves import parse_json
+from kclone.masking.rules.decoded import parse_json
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.paths import Step
 from kclone.masking.rules.table import row_at

@@ -21,7 +21,9 @@ def describe_edit(actions: Actions, row: Row | None) -> dict[str, Any]:
     if not row or row.op is not Op.REPLACE or row.edits_json or not (rule := actions.rules[row.actions[0]]).is_final:
         return edit
     node, in_python = row.node, actions.edit(row)
-    if rule.view(node) is node and not (node.accepts or node.converts or rule.siblings):
+    if (rule.only_reads and not (node.logical or node.is_binary)) or (
+        rule.view(node) is node and not (node.accepts or node.converts or rule.siblings)
+    ):
         edit["action"] = _on_text(rule, row) if node.is_text else _on_integer(rule, row)
     is_constant = in_python and not in_python.reads and (rule.masker in (DROP, BLANK, REDACT) or rule.is_unlisted)
     return edit | {"line": rule.line, "passes": [UNAVAILABLE, *rule.exceptions], "is_constant": bool(is_constant)}
@@ -30,6 +32,8 @@ def describe_edit(actions: Actions, row: Row | None) -> dict[str, Any]:
 def _on_text(rule: Rule, row: Row) -> str | dict[str, Any] | None:
     masker, options = rule.masker, rule.options
     case = {"ignores_case": options.get("case") == "ignore"}
+    if rule.only_reads:
+        return "Read"
     if drops(rule, row.nullable):
         return "Null"
     if masker is BLANK or (rule.is_unlisted and options["mode"] == "mask"):
@@ -47,8 +51,10 @@ def _on_text(rule: Rule, row: Row) -> str | dict[str, Any] | None:
     return "PermuteDigits" if masker is PERMUTE else None
 
 
-def _on_integer(rule: Rule, row: Row) -> dict[str, Any] | None:
+def _on_integer(rule: Rule, row: Row) -> str | dict[str, Any] | None:
     node = row.node
+    if rule.only_reads and node.kind is Kind.INTEGER:
+        return "Read"
     if rule.masker is not PERMUTE or node.kind is not Kind.INTEGER or rule.exceptions or node.bounds in SMALL_TYPES:
         return None
     least, most = node.bounds or _WIDEST

@@ -1,4 +1,4 @@
-"""Masks batches in the kernel. All the public methods but `mask` are what `native/src/python.rs` calls back."""
+"""Masks batches in the kernel. Its own public methods are what `native/src/python.rs` calls back."""
 
 import functools
 from importlib import resources
@@ -70,9 +70,10 @@ class KernelMasker(BatchMasker):
             "text": describe_edit(self.records.actions, row_at(state, TEXT, True)) if as_text else None,
         }
 
-    def mask(self, batch: Batch) -> dict[int, Rejected]:
+    def _mask_contents(self, batch: Batch) -> dict[int, Rejected]:
         self._batch, self._rejections = batch, {}
-        hits, count = self._kernel.mask(self, batch.keys, batch.values, batch.headers)
+        hits, count, found = self._kernel.mask(self, batch.keys, batch.values, batch.headers)
+        self.found += found
         self._hits.update(hits)
         self.by_kernel += count
         if self._table.is_full:
@@ -102,7 +103,7 @@ class KernelMasker(BatchMasker):
 
     def begin(self, index: int) -> None:
         """Before the first action that Python runs for this record."""
-        self._hits_before = len(self.records.actions.hits)
+        self.in_hand, self._hits_before, self._found_before = index, len(self.records.actions.hits), len(self.found)
         self.records.begin(*self._batch.record(index))
 
     def edit(self, place: int, value: bytes) -> bytes:
@@ -121,5 +122,5 @@ class KernelMasker(BatchMasker):
         if error and not isinstance(error, Rejected):
             raise error from None
         if has_begun:
-            del self.records.actions.hits[self._hits_before :]
+            del self.records.actions.hits[self._hits_before :], self.found[self._found_before :]
         self._mask_in_python(self._batch, [index], self._rejections)

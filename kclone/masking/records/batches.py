@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from kclone.errors import Rejected
+from kclone.errors import Reason, Rejected
 from kclone.masking.records.masker import RecordMasker
-from kclone.model.records import Batch
+from kclone.model.records import Batch, shifted
 
 
 class BatchMasker:
@@ -14,10 +14,23 @@ class BatchMasker:
     def __init__(self, records: RecordMasker) -> None:
         self.records = records
         self.by_kernel = 0  # how many values the kernel has masked or copied
+        # For an IdReader: the record that Python is masking, and each value read, after its record and its rule's line.
+        self.in_hand = 0
+        self.found: list[tuple[int, int, str]] = []
         self._hits: Counter[int] = Counter()
 
     def mask(self, batch: Batch) -> dict[int, Rejected]:
         """Changes the batch. Gives, by index, the records that must be left out of it; those are still unmasked."""
+        rejections = self._mask_contents(batch)
+        if (rule := self.records.spec.timestamp_rule) and rule.masks:
+            shift, before = self.records.spec.timestamp_shift, batch.timestamps
+            batch.timestamps = [shifted(timestamp, shift) for timestamp in before]
+            too_early = (n for n, timestamp in enumerate(batch.timestamps) if timestamp <= 0 < before[n])
+            rejections = dict.fromkeys(too_early, Rejected(Reason.BAD_TIMESTAMP)) | rejections
+            self._hits[rule.line] += len(batch) - len(rejections)
+        return rejections
+
+    def _mask_contents(self, batch: Batch) -> dict[int, Rejected]:
         rejections: dict[int, Rejected] = {}
         self._mask_in_python(batch, range(len(batch)), rejections)
         return rejections
@@ -25,6 +38,7 @@ class BatchMasker:
     def _mask_in_python(self, batch: Batch, indexes: Iterable[int], rejections: dict[int, Rejected]) -> None:
         mask, keys, values, headers = self.records.mask, batch.keys, batch.values, batch.headers
         for index in indexes:
+            self.in_hand = index
             try:
                 keys[index], values[index], headers[index] = mask(keys[index], values[index], headers[index])
             except Rejected as rejection:

@@ -12,7 +12,8 @@ from kclone.masking.formats.plain import decode_plain
 from kclone.masking.formats.windows import split_window
 from kclone.masking.records.frames import FrameReader
 from kclone.masking.records.spec import PREFIXES, MaskingSpec
-from kclone.masking.rules.leaves import UNKNOWN, Leaf, LeafReader, Outcome, ShallowLeaves, Untouched
+from kclone.masking.rules.decoded import UNKNOWN
+from kclone.masking.rules.leaves import Leaf, LeafReader, Outcome, ShallowLeaves, Untouched
 from kclone.model.fields import Node
 from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Framing, Plain

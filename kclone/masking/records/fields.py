@@ -7,7 +7,6 @@ from decimal import Decimal
 from typing import Any
 
 from kclone.errors import Rejected
-from kclone.maskers.declaration import Masker
 from kclone.masking.formats.windows import split_window
 from kclone.masking.records.decoding import RecordDecoder
 from kclone.masking.records.masker import RecordMasker
@@ -15,19 +14,13 @@ from kclone.masking.records.payloads import Translate, same_id
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import Observer
 from kclone.masking.rules.paths import parse_path
-from kclone.masking.rules.rule import Rule
-from kclone.model.fields import READABLE
+from kclone.masking.rules.reading import reading_rule
 from kclone.model.records import Headers, Part, Record
-
-_READ = Masker("kclone", "", READABLE, lambda _: lambda value: value)
 
 
 def reading_spec(spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False) -> MaskingSpec:
     """A table that reads those paths in place of masking. So a path means exactly what it does in a rule."""
-    rules = (
-        Rule(n, "*", parse_path(path), _READ, {}, only_reads=True, is_literal=is_literal)
-        for n, path in enumerate(paths, 1)
-    )
+    rules = (reading_rule(parse_path(path), n, is_literal) for n, path in enumerate(paths, 1))
     return dataclasses.replace(spec, rules=tuple(rules), unlisted="keep", keep_unknown_fields=False)
 
 

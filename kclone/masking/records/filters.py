@@ -10,17 +10,30 @@ from kclone.model.plan import TopicPlan
 from kclone.model.records import UNREADABLE_HEADERS, Part, Record, StoredRecord
 
 
+def share_threshold(percent: float) -> int | None:
+    return int(percent / 100 * 2**64) if percent < 100 else None
+
+
+def is_in_share(entity: bytes, threshold: int) -> bool:
+    """The hash has no key, so that the choice is the same each night, with or without a secret."""
+    return int.from_bytes(hashlib.blake2b(entity, digest_size=8, person=b"kclone subset").digest()) < threshold
+
+
+def is_in_time(timestamp: int, topic: TopicPlan) -> bool:
+    return not (topic.since and 0 <= timestamp < topic.since) and (topic.until is None or timestamp < topic.until)
+
+
 class RecordFilter:
+    """Judges each record alone. Links, conditions and erasure lists need a pass of their own."""
+
     def __init__(self, topic: TopicPlan, spec: MaskingSpec) -> None:
-        self._since, self._until = topic.since, topic.until
-        self._threshold = int(topic.subset / 100 * 2**64) if topic.subset < 100 else None
-        self.is_active = not (self._since is self._until is self._threshold is None)
+        self._topic, self._threshold = topic, share_threshold(topic.subset)
+        self.is_active = not (topic.since is topic.until is self._threshold is None)
         self._reader, self._by_whole_key = FieldReader(spec, [topic.subset_by or "@key.**"]), not topic.subset_by
 
     def wants(self, stored: StoredRecord) -> bool:
         """Raises Rejected for a record whose entity cannot be read."""
-        timestamp = stored.timestamp
-        if (self._since and 0 <= timestamp < self._since) or (self._until is not None and timestamp >= self._until):
+        if not is_in_time(stored.timestamp, self._topic):
             return False
         if self._threshold is None:
             return True
@@ -31,9 +44,7 @@ class RecordFilter:
         entity = self._entity(stored.record)
         if entity is None:
             entity = f"{stored.partition}:{stored.offset}".encode()
-        # The hash has no key, so that the choice is the same each night, with or without a secret.
-        digest = hashlib.blake2b(entity, digest_size=8, person=b"kclone subset").digest()
-        return int.from_bytes(digest) < self._threshold
+        return is_in_share(entity, self._threshold)
 
     def _entity(self, record: Record) -> bytes | None:
         """An id is the same entity as a number or as text, bare or as the one field of a key."""

@@ -26,3 +26,14 @@ def key_identity(layout: Layout | None) -> Callable[[bytes], bytes]:
         return key
 
     return identity
+
+
+def key_identities(layout: Layout) -> Callable[[list[bytes | None]], list[bytes | None]]:
+    """The same for a batch's keys, which are mostly their own identities."""
+    identity, is_framed = key_identity(layout), layout[Part.KEY].framing is not Framing.NONE
+
+    def identities(keys: list[bytes | None]) -> list[bytes | None]:
+        is_plain = not is_framed and b'"payload"' not in b"".join(filter(None, keys))
+        return keys if is_plain else [key and identity(key) for key in keys]
+
+    return identities

@@ -20,7 +20,7 @@ class RecordMasker:
         self, spec: MaskingSpec, secret: bytes, translate: Translate = same_id, observe: Observer | None = None
     ) -> None:
         self.actions = Actions(spec.all_rules, secret, json_in_text, spec.keep_unknown_fields, observe)
-        self.window_bytes = spec.layout[Part.KEY].window_bytes
+        self.spec, self.window_bytes = spec, spec.layout[Part.KEY].window_bytes
         self.parts = {part: PayloadMasker(spec, part, self.actions, translate) for part in spec.layout}
         self._keys, self._values = self.parts[Part.KEY], self.parts[Part.VALUE]
         self._needs_record = self._reads_key = any(rule.masker.reads_record_key for rule in spec.rules)

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass, replace
 
+from kclone.maskers.perturbing import DAYS_TO_NOW
 from kclone.maskers.replacing import DROP
 from kclone.masking.formats.codec import Codec
 from kclone.masking.formats.codecs import codec_for
@@ -17,7 +18,7 @@ from kclone.model.fields import Kind, Node
 from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Layout, Plain
 from kclone.model.options import MaskingOptions
-from kclone.model.records import Part
+from kclone.model.records import DAY_MS, Part
 from kclone.model.schemas import Schema, Version
 
 PREFIXES = {Part.KEY: "@key", Part.VALUE: "", Part.HEADER: "@header"}
@@ -39,6 +40,15 @@ class MaskingSpec:
     def all_rules(self) -> tuple[Rule, ...]:
         last = max((rule.line for rule in self.rules), default=0)
         return self.rules if self.unlisted == "keep" else (*self.rules, unlisted_rule(self.unlisted, last + 1))
+
+    @functools.cached_property
+    def timestamp_rule(self) -> Rule | None:
+        return next((rule for rule in self.rules if rule.path.part is Part.TIMESTAMP), None)
+
+    @property
+    def timestamp_shift(self) -> int:
+        """In milliseconds."""
+        return ((self.timestamp_rule and self.timestamp_rule.fixed_days) or 0) * DAY_MS
 
     def start(self, part: Part, tags: bool = True) -> MatchState:
         return MatchState.at_root(self.all_rules, part, tags)
@@ -91,5 +101,9 @@ def rules_of(options: MaskingOptions) -> tuple[Rule, ...]:
 
 def spec_for(topic: str, layout: Layout | None, store: SchemaStore | None, options: MaskingOptions) -> MaskingSpec:
     assert layout, "preflight plans a layout for every topic"
-    rules = tuple(rule for rule in rules_of(options) if rule.selects(topic))
+    rules = tuple(
+        replace(rule, options={**rule.options, DAYS_TO_NOW: options.days_to_now}) if rule.shifts_to_now else rule
+        for rule in rules_of(options)
+        if rule.selects(topic)
+    )
     return MaskingSpec(layout, TopicSchemas(topic, layout, store), rules, options.unlisted, options.keep_unknown_fields)

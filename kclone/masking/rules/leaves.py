@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import math
 import re
 from collections.abc import Callable, Iterable
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
 from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.detectors import DETECTORS
 from kclone.masking.rules.cache import PlaceCache
+from kclone.masking.rules.decoded import UNKNOWN, embedded_json, likeness
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.paths import quote_name
+from kclone.masking.rules.reading import when_decider
 from kclone.masking.rules.rule import Rule
-from kclone.model.fields import NULL, TEXT, UNAVAILABLE, Kind, Node, Packed
+from kclone.model.fields import TEXT, UNAVAILABLE, Kind, Node, Packed
 
 # Field names are printed, and an object's keys may be data: an email, an id. Only these pass for names.
 LOOKS_LIKE_NAME = re.compile(r"(?!.*[0-9]{3})(?!(?:.*[0-9]){5})[@$_]*[^\W\d][\w .$-]{0,63}")
-UNKNOWN = Node(Kind.ANY, "any", branches=[NULL, TEXT])
 _NUMBER = Node(Kind.NUMBER, "number", 0)
 _OBJECT, _LIST, _OTHER = Node(Kind.RECORD, "object"), Node(Kind.ARRAY, "array"), Node(Kind.OPAQUE, "value")
 
@@ -97,31 +98,11 @@ class ShallowLeaves(list[Leaf]):
         self.untouched: list[Untouched] = []
 
 
-def parse_number(text: str) -> Decimal:
-    try:
-        return Decimal(text)
-    except InvalidOperation:  # JSON sets no bound to an exponent, and Decimal does
-        return Decimal(float(text))
-
-
-def parse_json(text: str) -> Any:
-    """None if it is not JSON."""
-    try:
-        return json.loads(text, parse_float=parse_number)
-    except (ValueError, RecursionError):
-        return None
-
-
-def embedded_json(text: str) -> Any:
-    text = text.removeprefix("\ufeff")
-    return parse_json(text) if text.lstrip()[:1] in ("{", "[", '"') else None
-
-
 class LeafReader:
     """Reads the leaves below one place. `added` names the into= fields, which only a target's records have.
 
-    A place is loose if a record and its copy cannot be matched up there: an added field, or an entry whose name is
-    masked.
+    A place is loose if a record and its copy cannot be matched up there: an added field, an entry whose name is
+    masked, or a field under when=.
     """
 
     def __init__(
@@ -151,6 +132,7 @@ class LeafReader:
         self._options, self._has_logical = options, any(option.logical for option in options)
         self._members = PlaceCache(self._build_member)
         self._shared = PlaceCache(self._build_reader)
+        self._deciders = PlaceCache(functools.partial(when_decider, state=state))
 
     def _rules(self, node: Node) -> list[Rule]:
         rules = [rule for rule in self._state.applicable_rules(node, self._node.nullable) if not rule.into]
@@ -161,7 +143,7 @@ class LeafReader:
 
     def _build_reader(self, key: tuple[Node, MatchState, str, bool]) -> LeafReader:
         node, state, path, is_loose = key
-        is_loose |= self._unmasked is Outcome.CONDITION_FALSE
+        is_loose |= self._unmasked is Outcome.CONDITION_FALSE or state.depends_on_when
         hides_names = self._hides_names or any(self._whole.values())
         return LeafReader(node, state, path, self._added, is_loose, hides_names)
 
@@ -258,9 +240,15 @@ class LeafReader:
 
     def _flatten_object(self, members: dict[str, Any], position: str, out: list[Leaf], whole: Rule | None) -> None:
         container = self._objects[0]
-        if len(self._objects) > 1:  # a decoded value does not say which branch it was
-            container = max(self._objects, key=lambda option: _likeness(option, members))
+        if len(self._objects) > 1:
+            container = max(self._objects, key=lambda option: likeness(option, members))
         whole = whole or self._whole[container]
+        if self._state.is_waiting:
+            with contextlib.suppress(Rejected):  # in a copy, the condition's field may be masked
+                decided = self._deciders[container](members)
+                return self._shared[self._node, decided, self._path, False]._flatten_object(
+                    members, position, out, whole
+                )
         entry = str(members.get("key", ""))[:MAX_NAME_LENGTH] if container.is_map_entry else None
         if type(out) is ShallowLeaves and not (whole or entry is not None or len(self._objects) > 1):
             members = self._set_aside(container, members, position, out)
@@ -272,6 +260,7 @@ class LeafReader:
             elif not is_declared and not whole:
                 out.append(Leaf(position, self._keys._path, name, Outcome.NAME, None, (), self._keys._is_reviewed))
             reader.flatten(value, f"{position}\0{name}", out, whole)
+        return None
 
     def _set_aside(self, container: Node, members: dict[str, Any], position: str, out: ShallowLeaves) -> dict[str, Any]:
         """Gives the members that a rule might change."""
@@ -284,8 +273,3 @@ class LeafReader:
         if rest:
             out.untouched.append(Untouched(position, rest, lambda to: self._flatten_object(rest, position, to, None)))
         return touched
-
-
-def _likeness(container: Node, members: dict[str, Any]) -> float:
-    names = {field.name for field in container.fields}
-    return 0.9 if container.kind is Kind.MAP else len(names & members.keys()) / len(names | members.keys())

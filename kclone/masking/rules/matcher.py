@@ -41,6 +41,9 @@ class MatchState:
     inherited: Rule | None = None  # a keep or blank on an enclosing object
     history: FieldHistory | None = None
     paths: frozenset[str] = frozenset()  # those of the history's parents that this place is at
+    met: frozenset[Rule] = frozenset()  # the when= rules that hold in the object that this place is a member of
+    is_undecided: bool = False  # nobody has looked at that object, so `met` has every when= rule
+    decided: frozenset[Rule] | None = None  # for an object: those that hold for its own members
 
     @classmethod
     def at_root(cls, rules: Sequence[Rule], part: Part, tags: bool = True) -> MatchState:
@@ -55,7 +58,31 @@ class MatchState:
 
     @cached_property
     def matched(self) -> tuple[Rule, ...]:
-        """The rules whose path ends here, in file order."""
+        """The rules whose path ends here, and whose when= holds, in file order."""
+        rules = {rule for rule in self._ending_here if not rule.when or rule in self.met}
+        return tuple(sorted(rules.union(filter(None, [self.inherited])), key=lambda rule: rule.line))
+
+    @cached_property
+    def depends_on_when(self) -> bool:
+        return any(rule.when for rule in self._ending_here)
+
+    @cached_property
+    def conditions(self) -> frozenset[Rule]:
+        """The when= rules that may end at a member of an object here."""
+        steps = ((rule, done + 1) for rule, done, _ in self.pending if rule.when)
+        ending = (rule for rule, done in _closure(steps) if done == len(rule.path.segments))
+        return frozenset((*ending, *(rule for rule in self.regexes if rule.when)))
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether an object here must be looked at, and its conditions `given`, before its members are masked."""
+        return self.decided is None and bool(self.conditions)
+
+    def given(self, holding: frozenset[Rule]) -> MatchState:
+        return replace(self, decided=holding)
+
+    @cached_property
+    def _ending_here(self) -> set[Rule]:
         rules = {rule for rule, done in self.partial_matches if done == len(rule.path.segments)}
         # The first dotted path has the present names. The others have former ones.
         rules.update(
@@ -63,9 +90,7 @@ class MatchState:
             for rule in self.regexes
             if any(map(rule.path.regex_finds, self.dotted[: None if rule.follows_renames else 1]))
         )
-        if self.inherited:
-            rules.add(self.inherited)
-        return tuple(sorted(rules, key=lambda rule: rule.line))
+        return rules
 
     @cached_property
     def siblings(self) -> frozenset[str]:
@@ -76,6 +101,8 @@ class MatchState:
     def _covering(self) -> Rule | None:
         """The keep or blank that applies to everything below. Later rules cannot match there."""
         for rule in self.matched:
+            if rule.when and rule.path.ends_deep:  # each field below has a condition of its own
+                continue
             if rule.is_final and (rule.masker is KEEP or (rule.masker is BLANK and not rule.path.ends_deep)):
                 return rule
         return None
@@ -234,7 +261,8 @@ class MatchState:
         if regexes:
             names = [name, *sorted(former_names)]
             dotted = tuple(f"{above}.{last}" for above in self.dotted[:4] for last in names) or tuple(names)
-        return MatchState(deep | _closure(partial_matches), regexes, dotted, self._covering, self.history, paths)
+        met = (self.conditions if self.decided is None else self.decided), self.is_waiting
+        return MatchState(deep | _closure(partial_matches), regexes, dotted, self._covering, self.history, paths, *met)
 
     def applicable_rules(self, node: Node, nullable: bool) -> list[Rule]:
         """The rules that apply to a present value of this type, in order. Only the last can be final.

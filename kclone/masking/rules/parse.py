@@ -9,10 +9,13 @@ from kclone.errors import UsageError, did_you_mean
 from kclone.maskers.catalogue import maskers
 from kclone.maskers.declaration import REQUIRED, Masker, Option, choice
 from kclone.maskers.detectors import DETECTORS
+from kclone.maskers.perturbing import SHIFT
 from kclone.maskers.replacing import BLANK, DROP, KEEP
+from kclone.masking.rules.conditions import BadCondition, Condition, parse_condition
 from kclone.masking.rules.paths import QUOTED, Step, parse_path, unquote
 from kclone.masking.rules.rule import Rule
 from kclone.model.fields import Kind
+from kclone.model.records import Part
 
 _TOPIC = re.compile(r"([^\s:]*+)\s*+:\s*+")
 _PATH = re.compile(rf"/(?:[^\\/]|\\.)*+/(?!\S)|(?:{QUOTED}|\S)++")
@@ -26,10 +29,21 @@ def _field_name(text: str) -> str:
     return text
 
 
+def _condition(text: str) -> Condition:
+    try:
+        condition = parse_condition(text)
+    except BadCondition as error:
+        raise ValueError(f"{error} (at character {error.at + 1} of {text})") from None
+    if condition.path.part is not Part.VALUE or condition.path.by_tag:
+        raise ValueError('takes a path from the field\'s own object, as in when="country=DE"')
+    return condition
+
+
 IF = Option("if", f"only when the whole value is one: {', '.join(DETECTORS)}", None, choice(DETECTORS))
 INTO = Option(
     "into", "put the result in this new sibling field; the original falls to the next rule", None, _field_name
 )
+WHEN = Option("when", "only if this condition holds in the field's own object", None, _condition)
 EXCEPT = Option(
     "except", "these exact values, with commas between them, pass unmasked", (), lambda text: tuple(text.split(","))
 )
@@ -85,7 +99,7 @@ def _parse_line(line: str, number: int, problems: list[str]) -> Rule | None:
         return None
     comment = next((match[0] for match in _WORD.finditer(line, written_path.end()) if not match.lastindex), "")
     accepted = frozenset(_ACCEPT.findall(comment.lower()))
-    shared = options.pop("if"), options.pop("into", None), accepted, options.pop("except")
+    shared = options.pop("if"), options.pop("into", None), accepted, options.pop("except"), options.pop("when")
     rule = Rule(number, topic[1], path, masker, options, *shared)
     try:
         parse_path(rule.per or "value")
@@ -98,12 +112,20 @@ def _parse_line(line: str, number: int, problems: list[str]) -> Rule | None:
     names_field = path.regex or (path.segments and path.segments[-1].step not in (Step.MAP_KEYS, Step.JSON))
     if (rule.into or rule.siblings) and not names_field:
         problems.append("from= and into= need a field inside an object")
+    if rule.when and not (names_field and (path.part is not Part.HEADER or len(path.segments) > 1)):
+        problems.append("when= needs a field inside an object")
+    if masker is SHIFT and not (options["days"] or options["by"]):
+        problems.append("shift needs days= (the most that it moves, either way), or by= (one amount for all)")
+    elif masker is SHIFT and options["by"] and (options["days"] or rule.per):
+        problems.append("shift takes by= alone, with no days= or per=")
+    if path.part is Part.TIMESTAMP and ((rule.masks and rule.fixed_days is None) or rule.condition or rule.exceptions):
+        problems.append("@timestamp takes only shift by=, or keep")
     return rule
 
 
 def _options_of(masker: Masker) -> tuple[Option, ...]:
     makes_text = Kind.STRING in masker.takes and masker not in (KEEP, DROP, BLANK)
-    return (*masker.options, IF, EXCEPT, *[INTO] * makes_text)
+    return (*masker.options, IF, WHEN, EXCEPT, *[INTO] * makes_text)
 
 
 def _parse_options(masker: Masker, words: list[tuple[str | Any, ...]], problems: list[str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A rule's path.
 
-path    = "/" regex "/" | "@header." name ["." "@json" ...] | "@tag." name ... | segment ("." segment)*
+path    = "/" regex "/" | "@timestamp" | "@header." name ["." "@json" ...] | "@tag." name ... | segment ("." segment)*
 segment = (name | '"' quoted '"' | "{" name ("," name)+ "}" | "**" | "@key" | "@json") ("[]" | "[*]")*
 """
 
@@ -121,6 +121,8 @@ def parse_path(text: str) -> Path:
             raise ValueError("a tag is named in full; write one rule for each tag")
         tag = Segment(Step.TAG, unquote(rest[0]))
         return Path(text, Part.VALUE, (Segment(Step.DEEP), tag, *map(_segment, rest[1:])))
+    if words == ["@timestamp"]:
+        return Path(text, Part.TIMESTAMP)
     if head == "@key":
         return Path(text, Part.KEY, tuple(map(_segment, rest)))
     return Path(text, Part.VALUE, tuple(map(_segment, words)))
@@ -172,7 +174,10 @@ def _segment(word: str) -> Segment:
     if word in _MARKERS:
         raise ValueError(f"{word} can only start a path")
     if word.startswith("@"):
-        raise ValueError(f"unknown {word}; " + did_you_mean(word, _MARKERS, f'quote a field of that name: "{word}"'))
+        raise ValueError(
+            f"unknown {word}; "
+            + did_you_mean(word, {*_MARKERS, "@timestamp"} - {word}, f'quote a field of that name: "{word}"')
+        )
     if "**" in word:
         raise ValueError(f"** stands alone between dots; within a name use one *, as in {word.replace('**', '*')}")
     return Segment(Step.GLOB if "*" in word else Step.NAME, word)

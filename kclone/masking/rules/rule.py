@@ -10,8 +10,10 @@ from decimal import Decimal
 
 from kclone.maskers.declaration import Masker, Options
 from kclone.maskers.detectors import DETECTORS
+from kclone.maskers.perturbing import SHIFT, TO_NOW, fixed_days
 from kclone.maskers.replacing import KEEP
 from kclone.maskers.scrub import SCRUB, kinds_of
+from kclone.masking.rules.conditions import Condition
 from kclone.masking.rules.paths import Path, parse_path, quote
 from kclone.model.fields import READABLE, Kind, Node
 from kclone.model.findings import RuleLine
@@ -29,6 +31,7 @@ class Rule:
     into: str | None = None
     accepted: frozenset[str] = frozenset()  # the warnings that its comment marks as reviewed
     exceptions: tuple[str, ...] = ()  # except=: the values that pass
+    when: Condition | None = None  # on the field's own object; where it does not hold, the rule does not match
     only_reads: bool = False  # for the field reader
     is_unlisted: bool = False  # the rule that --unlisted puts after the file's last line
     is_literal: bool = False  # it follows no rename, and skips the types that its action cannot take
@@ -53,6 +56,15 @@ class Rule:
     def finds(self) -> frozenset[str]:
         """What an action on free text looks for."""
         return kinds_of(self.options["find"]) if self.masker is SCRUB else frozenset(DETECTORS)
+
+    @property
+    def fixed_days(self) -> int | None:
+        """For `shift by=`."""
+        return fixed_days(self.options) if self.masker is SHIFT else None
+
+    @property
+    def shifts_to_now(self) -> bool:
+        return self.masker is SHIFT and self.options["by"] == TO_NOW
 
     @property
     def per(self) -> str:
@@ -113,6 +125,7 @@ class Rule:
             for name, value in (("if", self.condition), ("into", self.into), ("except", self.exceptions))
             if value
         }
+        given |= {"when": self.when.text} if self.when else {}
         return " ".join([self.masker.name, *(f"{name}={_written(value)}" for name, value in given.items())])
 
 

@@ -95,8 +95,20 @@ def match_schema(root: Node, state: MatchState, prefix: str = "") -> SchemaMatch
             visits[visit] += 1
             # A regex tells one round of a recursive type from the next, though the state looks the same.
             if visits[visit] <= _PATHS_PER_TYPE and place.above.count(visit) <= bool(place.state.regexes):
-                pending.extend(_inside(place, branch, (*place.above, visit)))
+                pending.extend(_in_each_case(place, branch, (*place.above, visit)))
     return result
+
+
+def _in_each_case(place: FieldLocation, node: Node, above: tuple[tuple[Node, object], ...]) -> Iterator[FieldLocation]:
+    """A member that has when= rules is described once for each that may hold, and once for none."""
+    state = place.state
+    if not state.is_waiting or node.kind is Kind.ARRAY:
+        yield from _inside(place, state, node, above)
+        return
+    for rule in sorted(state.conditions, key=lambda rule: rule.line):
+        members = _inside(place, state.given(frozenset([rule])), node, above)
+        yield from (member for member in members if rule in member.state.met and rule in member.state.matched)
+    yield from _inside(place, state.given(frozenset()), node, above)
 
 
 def _open_ended(place: FieldLocation, node: Node) -> Iterator[Rule]:
@@ -108,9 +120,9 @@ def _open_ended(place: FieldLocation, node: Node) -> Iterator[Rule]:
             yield rule
 
 
-def _inside(place: FieldLocation, node: Node, above: tuple[tuple[Node, object], ...]) -> Iterator[FieldLocation]:
-    state = place.state
-
+def _inside(
+    place: FieldLocation, state: MatchState, node: Node, above: tuple[tuple[Node, object], ...]
+) -> Iterator[FieldLocation]:
     def below(segment: str | None, inner: Node, at: MatchState, **facts: Any) -> FieldLocation:
         segments = place.segments if segment is None else (*place.segments, segment)
         facts.setdefault("in_named_entry", place.in_named_entry)

@@ -6,10 +6,13 @@ those. Rows are worked out as an editor reaches them, because a map or a regex m
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import Any
 
 from kclone.masking.rules.matcher import NO_MATCH, MatchState, fits
+from kclone.masking.rules.reading import when_decider
 from kclone.model.fields import TEXT, Field, Kind, Node
 
 _CONTAINERS = (Kind.RECORD, Kind.MAP, Kind.ARRAY)
@@ -47,6 +50,15 @@ class Row:
     def json(self, node: Node) -> Row:
         return row_at(self.state.embedded, node)
 
+    def decider(self, is_open: bool = False) -> Callable[[dict[str, Any]], Row] | None:
+        """For an object or map whose members have when= rules: from its decoded value to the row to go on with."""
+        node, state = self.node, self.state
+        is_open |= node.kind is Kind.MAP
+        if not state.is_waiting or not (is_open or any(state.field(item).depends_on_when for item in node.fields)):
+            return None
+        decide = when_decider(node, state)
+        return lambda members: replace(self, state=decide(members))
+
     @property
     def replaces(self) -> bool:
         """Or rejects."""
@@ -65,6 +77,8 @@ class Row:
 
 
 def row_at(state: MatchState, node: Node, nullable: bool = False) -> Row:
+    if state.is_undecided and state.depends_on_when and node.kind is not Kind.NULL:
+        return Row(Op.REJECT, node, nullable, state)  # an editor decides first, so no value should get here
     if not state.live or node.kind is Kind.NULL:
         return Row(Op.COPY, node, nullable, NO_MATCH)
     if node.kind in (Kind.UNION, Kind.ANY):

@@ -16,6 +16,8 @@ use crate::walk::Masked;
 
 #[derive(Deserialize)]
 pub(crate) enum Action {
+    /// Changes nothing: `Walk::found` gets the value.
+    Read,
     Null,
     Constant(String),
     Hash {
@@ -74,6 +76,7 @@ impl Keys {
 impl Action {
     pub fn on_text(&self, text: &str, keys: &Keys, out: &mut String) -> Option<Masked> {
         match self {
+            Action::Read => return Some(Masked::Unchanged),
             Action::Null => return Some(Masked::Null),
             Action::Constant(constant) => out.push_str(constant),
             Action::Hash { prefix, length, ignores_case } => {

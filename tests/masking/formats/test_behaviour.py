@@ -43,6 +43,18 @@ ACTIONS = {
     "email hash if=email into=email_id; email blank": {"email": "", "email_id": h(ANN)},
 }
 PATHS = {
+    'items.gift_note redact when="sku=B"': {"items.1.gift_note": R},
+    'items.gift_note keep when="sku=B"; items.gift_note redact': {"items.0.gift_note": R},
+    'email redact when="home.city=York,Leeds"; name redact when="home.city!=Leeds"': {"email": R},
+    'id blank when="active=true"; code redact when="active=false"': {"id": 0},
+    'nick drop when="score>=80.5"; code redact when="id<4711"': {"nick": None},
+    'home drop when="born<2000-01-01"; tags redact when="tags=red"': {"home": None, "tags": [R, R]},
+    '**.email redact when="boss=null"': {"boss.boss.email": R},
+    'home keep when="id=4711"; home.** redact; attrs.* redact when="colour=red"': {},
+    'attrs.work_email redact when="colour=blue"': {"attrs.work_email": R},
+    'name redact when="payload.@json.amount>1"': {"name": R},
+    'payload.@json.iban redact when="amount=1.1"': {"payload": '{"iban":"***","amount":1.10}'},
+    "born shift by=-2w": {"born": "1990-05-03"},
     "home.street redact": {"home.street": R},
     "items.gift_note redact": NOTES,
     "items[].gift_note redact": NOTES,

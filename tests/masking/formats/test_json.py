@@ -3,7 +3,7 @@ import json
 import pytest
 
 from kclone.limits import MAX_DEPTH
-from kclone.masking.rules.leaves import parse_json
+from kclone.masking.rules.decoded import parse_json
 from tests.support.masking import Masked, reason_of, schema_of
 from tests.support.wire import json_object, to_json
 

@@ -2,14 +2,13 @@
 
 import copy
 import functools
-import io
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
-import fastavro
-
 from kclone.masking.formats.avro import scalars
+from kclone.masking.formats.avro.decoding import decoder_for, without_logical_types
 from kclone.masking.formats.avro.tree import TreeBuilder
 from kclone.masking.formats.avro.walker import Program
 from kclone.masking.formats.codec import Codec, Editor
@@ -46,24 +45,20 @@ class AvroCodec(Codec):
     def decode(self, root: Node, body: bytes) -> Any:
         if self.is_bare_bytes:
             return body
-        self._check_limits(body, 0, b"")  # fastavro has none, and a deep value crashes the process
-        stream = io.BytesIO(body)
-        value = fastavro.schemaless_reader(stream, self._plain, None, handle_unicode_errors="surrogateescape")
-        if stream.read(1):
-            raise ValueError
-        return value
+        self._check_limits(body, 0, b"")
+        return self._decode(body)
 
     @functools.cached_property
     def _check_limits(self) -> Editor:
         return Program().editor(self.root, None)
 
     @functools.cached_property
-    def _plain(self) -> Any:
-        return fastavro.parse_schema(_without_logical_types(self.root, {}))
+    def _decode(self) -> Callable[[bytes], Any]:
+        return decoder_for(self.root)
 
     def shape(self) -> object:
         names: dict[Node, str] = {}
-        encoding = _without_logical_types(self.root, names)
+        encoding = without_logical_types(self.root, names)
         enums = (node.native.definition["symbols"] for node in names if node.native.type == "enum")
         return encoding, [node.label for node in names], list(enums)
 
@@ -75,28 +70,3 @@ class AvroCodec(Codec):
             fields += ({"name": name, "type": ["null", "string"], "default": None} for name in names)
         changed = {schema: json.dumps(new) for schema, new in documents.items() if new != self._documents[schema]}
         return self.schema.with_texts(changed)
-
-
-def _without_logical_types(node: Node, names: dict[Node, str]) -> Any:
-    """The encoding alone: fastavro fails on valid values that Python's dates cannot hold."""
-    if node.kind is Kind.NULL:
-        return "null"
-    if node in names:
-        return names[node]
-    wire = node.native
-    if node.kind is Kind.UNION:
-        return [_without_logical_types(branch, names) for branch in node.branches]
-    if node.items:
-        return {
-            "type": wire.type,
-            "values" if node.keys else "items": _without_logical_types(node.items, names),
-        }
-    if wire.type not in ("record", "enum", "fixed"):
-        return wire.type
-    named = {"type": wire.type, "name": names.setdefault(node, f"t{len(names)}")}
-    if wire.type == "enum":
-        return named | {"symbols": [f"s{index}" for index in range(wire.size)]}
-    if wire.type == "fixed":
-        return named | {"size": wire.size}
-    fields = [{"name": field.name, "type": _without_logical_types(field.node, names)} for field in node.fields]
-    return named | {"fields": fields}

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from kclone.masking.formats import connect
-from kclone.masking.formats.decimals import decimal_type
-from kclone.model.fields import INT_RANGE, LONG_RANGE, NULL, TEXT, Field, Kind, Node
+from kclone.masking.formats.avro.scalars import reader_for, write_bytes
+from kclone.masking.formats.decimals import decimal_type, from_unscaled
+from kclone.model.fields import INT_RANGE, LONG_RANGE, NULL, TEXT, UUID_TEXT, Field, Kind, Node
 from kclone.model.schemas import SchemaError
 
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
@@ -88,6 +90,8 @@ class TreeBuilder:
             node = Node(
                 Kind.OPAQUE, f"enum {name}", 0, native=Wire("enum", len(definition["symbols"]), None, definition)
             )
+            symbols = node.symbols = tuple(map(str, definition["symbols"]))
+            node.reads = lambda decoded: symbols[int(decoded[1:])]
         elif definition["type"] == "fixed":
             size = int(definition["size"])
             if not 0 <= size <= 1 << 20:
@@ -143,8 +147,9 @@ def _with_logical_type(node: Node, attributes: dict[str, Any]) -> Node:
     precision, scale = attributes.get("precision"), attributes.get("scale", 0)
     if logical == "uuid" and (wire.type == "string" or (wire.type, wire.size) == ("fixed", 16)):
         node.kind, node.is_binary = Kind.STRING, wire.type == "fixed"
+        node.reads = (lambda raw: str(UUID(bytes=raw))) if node.is_binary else None
         node.empty, node.examples = NIL_UUID, ("3f2a8c1e-5b7d-4e9f-a6c0-1d2e3f4a5b6c",)
-        node.accepts = lambda text: bool(connect.UUID_TEXT.fullmatch(text))
+        node.accepts = lambda text: bool(UUID_TEXT.fullmatch(text))
     elif wire.type == "int" and logical in ("date", *connect.DATES):
         node.kind = Kind.DATE
     elif wire.type == "long" and logical.removeprefix("local-") in _UNITS_PER_DAY:
@@ -153,11 +158,12 @@ def _with_logical_type(node: Node, attributes: dict[str, Any]) -> Node:
         node.bounds = (0, _TIMES_OF_DAY[wire.type, logical] - 1)
     elif (wire.type, logical) == ("bytes", "big-decimal"):
         node.kind, node.empty = Kind.DECIMAL, Decimal(0)
+        node.reads = lambda raw: reader_for(node)(write_bytes(raw), 0)[0]
     elif wire.type in ("bytes", "fixed") and logical == "decimal" and _is_decimal(precision, scale):
         node = decimal_type(
             int(attributes["precision"]), scale, 256**wire.size // 2 - 1 if wire.type == "fixed" else None
         )
-        node.native = Wire(wire.type, wire.size, scale)
+        node.native, node.reads = Wire(wire.type, wire.size, scale), lambda raw: from_unscaled(raw, scale)
     else:
         facts = (attributes.get(f"connect.{key}") for key in ("name", "type", "parameters"))
         if wire.type != "fixed":  # for a fixed, connect.name is its own name

@@ -15,6 +15,7 @@ from typing import Any
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_DEPTH, MAX_EMPTY_ITEMS
 from kclone.masking.formats.avro import scalars
+from kclone.masking.formats.avro.decoding import decoder_for
 from kclone.masking.formats.codec import Editor
 from kclone.masking.formats.varint import read_long, write_long
 from kclone.masking.rules.actions import Actions, Edit, Siblings
@@ -63,6 +64,17 @@ class Program:
         function.value(node, row, inline=True)
         function.emit("return p, m")
         walk: Walk = function.compiled()
+        return walk
+
+    def deciding_walk(self, node: Node, decide: Callable[[dict[str, Any]], Row]) -> Walk:
+        """For when=."""
+        decode = decoder_for(node)
+
+        def walk(b: bytes, p: int, m: int, o: list[bytes], d: int) -> tuple[int, int]:
+            end, _ = self.walk(node, None)(b, p, p, [], d)
+            ended: tuple[int, int] = self.walk(node, decide(decode(b[p:end])))(b, p, m, o, d)
+            return ended
+
         return walk
 
     def _is_empty(self, node: Node) -> bool:
@@ -187,6 +199,10 @@ class _Function:
             return
         if node.kind not in (Kind.RECORD, Kind.ARRAY, Kind.MAP):
             self._skip_scalar(node.native.type, node.native.size)
+            return
+        if row and node.kind is not Kind.ARRAY and (decide := row.decider()):
+            walk = self._constant(self._program.deciding_walk(node, decide))
+            self.emit(f"p, m = {walk}(b, p, m, o, d + {len(self._open)})")
             return
         crowded = max(self._indent, len(self._open)) > _INLINE_INDENT or len(self._lines) > _INLINE_LINES
         if not inline and (crowded or node in self._open):

@@ -13,7 +13,7 @@ from kclone.masking.formats.json.tree import TreeBuilder
 from kclone.masking.formats.json.validation import Documents
 from kclone.masking.formats.tags import field_paths
 from kclone.masking.rules.actions import Actions
-from kclone.masking.rules.leaves import parse_number
+from kclone.masking.rules.decoded import parse_number
 from kclone.masking.rules.schema_match import Additions
 from kclone.masking.rules.table import Row
 from kclone.model.fields import Node

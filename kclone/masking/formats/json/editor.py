@@ -123,6 +123,11 @@ class JsonEditor:
         return handle
 
     def _object(self, row: Row) -> Callable[[dict[str, Any], int], Any]:
+        if decide := row.decider(is_open=True):
+            editors = PlaceCache(self._object)
+            return lambda members, depth: editors[decide({n: _read_scalar(raw) for n, raw in members.items()})](
+                members, depth
+            )
         actions, node = self._actions, row.node
         declared, entry_names = {field.name: field for field in node.fields}, row.state.entry_names
 

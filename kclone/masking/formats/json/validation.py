@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT7, specification_with
 
 from kclone.errors import Reason, Rejected
-from kclone.masking.rules.leaves import parse_number
+from kclone.masking.rules.decoded import parse_number
 from kclone.model.schemas import Schema
 
 _PATTERN_SECONDS = 0.25

@@ -1,27 +1,24 @@
 """The Protobuf codec."""
 
-import contextlib
 import functools
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from google.protobuf import message_factory
-from google.protobuf.message import DecodeError
 
-from kclone.limits import MAX_ANY_DEPTH
 from kclone.masking.formats.codec import Codec, Editor
 from kclone.masking.formats.protobuf.compiler import ROOT_FILE, Files, comments_in, messages_in
+from kclone.masking.formats.protobuf.decoding import as_plain
 from kclone.masking.formats.protobuf.editor import MessageEditor
 from kclone.masking.formats.protobuf.extension import extended_texts
 from kclone.masking.formats.protobuf.indexes import index_table, message_name, read_indexes, write_indexes
 from kclone.masking.formats.protobuf.pool import build_pool
-from kclone.masking.formats.protobuf.tree import TreeBuilder, is_map
-from kclone.masking.formats.protobuf.wellknown import ANY, WRAPPERS, boxed_node
+from kclone.masking.formats.protobuf.tree import TreeBuilder
 from kclone.masking.rules.actions import UNKNOWN_FIELDS, Actions
 from kclone.masking.rules.renames import all_fields
 from kclone.masking.rules.schema_match import Additions
 from kclone.masking.rules.table import Row
-from kclone.model.fields import Node, Packed
+from kclone.model.fields import Node
 from kclone.model.schemas import Schema, SchemaError
 
 
@@ -52,6 +49,8 @@ class ProtobufCodec(Codec):
 
     def roots(self, seen: Collection[str]) -> list[Node]:
         """Those seen, and the top-level messages that no other one holds."""
+        if self.schema.bare:
+            return [self._messages[self.schema.bare.message]]
         held = {
             field.type_name.lstrip(".")
             for name, _, message in messages_in(self._file)
@@ -74,6 +73,14 @@ class ProtobufCodec(Codec):
     def locate(self, framed: bytes, position: int, as_java: bool = False) -> tuple[Node, int]:
         indexes, end = read_indexes(framed, position)
         return self._messages[self._name_at(indexes, as_java)], end
+
+    def indexes_of(self, name: str) -> bytes:
+        return next(write_indexes(indexes) for indexes, found in self._java_indexes.items() if found == name)
+
+    @functools.cached_property
+    def names_with_entries(self) -> list[str]:
+        """Of all the file's messages, sorted. Glue numbers them so."""
+        return sorted(name for name, _, _ in messages_in(self._file))
 
     def indexes_in(self, other: Codec) -> Mapping[str, bytes] | None:
         """A registry that normalises folds a spelled-out map entry into `map<>`, and later types move up."""
@@ -135,7 +142,7 @@ class ProtobufCodec(Codec):
         return edit
 
     def decode(self, root: Node, body: bytes) -> Any:
-        return _plain(message_factory.GetMessageClass(root.native).FromString(body))
+        return as_plain(message_factory.GetMessageClass(root.native).FromString(body))
 
     def extended(self, additions: Additions) -> Schema:
         return self.schema.with_texts(extended_texts(self._files, _by_name(additions)))
@@ -143,36 +150,3 @@ class ProtobufCodec(Codec):
 
 def _by_name(additions: Additions) -> dict[str, list[str]]:
     return {record.label: names for record, names in additions.items()}
-
-
-def _plain(value: Any, any_depth: int = 0) -> Any:
-    """Dicts, lists and scalars, under the names that paths use."""
-    if not hasattr(value, "ListFields"):
-        return value
-    name = value.DESCRIPTOR.full_name
-    if name in WRAPPERS:
-        return value.value
-    if name == ANY:
-        return _unpacked(value, any_depth)
-    if boxed_node(name):
-        return value.SerializePartialToString()
-    members: dict[str, Any] = {}
-    for field, inner in value.ListFields():
-        if is_map(field):
-            members[field.name] = {str(key): _plain(inner[key], any_depth) for key in sorted(inner)}
-        elif field.is_repeated:
-            members[field.name] = [_plain(item, any_depth) for item in inner]
-        else:
-            members[field.name] = _plain(inner, any_depth)
-    if name in ("google.protobuf.Struct", "google.protobuf.ListValue", "google.protobuf.Value"):
-        return next((inner for kind, inner in members.items() if kind != "null_value"), None)
-    return members
-
-
-def _unpacked(value: Any, any_depth: int) -> Packed:
-    packed, name = Packed(value.SerializePartialToString()), value.type_url.rpartition("/")[2]
-    with contextlib.suppress(KeyError, DecodeError):
-        if any_depth < MAX_ANY_DEPTH:
-            message = message_factory.GetMessageClass(value.DESCRIPTOR.file.pool.FindMessageTypeByName(name))
-            packed.content, packed.type_name = _plain(message.FromString(value.value), any_depth + 1), name
-    return packed

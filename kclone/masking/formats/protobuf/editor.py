@@ -9,6 +9,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_ANY_DEPTH
+from kclone.masking.formats.protobuf.decoding import as_plain
 from kclone.masking.formats.protobuf.tree import VALUE, VALUE_KINDS
 from kclone.masking.formats.protobuf.wellknown import Boxed
 from kclone.masking.rules.actions import UNKNOWN_FIELDS, Actions, Edit, Siblings
@@ -162,6 +163,9 @@ class MessageEditor:
         return visit
 
     def _map(self, row: Row) -> Visit:
+        if decide := row.decider():
+            visits = PlaceCache(self._map)
+            return lambda entries: visits[decide({_key_text(key): as_plain(entries[key]) for key in entries})](entries)
         values, keys = row.node.items, row.node.keys
         assert values
         assert keys
@@ -190,6 +194,8 @@ class MessageEditor:
         return _field_editor(field.native, visit) if visit else None
 
     def _build_message(self, row: Row, entry: str | None = None) -> Visit:
+        if decide := row.decider():
+            return lambda message: self.message(decide(as_plain(message)), entry)(message)
         actions, added = self._actions, self._added.get(row.node.label, [])
         rows = {field: row.member(field, entry) for field in row.node.fields if field.name not in added}
         siblings = Siblings(actions, {field.name: inner for field, inner in rows.items()}, added)

@@ -7,7 +7,7 @@ from google.protobuf import message_factory
 from google.protobuf.descriptor import FieldDescriptor
 
 from kclone.masking.formats.connect import apply_connect_type, apply_variable_scale
-from kclone.masking.formats.protobuf.wellknown import ANY, WRAPPERS, boxed_node, in_field
+from kclone.masking.formats.protobuf.wellknown import ANY, WRAPPERS, Boxed, boxed_node, in_field
 from kclone.model.fields import INT_RANGE, LONG_RANGE, NULL, TEXT, Field, Kind, Node, nullable
 
 _FLOAT_MAX = 3.4028234663852886e38
@@ -103,9 +103,11 @@ class TreeBuilder:
         identity = f"{field.containing_type.full_name}#{field.number}"
         tags, default = frozenset(meta.tags if meta else ()), field.default_value if field.has_default_value else None
         doc = (meta and meta.doc) or self._comments.get(field.full_name, "")
-        return Field(
+        found = Field(
             field.name, node, field.full_name, identities=(identity,), tags=tags, default=default, doc=doc, native=field
         )
+        found.implicit = None if field.has_presence or field.is_repeated else field.default_value
+        return found
 
     def _of_message(self, message: Any) -> Node:
         if message.full_name in WRAPPERS:
@@ -115,6 +117,8 @@ class TreeBuilder:
         node = _JSON_LIKE.get(message.full_name) or boxed_node(message.full_name) or self._message(message)
         if message.full_name == ANY:
             node.packs, self.has_any = self.packs, True
+        elif isinstance(box := node.native, Boxed):
+            node.reads = lambda raw: box.read(message_factory.GetMessageClass(message).FromString(raw))
         return node
 
     def _single(self, field: Any) -> Node:
@@ -122,7 +126,10 @@ class TreeBuilder:
             return self._of_message(field.message_type)
         name = self._enums.get(field.full_name)
         if enum := self._pool.FindEnumTypeByName(name) if name else field.enum_type:
-            return Node(Kind.OPAQUE, f"enum {enum.name}", enum.values[0].number)
+            symbols = {value.number: value.name for value in reversed(enum.values)}
+            node = Node(Kind.OPAQUE, f"enum {enum.name}", enum.values[0].number, symbols=tuple(enum.values_by_name))
+            node.reads = lambda number: symbols.get(number, str(number))
+            return node
         if field.type == FieldDescriptor.TYPE_STRING:
             return Node(Kind.STRING, "string", "")
         if field.type == FieldDescriptor.TYPE_BYTES:

@@ -1,0 +1,104 @@
+"""Parses --link, --where and --exclude-entities."""
+
+import csv
+import datetime
+import hashlib
+import re
+from pathlib import Path
+
+from kclone.config.files import read_bytes, read_text
+from kclone.config.scope import parse_time
+from kclone.errors import UsageError
+from kclone.limits import MAX_LIST_BYTES
+from kclone.masking.rules.conditions import BadCondition, parse_condition
+from kclone.masking.rules.paths import QUOTED, parse_path
+from kclone.model.choices import End, ErasureList, Link
+from kclone.model.records import Part
+
+_PATH = re.compile(rf"(?:{QUOTED}|\{{[^}}]*\}}|[^,])++")
+_SIDES = re.compile(rf"((?:{QUOTED}|[^=])*+)=(.*)")
+_PADDING = " \t\xa0\ufeff\u200b\u200e\u200f\u202f\x1a"
+_QUOTED_ID = re.compile(r"""=?"(.*)"|'(.*)'|“(.*)”|‘(.*)’|„(.*)“""")
+
+
+def parse_link(text: str) -> Link:
+    usage = f"--link {text} is not child:path=parent:path", "Write it as orders:customer_id=customers:id."
+    if not (sides := _SIDES.fullmatch(text)):
+        raise UsageError(*usage)
+    link = Link(_end(sides[1], *usage), _end(sides[2], *usage))
+    if len(link.child.paths) != len(link.parent.paths) and ("@key",) not in (link.child.paths, link.parent.paths):
+        raise UsageError(f"--link {text} has more fields at one end than at the other", "List them in the same order.")
+    return link
+
+
+def _end(text: str, mistake: str, hint: str) -> End:
+    topic, _, written = (part.strip() for part in text.partition(":"))
+    paths = tuple(path.strip() for path in _PATH.findall(written))
+    if not topic or not paths:
+        raise UsageError(mistake, hint)
+    for path in paths:
+        try:
+            if parse_path(path).part is Part.TIMESTAMP:
+                raise ValueError("a timestamp is no id")
+        except ValueError as error:
+            raise UsageError(mistake, f"{path}: {error}") from None
+    return End(topic, paths)
+
+
+def parse_where(text: str, now: float) -> tuple[str, str]:
+    """The topic, and the condition with any time as ISO 8601."""
+
+    def as_iso(written: str) -> str:
+        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T\S*)?$", written) or not re.match(r"-?[0-9]", written):
+            return written
+        return datetime.datetime.fromtimestamp(parse_time("where", written, now) / 1000, datetime.UTC).isoformat()
+
+    topic, colon, written = text.partition(":")
+    try:
+        if not colon or not re.fullmatch(r"[A-Za-z0-9._*?\[\]!-]+", topic.strip()):
+            raise BadCondition("expected the topic first, as in customers:country=DE", -len(topic) - 1)
+        condition = parse_condition(written, as_iso)
+        if condition.path.part is Part.TIMESTAMP:
+            raise BadCondition("use --since and --until for the records' timestamps", 0)
+    except BadCondition as error:
+        pointer = " " * (len(topic) + 1 + error.at) + "^"
+        raise UsageError(f"--where: {error}", f"  {text}\n  {pointer}") from None
+    return topic.strip(), condition.text
+
+
+def parse_erasure(text: str) -> tuple[End, Path]:
+    usage = "--exclude-entities takes topic:path=FILE", "Write it as customers:id=erased.txt."
+    if not (sides := _SIDES.fullmatch(text)) or not sides[2].strip():
+        raise UsageError(*usage)
+    return _end(sides[1], *usage), Path(sides[2].strip())
+
+
+def read_erasure_list(end: End, file: Path) -> ErasureList:
+    """No message quotes a line."""
+    digest, rows = hashlib.sha256(read_bytes(file, "erasure list", MAX_LIST_BYTES)).hexdigest(), {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(file, "erasure list", MAX_LIST_BYTES)), 1):
+        cells = _cells(line.strip(_PADDING))
+        if cells is None or (cells and (len(cells) != len(end.paths) or not all(cells))):
+            what = "one id" if len(end.paths) == 1 else f"{len(end.paths)} values with commas between them"
+            hint = 'Keep only that on each line. Put an id that has a comma, a semicolon or a tab in "quotes".'
+            raise UsageError(f"{file}:{number}: expected {what}", hint)
+        if cells:
+            rows[number] = tuple(cells)
+    return ErasureList(end, str(file), digest, rows)
+
+
+def _cells(line: str) -> list[str] | None:
+    """None if its quotes do not match."""
+    delimiter = re.search(r"[,;\t]|$", re.sub(r'"[^"]*"', "", line))
+    if line.count('"') % 2 or len(line) > csv.field_size_limit():
+        return None
+    cells = next(csv.reader([line], delimiter=(delimiter and delimiter[0]) or ",", skipinitialspace=True), [])
+    cells = [_unquoted(cell.strip(_PADDING)) for cell in cells]
+    while cells and not cells[-1]:  # a spreadsheet's empty columns
+        cells.pop()
+    return cells
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED_ID.fullmatch(cell)
+    return quoted[quoted.lastindex or 0].strip(_PADDING) if quoted else cell

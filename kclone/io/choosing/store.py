@@ -1,0 +1,177 @@
+"""The facts about linked topics, in a temporary database, and the queries that choose from them.
+
+It holds only offsets and keyed hashes. Each topic has a table with a row for each record, in the order read. Only
+numbers that are chosen here go into the SQL.
+"""
+
+import itertools
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from kclone.masking.choosing.facts import DELETE, ERASED, FAILS, OUT_OF_RANGE, TOMBSTONE, UNDECIDED, Facts, Paths
+from kclone.model.choices import Verdict
+from kclone.model.records import Batch
+
+_SETTINGS = "PRAGMA cache_size = -40000; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA threads = 2"
+_OFFSET_BITS = 46
+_ROW_BITS = 40
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_LEFT_OUT = OUT_OF_RANGE | FAILS | ERASED
+
+
+def open_store() -> sqlite3.Connection:
+    database = sqlite3.connect("")
+    database.executescript(_SETTINGS)
+    return database
+
+
+class TopicFacts:
+    """In a compacted topic each key is an entity, which is judged by one of its records."""
+
+    def __init__(self, database: sqlite3.Connection, number: int, ends: list[Paths], is_compacted: bool) -> None:
+        self._database, self._name, self._ends, self._is_compacted = database, f"t{number:d}", ends, is_compacted
+        self._rows, self._flags = 0, 0
+        self._made: set[str] = set()
+        self._run("CREATE TABLE {t} (place, flags, key" + "".join(f", id{n}" for n in range(len(ends))) + ")")
+        self._run("CREATE TABLE {t}_more (n, end_, id)")
+        self._run("CREATE TABLE {t}_verdicts (n INTEGER PRIMARY KEY, verdict)")
+        self._insert = f"INSERT INTO {self._name} VALUES (?, ?, ?{', ?' * len(ends)})"
+
+    def _run(self, sql: str) -> sqlite3.Cursor:
+        return self._database.execute(sql.format(t=self._name))
+
+    def add(self, batch: Batch, facts: Facts) -> None:
+        places = [n << _OFFSET_BITS | offset for n, offset in zip(batch.partitions, batch.offsets, strict=True)]
+        self._database.executemany(self._insert, zip(places, facts.flags, facts.keys, *facts.ids, strict=True))
+        more = ((self._rows + 1 + index, end, digest) for index, end, digest in facts.more_ids)
+        self._database.executemany(f"INSERT INTO {self._name}_more VALUES (?, ?, ?)", more)
+        self._rows += len(batch)
+        for flags in set(facts.flags):
+            self._flags |= flags
+
+    def _ids(self, end: Paths, rows: str = "") -> str:
+        """A query for `n` and `id`: every id at that end, of those rows or of all."""
+        number, name = self._ends.index(end), self._name
+        first, more = (f" AND {column} IN ({rows})" * bool(rows) for column in ("rowid", "n"))
+        return (
+            f"SELECT rowid AS n, id{number} AS id FROM {name} WHERE id{number} NOT NULL{first} "
+            f"UNION ALL SELECT n, id FROM {name}_more WHERE end_ = {number}{more}"
+        )
+
+    def _is_new(self, table: str) -> bool:
+        is_new = table not in self._made
+        self._made.add(table)
+        return is_new
+
+    def _entities(self) -> str:
+        """The table of keys. Each is judged by its last value in range, or by a delete event if it has no other."""
+        if self._is_new(table := f"{self._name}_entities"):
+            rank = f"(CASE WHEN flags & {TOMBSTONE} THEN 0 WHEN flags & {DELETE} THEN 1 ELSE 2 END)"
+            self._run(f"CREATE TABLE {table} (key INTEGER PRIMARY KEY, judged, is_live, is_erased)")
+            self._run(
+                f"INSERT INTO {table} SELECT key, best & {_ROW_MASK}, best = 2 << {_ROW_BITS} | last, erased "
+                f"FROM (SELECT key, MAX({rank} << {_ROW_BITS} | rowid) AS best, MAX(rowid) AS last, "
+                f"MAX(flags & {ERASED}) AS erased "
+                f"FROM {{t}} WHERE key NOT NULL AND NOT flags & {OUT_OF_RANGE} GROUP BY key)"
+            )
+        return table
+
+    def _live_rows(self) -> str:
+        if self._is_compacted:
+            return f"SELECT judged FROM {self._entities()} WHERE is_live"
+        return f"SELECT rowid FROM {self._name} WHERE NOT flags & {OUT_OF_RANGE | TOMBSTONE | DELETE}"
+
+    @property
+    def _chosen_rows(self) -> str:
+        return f"SELECT n FROM {self._name}_verdicts WHERE verdict != {Verdict.UNDECIDED:d}"
+
+    def decide(self, parents: list[tuple[Paths, str]], has_row_keys: bool) -> None:
+        """`parents` has each end that names one, with the table of the ids that are left out."""
+        run, verdicts = self._run, f"{self._name}_verdicts"
+        # 1. Each record alone.
+        has_parents = "".join(
+            f" AND (id{n} IS NULL OR id{n} NOT IN {gone})" for end, gone in parents for n in [self._ends.index(end)]
+        )
+        run(
+            f"INSERT INTO {verdicts} SELECT rowid, IIF(flags & {UNDECIDED}, {Verdict.UNDECIDED:d}, {Verdict.CHOSEN:d}) "
+            f"FROM {{t}} WHERE NOT flags & {_LEFT_OUT}{has_parents}"
+        )
+        for end, gone in parents:
+            lacking = f"SELECT n FROM {{t}}_more WHERE end_ = {self._ends.index(end)} AND id IN {gone}"
+            run(f"DELETE FROM {verdicts} WHERE n IN ({lacking})")
+        # 2. The records that go with their key.
+        if self._is_compacted:
+            self._follow_entities()
+            return
+        if has_row_keys and self._flags & ERASED:
+            erased = f"SELECT rowid FROM {{t}} WHERE key IN (SELECT key FROM {{t}} WHERE flags & {ERASED})"
+            run(f"DELETE FROM {verdicts} WHERE n IN ({erased})")
+        if self._flags & TOMBSTONE:
+            self._follow_with_tombstones()
+
+    def _follow_entities(self) -> None:
+        run, entities, verdicts = self._run, self._entities(), f"{self._name}_verdicts"
+        run("CREATE TABLE {t}_kept (key INTEGER PRIMARY KEY, verdict, latest)")
+        run(
+            f"INSERT INTO {{t}}_kept SELECT key, verdict, judged * is_live FROM {entities} "
+            f"CROSS JOIN {verdicts} ON n = judged WHERE NOT is_erased"
+        )
+        run(f"DELETE FROM {verdicts} WHERE (SELECT key FROM {{t}} WHERE rowid = n) NOT NULL")
+        run(
+            f"INSERT INTO {verdicts} SELECT t.rowid, CASE WHEN verdict = {Verdict.UNDECIDED:d} OR flags & {UNDECIDED} "
+            f"THEN {Verdict.UNDECIDED:d} WHEN t.rowid = latest THEN {Verdict.LATEST:d} ELSE {Verdict.CHOSEN:d} END "
+            f"FROM {{t}} AS t CROSS JOIN {{t}}_kept USING (key) WHERE NOT flags & {OUT_OF_RANGE}"
+        )
+
+    def _follow_with_tombstones(self) -> None:
+        """A tombstone is copied if a value of its key is. If the range has no such value, it is judged alone."""
+        values = f"SELECT key FROM {{t}} WHERE key NOT NULL AND NOT flags & {TOMBSTONE | OUT_OF_RANGE}"
+        tombstones = f"FROM {{t}} WHERE flags & {TOMBSTONE} AND NOT flags & {OUT_OF_RANGE | ERASED} AND key IN"
+        self._run(f"DELETE FROM {{t}}_verdicts WHERE n IN (SELECT rowid {tombstones} ({values}))")
+        chosen = f"{values} AND rowid IN ({self._chosen_rows})"
+        self._run(f"INSERT INTO {{t}}_verdicts SELECT rowid, {Verdict.CHOSEN:d} {tombstones} ({chosen})")
+
+    def keep_tombstones(self) -> None:
+        """For an increment, whose tombstones may be for the records of earlier ones."""
+        kept = f"flags & {TOMBSTONE} AND NOT flags & {OUT_OF_RANGE | ERASED}"
+        self._run(f"INSERT OR IGNORE INTO {{t}}_verdicts SELECT rowid, {Verdict.CHOSEN:d} FROM {{t}} WHERE {kept}")
+
+    def all_ids(self, end: Paths, kind: str = "has") -> str:
+        """The name of a table of the ids that any record has at that end."""
+        if self._is_new(table := f"{self._name}_{kind}{self._ends.index(end)}"):
+            self._run(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY)")
+            self._run(f"INSERT OR IGNORE INTO {table} SELECT id FROM ({self._ids(end)}) ORDER BY id")
+        return table
+
+    def ids_left_out(self, end: Paths, erased: Iterable[int]) -> str:
+        """Likewise, of the ids that are not copied. If a live entity has an id, its former holders do not count."""
+        if self._is_new(f"left out {end}"):
+            table, chosen = self.all_ids(end, "gone"), self._chosen_rows
+            self._run(f"DELETE FROM {table} WHERE id IN (SELECT id FROM ({self._ids(end, chosen)}))")
+            if self._is_compacted and self._rows > self._count(f"({self._live_rows()})"):
+                live = self._live_rows()
+                self._run(f"INSERT OR IGNORE INTO {table} SELECT id FROM ({self._ids(end, live)}) ORDER BY id")
+                self._run(
+                    f"DELETE FROM {table} WHERE id IN (SELECT id FROM ({self._ids(end, f'{live} INTERSECT {chosen}')}))"
+                )
+            self._database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?)", zip(erased))
+        return self.all_ids(end, "gone")
+
+    def _count(self, rows: str) -> int:
+        return int(self._run(f"SELECT COUNT(*) FROM {rows}").fetchone()[0])
+
+    def count_naming(self, end: Paths, table: str, is_in: bool, only_chosen: bool) -> int:
+        """The live records that name an id which is in that table, or is not."""
+        rows = self._live_rows() + f" INTERSECT {self._chosen_rows}" * only_chosen
+        return self._count(
+            f"(SELECT DISTINCT n FROM ({self._ids(end, rows)}) WHERE id {'' if is_in else 'NOT'} IN {table})"
+        )
+
+    def verdicts(self) -> Iterator[tuple[int, int, int]]:
+        """The partition, offset and verdict of each record that is not left out, in that order."""
+        rows = "SELECT place, verdict FROM {t}_verdicts CROSS JOIN {t} ON {t}.rowid = n ORDER BY place"
+        return ((*divmod(place, 1 << _OFFSET_BITS), verdict) for place, verdict in self._run(rows))
+
+    def erased_places(self) -> Iterator[tuple[int, int]]:
+        rows = self._run(f"SELECT place FROM {{t}} WHERE flags & {ERASED}")
+        return (divmod(place, 1 << _OFFSET_BITS) for place in itertools.chain.from_iterable(rows))

@@ -1,0 +1,69 @@
+"""For scan: suggests links between topics, from the names of fields and the values that they share."""
+
+from collections.abc import Iterator, Mapping
+
+from kclone.masking.checks.debezium import BOTH_ROWS, without_payload
+from kclone.masking.checks.unlisted_field import UnlistedField
+from kclone.masking.pii.words import words_of
+
+_ID_WORDS = ("id", "ids", "uid", "uuid", "key", "no", "number", "ref")
+_LONG_ID = 16  # two fields share no value this long by chance
+
+
+def suggest_links(by_topic: Mapping[str, list[UnlistedField]]) -> list[str]:
+    """Each as --link takes it."""
+    parents = [(topic, field) for topic, fields in by_topic.items() for field in _own_ids(topic, fields)]
+    links = []
+    for topic, fields in by_topic.items():
+        own = [field for other, field in parents if other == topic]
+        for field in fields:
+            words = words_of(field.name)
+            if field.path.startswith("@") or "*" in field.path or (field in own and len(words) < 2):
+                continue
+            others = [(other, parent) for other, parent in parents if other != topic]
+            by_name = (it for it in others if _names(field, *it) and not _are_unlike(field, it[1]))
+            by_value = (it for it in others if words[-1:] and words[-1] in _ID_WORDS and _share_values(field, it[1]))
+            if found := next(by_name, None) or (None if field in own else next(by_value, None)):
+                links.append(f"{topic}:{_as_end(field)}={found[0]}:{_as_end(found[1])}")
+    return links
+
+
+def _as_end(field: UnlistedField) -> str:
+    return field.path.replace(BOTH_ROWS, "after")
+
+
+def _own_ids(topic: str, fields: list[UnlistedField]) -> Iterator[UnlistedField]:
+    """The fields that could be a record's own id. The key comes last."""
+    for field in fields:
+        start, rest = without_payload(field.segments)
+        *stem, last = words_of(field.name) or [""]
+        is_top = len(rest) == 1 + (rest[:1] == (BOTH_ROWS,)) and start[:1] != ("@key",)
+        if is_top and last in _ID_WORDS and (not stem or _is_named_after(topic, stem)):
+            yield field
+    yield from (field for field in fields if field.path == "@key")
+
+
+def _is_named_after(topic: str, stem: list[str]) -> bool:
+    name = stem[-1]
+    return not {name, f"{name}s", f"{name}es", f"{name[:-1]}ies"}.isdisjoint(words_of(topic.rpartition(".")[2])[-2:])
+
+
+def _names(field: UnlistedField, topic: str, parent: UnlistedField) -> bool:
+    """As `customer_id` or `customer.id` names the `id` of `customers`."""
+    *stem, last = [word for name in field.segments[-2:] if name != BOTH_ROWS for word in words_of(name)] or [""]
+    is_same_id = last.removesuffix("s") in words_of(parent.name)[-1:] or (parent.path == "@key" and last in _ID_WORDS)
+    return bool(stem) and is_same_id and _is_named_after(topic, stem)
+
+
+def _texts(field: UnlistedField) -> set[str]:
+    return {str(value) for value in field.values if type(value) in (str, int)}
+
+
+def _are_unlike(one: UnlistedField, other: UnlistedField) -> bool:
+    return {text.isdecimal() for text in _texts(one)} ^ {text.isdecimal() for text in _texts(other)} == {True, False}
+
+
+def _share_values(field: UnlistedField, parent: UnlistedField) -> bool:
+    named, shared = _texts(field), _texts(field) & _texts(parent)
+    is_telling = len(shared) >= 3 and all(len(text) >= _LONG_ID for text in shared)
+    return is_telling or (len(shared) >= max(10, 0.9 * len(named)) and all(len(text) >= 5 for text in shared))

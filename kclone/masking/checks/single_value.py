@@ -1,0 +1,96 @@
+"""What the rules make of single values at one path, with no record round them."""
+
+import contextlib
+import re
+from decimal import Decimal
+from typing import Any
+
+from kclone.errors import Rejected, UsageError, did_you_mean
+from kclone.masking.checks.coverage import Coverage
+from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.formats.json.editor import json_in_text
+from kclone.masking.formats.json.untyped import SCALARS
+from kclone.masking.records.fields import reading_spec
+from kclone.masking.rules.actions import Actions
+from kclone.masking.rules.conditions import days_of
+from kclone.masking.rules.matcher import MatchState, fits
+from kclone.masking.rules.paths import Path, Step, parse_path
+from kclone.masking.rules.table import row_at
+from kclone.model.fields import TEXT, Kind, Node
+
+_USE_TRY = "Give kclone try a whole record."
+
+
+def mask_values(
+    profile: TopicProfile, written: str, values: list[str], secret: bytes, key: str | None
+) -> tuple[list[str], str]:
+    """Also gives a doubt about the results, if there is one. `key` is the record's."""
+    try:
+        path = parse_path(written)
+    except ValueError as error:
+        raise UsageError(f"{written} is not a path", str(error)) from None
+    state, declared = _place(profile, path)
+    rules = [rule for rule in state.matched if not rule.into and not rule.is_unlisted]
+    rules = rules[: next((n + 1 for n, rule in enumerate(rules) if rule.is_final and not rule.strings_only), None)]
+    if not rules and not state.depends_on_when:
+        hint = did_you_mean(written, (rule.path.text for rule in profile.spec.rules), "Check the path.")
+        raise UsageError(f"no rule covers {profile.spec.topic}:{written}", hint)
+    if state.depends_on_when or any(rule.siblings or rule.per_path or rule.shifts_to_now for rule in rules):
+        raise UsageError(f"what {written} becomes depends on more than its value", _USE_TRY)
+    if not declared and any(rule.path.by_tag and rule.line < rules[-1].line for rule in profile.spec.rules):
+        raise UsageError(
+            "an earlier rule is for a tag, and only the schema says which fields have it", "Give --schema."
+        )
+    actions = Actions(profile.spec.all_rules, secret, json_in_text)
+    actions.record.key = (key or "").encode()
+    results = []
+    for number, text in enumerate(values, 1):
+        nodes = declared or [_type_of(text, state)]
+        if (result := _masked(text, nodes, state, actions)) is None:
+            raise UsageError(f"value {number} is not one that {rules[-1].action} takes for {written}")
+        results.append(result)
+    by_key = key is None and any(r.masker.reads_record_key and not r.per and r.fixed_days is None for r in rules)
+    return (
+        results,
+        f"{rules[-1].action} depends on the record's key. This is for a record with none; give --key." * by_key,
+    )
+
+
+def _place(profile: TopicProfile, path: Path) -> tuple[MatchState, list[Node]]:
+    """With the field's types, if there is a schema."""
+    if path.is_pattern or path.by_tag:
+        raise UsageError(f"{path.text} is a pattern", "Name one field.")
+    reading, masking = (Coverage(profile, it) for it in (reading_spec(profile.spec, [path.text]), profile.spec))
+    names = {place.segments for _, place in reading.named(reading.spec.rules[0])}
+    for place in (place for tree in masking.trees for place in tree.match.places if place.segments in names):
+        if place.is_leaf and place.node.kind is not Kind.ANY:
+            return place.state, place.node.alternatives
+    state = profile.spec.start(path.part, tags=False)
+    for segment in path.segments:
+        markers = {Step.JSON: state.embedded, Step.MAP_KEYS: state.map_keys}
+        state = markers[segment.step] if segment.step in markers else state.entry(segment.names[-1])
+    return state, []
+
+
+def _type_of(text: str, state: MatchState) -> Node:
+    """Text, unless the action takes only numbers."""
+    number = SCALARS["integer" if re.fullmatch(r"-?[0-9]+", text) else "number"]
+    return TEXT if all(fits(rule, TEXT, True) for rule in state.applicable_rules(TEXT, True)) else number
+
+
+def _masked(text: str, nodes: list[Node], state: MatchState, actions: Actions) -> str | None:
+    for node in nodes:
+        with contextlib.suppress(Rejected, ValueError, ArithmeticError):
+            edit = actions.edit(row_at(state, node, True))
+            result = edit.apply(_typed(text, node)) if edit else text
+            return "null" if result is None else str(result)
+    return None
+
+
+def _typed(text: str, node: Node) -> Any:
+    if node.kind in (Kind.STRING, Kind.OPAQUE):
+        return text
+    if node.kind in (Kind.NUMBER, Kind.DECIMAL):
+        return float(text) if isinstance(node.empty, float) else Decimal(text) + node.empty
+    is_time = (node.logical or node).kind in (Kind.DATE, Kind.TIMESTAMP)
+    return int(days * (node.logical or node).per_day) if is_time and (days := days_of(text)) is not None else int(text)

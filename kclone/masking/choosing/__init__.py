@@ -1,0 +1,1 @@
+"""Reads from records what decides whether they are copied: ids, conditions and erasure lists."""

@@ -1,0 +1,120 @@
+"""What one topic's records say about whether they are chosen. Ids leave here only as keyed hashes."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from kclone.errors import Rejected
+from kclone.maskers.declaration import utf8
+from kclone.masking.choosing.erasure import ErasedIds, in_any_case
+from kclone.masking.choosing.ids import SEPARATOR, WHOLE_KEY, IdReader, Ids
+from kclone.masking.choosing.where import Where
+from kclone.masking.pii.originals import HashKey
+from kclone.masking.records.filters import is_in_share, is_in_time, share_threshold
+from kclone.masking.records.keys import key_identities
+from kclone.masking.records.spec import MaskingSpec
+from kclone.model.choices import Choices
+from kclone.model.plan import TopicPlan
+from kclone.model.records import Batch
+
+Paths = tuple[str, ...]
+OUT_OF_RANGE, FAILS, UNDECIDED, ERASED, TOMBSTONE, DELETE = (1 << bit for bit in range(6))  # a record's flags
+
+
+@dataclass(repr=False)
+class Facts:
+    """Of a batch, as columns."""
+
+    flags: list[int]
+    keys: list[int | None]
+    ids: list[list[int | None]]  # for each end of a link, a record's first id
+    more_ids: list[tuple[int, int, int]] = field(default_factory=list)  # a record's index, the end's, and the id
+
+
+def ends_in(topic: str, choices: Choices) -> list[Paths]:
+    ends = (end for link in choices.links for end in (link.child, link.parent))
+    return list(dict.fromkeys(end.paths for end in ends if end.topic == topic))
+
+
+class FactReader:
+    def __init__(
+        self, plan: TopicPlan, spec: MaskingSpec, choices: Choices, erased: dict[Paths, list[ErasedIds]]
+    ) -> None:
+        self._plan, self._erased, self._threshold = plan, erased, share_threshold(plan.subset)
+        self.ends = ends_in(plan.source, choices)
+        self._naming = {link.child.paths for link in choices.links if link.selects and link.child.topic == plan.source}
+        as_parent = [link.parent.paths for link in choices.links if link.parent.topic == plan.source]
+        self._entities = [(plan.subset_by or WHOLE_KEY,), *as_parent[:1]] if self._threshold else []
+        self._read = list(dict.fromkeys([*self.ends, *self._entities, *erased, *[(WHOLE_KEY,)] * bool(erased)]))
+        self._ids, self._identities = IdReader(spec, self._read), key_identities(spec.layout)
+        self._where = Where(spec, conditions) if (conditions := choices.where.get(plan.source)) else None
+        self.matched: dict[int, set[int]] = {id(ids): set() for lists in erased.values() for ids in lists}  # lines
+        # The ends that differ from an erasure list's field in some record. The others hold the list's ids too.
+        self.unlike: set[tuple[Paths, Paths]] = set()
+        self.alike: set[tuple[Paths, Paths]] = set()
+
+    def read(self, batch: Batch) -> Facts:
+        columns, unreadable, deletes = self._ids.read(batch)
+        ids, flags, salt = dict(zip(self._read, columns, strict=True)), [0] * len(batch), HashKey.text
+
+        def mark(flag: int, indexes: set[int] | list[int]) -> None:
+            for index in indexes:
+                flags[index] |= flag
+
+        if None in batch.values:
+            mark(TOMBSTONE, [index for index, value in enumerate(batch.values) if value is None])
+        if self._plan.since or self._plan.until is not None:
+            mark(OUT_OF_RANGE, [n for n, time in enumerate(batch.timestamps) if not is_in_time(time, self._plan)])
+        for end, indexes in zip(self._read, unreadable, strict=True):
+            if end in self._naming or end in self._erased or end in self._entities[:1]:
+                mark(UNDECIDED, indexes)
+        mark(DELETE, deletes)
+        mark(FAILS, self._outside_share(batch, ids))
+        mark(ERASED, self._erased_records(batch, ids))
+        for index in range(len(batch)) if self._where else ():
+            flags[index] |= self._judge(batch, index)
+        key_salt = salt.encode()
+        facts = Facts(
+            flags, [None if key is None else hash(key_salt + key) for key in self._identities(batch.keys)], []
+        )
+        for number, column in enumerate(map(ids.__getitem__, self.ends)):
+            facts.ids.append([texts and hash(salt + texts[0]) for texts in map(column.get, range(len(batch)))])  # type: ignore[misc]
+            if sum(map(len, column.values())) > len(column):
+                facts.more_ids += ((n, number, hash(salt + text)) for n, texts in column.items() for text in texts[1:])
+        return facts
+
+    def _judge(self, batch: Batch, index: int) -> int:
+        assert self._where
+        try:
+            is_met, is_delete = self._where.holds(batch.record(index))
+        except Rejected:
+            return UNDECIDED
+        return FAILS * (not is_met) | DELETE * (is_delete and batch.values[index] is not None)
+
+    def _outside_share(self, batch: Batch, ids: dict[Paths, Ids]) -> list[int]:
+        if not (threshold := self._threshold):
+            return []
+        entities, outside = ids[self._entities[-1]] | ids[self._entities[0]], []
+        for index, value in enumerate(batch.values):
+            if texts := entities.get(index):
+                entity = SEPARATOR.join(texts)
+            elif value is None:
+                continue  # a tombstone that does not say whose it is
+            else:
+                entity = f"{batch.partitions[index]}:{batch.offsets[index]}"
+            if not is_in_share(utf8(entity), threshold):
+                outside.append(index)
+        return outside
+
+    def _erased_records(self, batch: Batch, ids: dict[Paths, Ids]) -> set[int]:
+        found = set()
+        for end, lists in self._erased.items():
+            for other in dict.fromkeys([*self.ends, (WHOLE_KEY,)]):
+                for index in ids[end].keys() & ids[other].keys():
+                    (self.alike if ids[end][index] == ids[other][index] else self.unlike).add((end, other))
+            by_key = {} if (end, (WHOLE_KEY,)) in self.unlike else ids[WHOLE_KEY,]
+            tombstones = {index: texts for index, texts in by_key.items() if batch.values[index] is None}
+            for (index, texts), listed in itertools.product((tombstones | ids[end]).items(), lists):
+                if lines := {listed.lines.get(in_any_case(text), 0) for text in texts} - {0}:
+                    self.matched[id(listed)] |= lines
+                    found.add(index)
+        return found

@@ -1,0 +1,13 @@
+"""Picks the engine for a topic."""
+
+from kclone.masking.kernel.engine import engine
+from kclone.masking.records.batches import BatchMasker
+from kclone.masking.records.masker import RecordMasker
+
+
+def in_batches(records: RecordMasker, secret: bytes) -> BatchMasker:
+    if engine() == "python" or any(rule.when for rule in records.spec.rules):  # the kernel has no conditions
+        return BatchMasker(records)
+    from kclone.masking.kernel.masker import KernelMasker  # it loads only where the kernel was built
+
+    return KernelMasker(records, secret)

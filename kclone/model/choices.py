@@ -1,0 +1,89 @@
+"""Which entities a job copies: links, conditions and erasure lists. Reports store it, so rename and remove nothing."""
+
+import graphlib
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+@dataclass(frozen=True)
+class End:
+    """The id of an entity, in one field or several."""
+
+    topic: str
+    paths: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.topic}:{','.join(self.paths)}"
+
+
+@dataclass
+class Link:
+    child: End  # where a record names its parent
+    parent: End  # where that parent has its id
+    selects: bool = True  # false for a link within one topic, or one that closes a cycle
+    dangling: int | None = None  # copied records whose parent the run left out; counted if the link does not select
+
+    def __str__(self) -> str:
+        return f"{self.child}={self.parent}"
+
+
+@dataclass
+class Erasure:
+    end: End  # the field that holds the ids
+    file: str  # the list
+    sha256: str  # of that file
+    ids: int  # how many different ones it has
+    matched: int | None = None  # how many of those the source has; null until the run has looked
+
+
+@dataclass
+class Choices:
+    links: list[Link] = field(default_factory=list)  # from --link
+    where: dict[str, list[str]] = field(default_factory=dict)  # by topic, its conditions
+    erasures: list[Erasure] = field(default_factory=list)  # from --exclude-entities
+    order: list[str] = field(default_factory=list)  # the topics whose records are chosen before the copy, parents first
+    compacted: list[str] = field(default_factory=list)  # the topics in which a key's last value decides
+    id: str = ""  # names the file of chosen offsets in the state folder
+
+    def parents_first(self, topics: list[str]) -> list[str]:
+        parents = {
+            t: [link.parent.topic for link in self.links if link.selects and link.child.topic == t] for t in topics
+        }
+        return [topic for topic in graphlib.TopologicalSorter(parents).static_order() if topic in parents]
+
+
+@dataclass
+class VerifiedLink:
+    link: str  # as --link has it
+    source_orphans: int  # records in range that name a parent which the source lacks
+    target_orphans: int  # copies that name a parent which the copy lacks
+    made: int  # of those, how many the source does not explain
+
+
+@dataclass
+class VerifiedErasure:
+    end: str  # the field, as --exclude-entities has it
+    in_copy: int  # copied records that have one of the list's ids
+
+
+class Verdict(IntEnum):
+    """On one record."""
+
+    LEFT_OUT = 0
+    CHOSEN = 1
+    LATEST = 2  # chosen, and the last value of its key in a compacted topic
+    UNDECIDED = 3
+
+
+IS_COPIED = [verdict in (Verdict.CHOSEN, Verdict.LATEST) for verdict in Verdict]
+VERDICTS_PER_CHUNK = 1 << 14
+
+
+@dataclass(frozen=True, repr=False)
+class ErasureList:
+    """As it was read. Its ids are never stored or printed."""
+
+    end: End  # the topic may be a glob
+    file: str
+    sha256: str
+    rows: dict[int, tuple[str, ...]]  # by line, a text for each of the end's paths
