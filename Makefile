@@ -62,6 +62,8 @@ bench: testbed
 	$(BIN)/python -m bench.clone $(ARGS)
 	$(BIN)/python -m bench.clone --scripts $(ARGS)
 	$(BIN)/python -m bench.scale
+	$(BIN)/python -m bench.shop
+	$(BIN)/python -m bench.follow
 	$(BIN)/python -m bench.actions
 
 testbed: $(READY)
