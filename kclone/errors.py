@@ -40,6 +40,10 @@ class Denied(KcloneError):
     """A cluster refused for good, for example because an ACL is missing. Retrying will not help."""
 
 
+class NeedsSetting(KcloneError):
+    """The records can be read in two ways, and only the user knows which is right."""
+
+
 def worker_died(status: int) -> KcloneError:
     return KcloneError(f"a worker process died (status {status})", "If memory ran out, use fewer --workers.")
 
@@ -67,10 +71,12 @@ class Reason(Enum):
         "find the producer that writes these records, or raise --max-rejects")
     NOT_JSON = ("neither a JSON document nor in the Schema Registry's wire format",
         "exclude the topic, or mask the field as a whole without @json")
-    GLUE_FRAMING = ("framed for the AWS Glue registry, which kclone does not read",
-        "such a topic can only be copied unmasked, with --raw")
-    APICURIO_FRAMING = ("in Apicurio's native framing, which kclone does not read",
-        "such a topic can only be copied unmasked, with --raw")
+    GLUE_FRAMING = ("in AWS Glue's framing, and damaged, too large or under a schema that is not found",
+        "give --source-registry glue://REGION/NAME, with credentials for the producers' account")
+    APICURIO_FRAMING = ("in Apicurio's own framing, and damaged or under a schema that is not found",
+        "give --source-registry the address that ends in /apis/registry/v2 or v3")
+    SINGLE_OBJECT = ("in Avro's single-object encoding, under a schema that is not given",
+        "give --schema TOPIC=FILE.avsc, once for each version")
     UNKNOWN_SCHEMA = ("its schema id is not in the source registry",
         "check that --source-registry is the one that the producers use")
     BAD_SCHEMA = "its schema cannot be parsed", "correct the schema, or exclude the topic"

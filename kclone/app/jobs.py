@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import itertools
 import time
 from typing import Any
 
@@ -12,16 +13,21 @@ from kclone.config.choices import parse_erasure, parse_link, parse_where, read_e
 from kclone.config.endpoint import endpoint_of
 from kclone.config.inputs import read_rules
 from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
+from kclone.config.schema_files import read_schema_files
 from kclone.config.scope import SCOPE_KEYS
 from kclone.errors import UsageError
+from kclone.io.registry.files import files_for
 from kclone.io.servers import AnySides, Endpoint, Sides, connect_to
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.manifest import read_data, read_manifest
+from kclone.io.snapshot.schemas import SnapshotSchemas
 from kclone.io.state_file import StateFile
 from kclone.maskers.declaration import hmac_sha256
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import hash_of
 from kclone.model.options import CheckOptions, ChoiceOptions, MaskingOptions, Options, TopicOptions, WriteOptions
+from kclone.model.records import Part
+from kclone.model.schemas import SchemaFile
 from kclone.planning.resuming import RANGE
 
 _SHAPING = (
@@ -36,6 +42,7 @@ _SHAPING = (
     "tombstone_missing",
     "incremental",
     "follow",
+    "topic_config",
 )
 
 
@@ -62,17 +69,37 @@ def _choice_options(job: Job) -> ChoiceOptions:
 
 def connect(job: Job) -> contextlib.AbstractContextManager[Sides[Any]]:
     """An export's target is its folder, and a restore's source is its snapshot."""
-    source = _snapshot_endpoint(job.snapshot) if job.snapshot else endpoint_of(job, "source")
-    target = Endpoint(snapshot=job.to) if job.to else endpoint_of(job, "target")
-    if source.manifest and not source.manifest.schemas:
-        target = dataclasses.replace(target, registry=None)
-    elif source.manifest and not target.registry:
-        raise UsageError("--target-registry is not given", "The snapshot has schemas, which restore registers there.")
-    elif not (job.to or job.snapshot) and bool(source.registry) != bool(target.registry):
+    source = _snapshot_endpoint(job.snapshot) if job.snapshot else source_endpoint(job)
+    target, files = Endpoint(snapshot=job.to) if job.to else endpoint_of(job, "target"), source.schema_files
+    if source.manifest:
+        files = (schemas := SnapshotSchemas(source.manifest)).files()
+        if not schemas.needs_registry:
+            target = dataclasses.replace(target, registry=None)
+        elif not target.registry:
+            raise UsageError(
+                "--target-registry is not given", "The snapshot has schemas, which restore registers there."
+            )
+    elif not job.to and bool(source.registry) != bool(target.registry):
         missing = "target" if source.registry else "source"
         hint = "Give both registries (they may be the same), or neither."
         raise UsageError(f"--{missing}-registry is not given", hint)
-    return connect_to(source, target)
+    return connect_to(source, dataclasses.replace(target, schema_files=_under_target_names(files, job)))
+
+
+def source_endpoint(job: Job) -> Endpoint:
+    return dataclasses.replace(
+        endpoint_of(job, "source"), schema_files=[] if job.raw else read_schema_files(job.schema)
+    )
+
+
+def _under_target_names(files: list[SchemaFile], job: Job) -> list[SchemaFile]:
+    renamed = [
+        dataclasses.replace(file, topic=new)
+        for (old, new), part in itertools.product(job.renamed.items(), (Part.KEY, Part.VALUE))
+        for file in files_for(files, f"{old}-{part}")
+    ]
+    kept = [dataclasses.replace(file, topic=job.prefix + file.topic) for file in files if file.topic not in job.renamed]
+    return renamed + kept
 
 
 def _snapshot_endpoint(location: str) -> Endpoint:
@@ -99,6 +126,11 @@ def fingerprints_of(job: Job, options: Options, secret_digest: str, servers: Any
     flags = {flag_name(name): str(getattr(job, name)) for name in _SHAPING}
     flags["a topic's subset"] = str(sorted((name, str(t["subset"])) for name, t in job.topics.items() if "subset" in t))
     flags["a link, a filter or an erasure list"] = options.choices.written
+    texts = [
+        (it.topic, it.part, it.schema.bare, [s.text for s in it.schema.closure()])
+        for it in servers.endpoints[0].schema_files
+    ]
+    flags["--schema"] = hashlib.sha256(repr(texts).encode()).hexdigest() if texts else ""
     flags["--exactly-once"] = str(job.is_transactional)
     for side, registry in (("source", servers.source_registry), ("target", servers.copier and servers.copier.target)):
         flags[f"--{side}-registry"] = registry.address if registry else ""

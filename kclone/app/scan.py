@@ -3,9 +3,9 @@
 import dataclasses
 from collections import defaultdict
 
-from kclone.app.jobs import options_of
-from kclone.config.endpoint import endpoint_of
+from kclone.app.jobs import options_of, source_endpoint
 from kclone.config.job import Job
+from kclone.errors import NeedsSetting
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.ranges import resolve_ranges
 from kclone.io.discovery.sampling import take_sample
@@ -18,6 +18,7 @@ from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.proposals import propose
 from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.checks.unlisted_field import UnlistedField
+from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.interfaces import SchemaStore, Source
 from kclone.model.options import Options
@@ -25,7 +26,7 @@ from kclone.model.report import Scan, ScannedField, ScannedTopic
 
 
 def scan_job(job: Job) -> Scan:
-    with connect_to_source(endpoint_of(job, "source")) as (source, registry):
+    with connect_to_source(source_endpoint(job)) as (source, registry):
         return scan_source(options_of(job), source, registry)
 
 
@@ -35,7 +36,13 @@ def scan_source(options: Options, source: Source, registry: SchemaStore | None) 
     with source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader:
         for topic in select_topics(options.topics, source.partition_counts, False, findings):
             ranges = resolve_ranges(source, reader, topic, options.topics.scope(topic), False, Findings())
-            profile = profile_topic(take_sample(reader, topic, ranges, options.checks.sample), registry, topic, masking)
+            try:
+                profile = profile_topic(
+                    take_sample(reader, topic, ranges, options.checks.sample), registry, topic, masking
+                )
+            except NeedsSetting as asked:
+                findings.about(topic).add(Code.FRAMING_AMBIGUOUS, asked.message, asked.hint)
+                continue
             check_schemas(profile, False, findings.about(topic))
             topics[profile] = ScannedTopic(topic, profile.formats, len(profile.sample.stored))
     fields: dict[str, list[UnlistedField]] = defaultdict(list)

@@ -33,6 +33,8 @@ def verify_job(job: Job, file: Path) -> Report:
     assert report.preflight
     if report.kind != "run" and not report.snapshot:
         raise UsageError(f"the export in {file} wrote no snapshot, so there is nothing to verify", "Export again.")
+    names = tuple(f"{topic.source}={topic.target}" for topic in report.preflight.topics)  # for --schema
+    job = dataclasses.replace(job, rename=names)
     sides = dataclasses.replace(job, to="", snapshot="")
     if report.snapshot:
         location = report.snapshot.location

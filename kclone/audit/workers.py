@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from kclone.audit.examiner import CopiedAs, Examiner
 from kclone.errors import KcloneError, UsageError, printable, worker_died
+from kclone.io.registry.glue import GlueRegistry
 from kclone.io.servers import ReadableSides, connect_to
 from kclone.masking.pii.originals import HashKey
 from kclone.model.options import MaskingOptions
@@ -82,7 +83,7 @@ class _Worker:
 
     def send(self, *message: Any) -> None:
         with self._noticing_death():
-            self._connection.send(message)
+            self._connection.send((GlueRegistry.version_ids, *message))
 
     def receive(self) -> Any:
         with self._noticing_death():
@@ -103,11 +104,12 @@ class _Worker:
 def _work(connection: Connection) -> None:
     """It ends when the connection closes, as it does if verify dies."""
     try:
-        HashKey.text, topics, masking, endpoints = connection.recv()
+        _, HashKey.text, topics, masking, endpoints = connection.recv()
         with connect_to(*endpoints) as servers:
             examiner = Examiner(topics, masking, servers)
             while True:
-                step, *arguments = connection.recv()
+                version_ids, step, *arguments = connection.recv()
+                GlueRegistry.version_ids |= version_ids
                 connection.send(step(examiner, *arguments))
     except Exception as error:
         failure = printable(error)

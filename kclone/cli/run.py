@@ -12,7 +12,15 @@ from kclone.errors import KcloneError
 from kclone.model.report import Report
 
 _SOURCE = ("source", "source_registry", "source_config")
-_TARGET = ("target", "target_registry", "target_config", "confirm_target", "tombstone_missing", "exactly_once")
+_TARGET = (
+    "target",
+    "target_registry",
+    "target_config",
+    "confirm_target",
+    "tombstone_missing",
+    "exactly_once",
+    "topic_config",
+)
 
 
 @takes_job(hidden=("to", "snapshot"))

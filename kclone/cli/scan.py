@@ -8,7 +8,9 @@ from kclone.cli.options import takes_job
 from kclone.config.job import Job
 
 
-@takes_job("source", "source_registry", "source_config", "setting", "topic", "exclude", "rules", "sample", "format")
+@takes_job(
+    "source", "source_registry", "source_config", "setting", "topic", "exclude", "rules", "schema", "sample", "format"
+)
 def scan(job: Job) -> None:
     """Print a rules file for the source's topics.
 

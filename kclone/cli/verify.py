@@ -15,6 +15,7 @@ _SIDES = ("source", "source_registry", "source_config", "target", "target_regist
 @takes_job(
     *_SIDES,
     "rules",
+    "schema",
     "exclude_entities",
     "state_dir",
     "strict",

@@ -50,6 +50,8 @@ def prepare_topics(plan: Plan, state: State, target: TargetCluster) -> None:
     for copied in state.copied:
         name, destination = copied.target, plan.destinations[copied.source]
         adds = _adds(plan, copied)
+        if destination.exists and destination.changes and (destination.position or mode != "replace"):
+            target.configure(name, dict(destination.changes.items() - target.topic_config_values(name).items()))
         if destination.position:
             target.add_partitions(name, destination.partitions)
         elif mode == "replace":

@@ -106,7 +106,7 @@ def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, attem
     topic = next(topic for topic in plan.topics if topic.source == name)
     spec = spec_for(name, topic.layout, registry, plan.masking)
     translator: Translator | None = sink if isinstance(sink, Translator) else None
-    if registry and servers.copier:
+    if registry and not translator:
         translator = IdTranslator(spec, topic.target, registry, servers.copier)
     verdicts = Verdicts(functools.partial(attempt.verdicts, name)) if name in plan.choices.order else None
     return TopicCopy(plan, topic, spec, config.secret, translator, sink, verdicts)

@@ -18,7 +18,7 @@ from kclone.model.counts import CopiedTopic
 from kclone.model.interfaces import RecordSource
 from kclone.model.plan import Plan, TopicPlan
 from kclone.model.ranges import Ranges
-from kclone.model.records import UNREADABLE_HEADERS, Batch, StoredRecord
+from kclone.model.records import UNREADABLE_HEADERS, Batch, Reframed, StoredRecord
 
 _TABLE = "CREATE TABLE held (key, partition, offset, PRIMARY KEY (key, partition)) WITHOUT ROWID"
 _BATCH_RECORDS = 500
@@ -66,4 +66,6 @@ def _missing(topic: TopicPlan, reader: RecordSource, old: Ranges, new: Ranges) -
 def _tombstone(last: StoredRecord) -> StoredRecord:
     headers = () if last.headers is UNREADABLE_HEADERS else last.headers or ()
     for_key = [(name, content) for name, content in headers if name == id_header("key")]
+    if isinstance(last.key, Reframed):
+        for_key, last = last.key.headers, last._replace(key=last.key.wire)
     return last._replace(timestamp=int(time.time() * 1000), value=None, headers=for_key or None)

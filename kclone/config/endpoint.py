@@ -1,15 +1,16 @@
 """How to reach one side: a job's flags and properties -> settings for librdkafka and for the registry's client."""
 
+import dataclasses
 import fnmatch
-from typing import Any
+import re
 
 from kclone.config.job import Job
-from kclone.config.properties import Properties, Property, read_properties
+from kclone.config.properties import Property, read_properties
+from kclone.config.registry import take_registry
 from kclone.config.sasl import take_sasl
 from kclone.config.tls import take_stores
 from kclone.errors import UsageError, did_you_mean
 from kclone.io.kafka.settings import check_setting
-from kclone.io.registry.access import RegistryAccess
 from kclone.io.servers import Endpoint
 
 _ALL_REPLICAS = (("all", "-1"), "a record would count as copied before the target had it safe")
@@ -27,27 +28,30 @@ _PROMISED = {
 _IGNORED = (
     *("*.serializer", "*.deserializer", "*.class", "*.classes", "*.subject.name.strategy", "*.reader"),
     *("auto.register.schemas", "use.latest.version", "buffer.memory", "max.request.size", "max.block.ms", "metric*"),
-    *("max.poll.records", "fetch.max.wait.ms", "default.api.timeout.ms", "*.buffer.bytes", "metadata.max.idle.ms"),
+    *("max.poll.records", "default.api.timeout.ms", "*.buffer.bytes", "metadata.max.idle.ms"),
     *("ssl.protocol", "ssl.enabled.protocols", "ssl.provider", "ssl.cipher.suites", "ssl.*manager.algorithm"),
     *("sasl.login.*", "socket.connection.setup.timeout.max.ms", "exclude.internal.topics", "config.providers*"),
     *("partition.assignment.strategy", "partitioner*", "auto.offset.reset", "allow.auto.create.topics", "retries"),
     *("max.in.flight*", "batch.size", "message.max.bytes", "enable.partition.eof", "transaction.timeout.ms"),
     *("check.crcs", "debug", "log_level", "application.id", "confluent.*"),
+    *("normalize.schemas", "rule.*", "latest.*", "use.latest.*", "use.schema.*", "id.compatibility.strict", "avro.*"),
+    *("json.*", "*.protobuf.*", "derive.type", "skip.known.types", "schema.format", "schema.reflection", "specific.*"),
+    *("max.schemas.per.subject", "context.name.strategy", "http.*.timeout.ms", "max.retries", "retries.*"),
+    *("sasl.oauthbearer.*.claim.name", "sasl.oauthbearer.jwks.*", "sasl.oauthbearer.expected.*", "share.*"),
+    *("sasl.oauthbearer.clock.*", "sasl.oauthbearer.header.*", "sasl.oauthbearer.assertion.claim.*", "internal.*"),
+    *("sasl.kerberos.ticket.*", "security.providers", "enable.metrics.push", "compression.*.level", "group.remote.*"),
+    *("transaction.two.phase.*", "bootstrap.controllers", "bootstrap.resolve.*", "metadata.cluster.check.*"),
 )
 _COMMON = (
     *("bootstrap.servers", "security.protocol", "sasl.mechanism", "sasl.jaas.config", "sasl.username", "sasl.password"),
     *("ssl.ca.location", "ssl.truststore.location", "ssl.truststore.password", "ssl.keystore.location"),
     *("ssl.keystore.password", "ssl.key.password", "schema.registry.url", "basic.auth.user.info", "bearer.auth.token"),
 )
-_BEARER = {
-    "token": "token",
-    "issuer.endpoint.url": "token_url",
-    "client.id": "client_id",
-    "client.secret": "client_secret",
-    "scope": "scope",
-    "logical.cluster": "logical_cluster",
-    "identity.pool.id": "identity_pool",
-}
+_INHERITED = (  # a registry may use these too
+    *("sasl.username", "sasl.password"),
+    *(f"sasl.oauthbearer.{name}" for name in ("token.endpoint.url", "client.id", "client.secret", "scope")),
+)
+_RENAMED = {"fetch.max.wait.ms": "fetch.wait.max.ms"}  # from Java's name to librdkafka's
 
 
 def endpoint_of(job: Job, side: str) -> Endpoint:
@@ -56,19 +60,26 @@ def endpoint_of(job: Job, side: str) -> Endpoint:
     address = getattr(job, side) or in_file
     if not address:
         raise UsageError(f"the {side} cluster is not given", f"Give --{side} HOST:PORT, or --{side}-config.")
+    if "#" in address or re.search(r"[^,\s]\s+[^,\s]", address):
+        hint = "In a properties file, a comment needs a line of its own; after a value it is part of that value."
+        raise UsageError(f"the {side}'s bootstrap servers have a comment or other text after an address", hint)
     if "@" in address:
         raise UsageError(f"--{side} takes only HOST:PORT", f"Put the user and password in --{side}-config.")
     for key, (allowed, why) in _PROMISED.items():
         if (given := properties.pop(key, None)) and given.value.lower() not in allowed:
             raise given.refused(f"cannot be set so: {why}", "Remove that setting.")
-    kafka = {"bootstrap.servers": address, **take_sasl(properties, address), **take_stores(properties)}
-    kafka |= {key: properties.take(key) for key in ("sasl.username", "sasl.password") if key in properties}
-    registry, unused = _take_registry(properties, getattr(job, f"{side}_registry"), kafka)
+    for java, ours in _RENAMED.items():
+        if given := properties.pop(java, None):
+            properties.setdefault(ours, dataclasses.replace(given, key=ours))
+    sasl, unused_options = take_sasl(properties, address)
+    kafka = {"bootstrap.servers": address, **sasl, **take_stores(properties)}
+    kafka |= {key: properties.take(key) for key in _INHERITED if key in properties}
+    registry, unused = take_registry(properties, getattr(job, f"{side}_registry"), kafka)
     ignored = [key for key in properties if any(fnmatch.fnmatchcase(key, pattern) for pattern in _IGNORED)]
     kafka |= {key: _checked(given) for key, given in properties.items() if key not in ignored}
     if "sasl.mechanism" in kafka and "security.protocol" not in kafka:
         raise UsageError(f"the {side}'s SASL settings have no security.protocol", "Add security.protocol=SASL_SSL.")
-    return Endpoint(kafka, None if job.raw else registry, (*ignored, *unused))
+    return Endpoint(kafka, None if job.raw else registry, (*ignored, *unused_options, *unused))
 
 
 def _checked(given: Property) -> str:
@@ -84,17 +95,3 @@ def _checked(given: Property) -> str:
     if verdict == "invalid":
         raise given.refused("has a value that librdkafka does not take", "See librdkafka's CONFIGURATION.md.")
     return value
-
-
-def _take_registry(properties: Properties, url: str, kafka: dict[str, Any]) -> tuple[RegistryAccess | None, list[str]]:
-    own = properties.take_prefixed("schema.registry.")
-    own.update(
-        {key: properties.pop(key) for key in list(properties) if key.startswith(("basic.auth.", "bearer.auth."))}
-    )
-    in_file, user_info = own.take("url").partition(",")[0].strip(), own.take("basic.auth.user.info")
-    if own.take("basic.auth.credentials.source").upper() == "SASL_INHERIT":
-        user_info = f"{kafka.get('sasl.username', '')}:{kafka.get('sasl.password', '')}"
-    own.take("bearer.auth.credentials.source")
-    bearer = {name: own.take(f"bearer.auth.{key}") for key, name in _BEARER.items()}
-    access = RegistryAccess(url or in_file, user_info, take_stores(own), **bearer)
-    return access if access.url else None, [given.key for given in own.values()]

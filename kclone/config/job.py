@@ -13,7 +13,7 @@ from kclone.config.scope import SCOPE_KEYS, parse_scope, parse_shares
 from kclone.config.values import convert
 from kclone.errors import UsageError, did_you_mean
 from kclone.model.codes import ACCEPTABLE
-from kclone.model.options import TOPIC_NAME, for_topic
+from kclone.model.options import TOPIC_CONFIG, TOPIC_NAME, for_topic
 from kclone.model.ranges import Scope
 
 
@@ -45,6 +45,9 @@ class Job:
     )
     if_exists: str = _flag("fail", "When a target topic holds records.", choices=("fail", "append", "replace"))
     confirm_target: str = _flag("", "The target's cluster id; replace needs it off a terminal.", "CLUSTER_ID")
+    topic_config: tuple[str, ...] = _flag(
+        (), "Set a config of the target's topics; with no value, leave it out.", "[TOPIC:]KEY=VALUE"
+    )
     tombstone_missing: bool = _flag(False, "With replace, a compacted topic gets a tombstone for each key it loses.")
     groups: tuple[str, ...] = _flag((), "Consumer groups that get their positions on the target.", "GLOB", commas=True)
 
@@ -156,6 +159,10 @@ class Job:
             raise UsageError("--subset-by needs --subset, and cannot be combined with --raw")
         if not TOPIC_NAME.fullmatch(f"{self.prefix}x"):
             raise UsageError("--prefix may hold only letters, digits, dots, dashes and underscores")
+        for item in self.topic_config:
+            if not TOPIC_CONFIG.fullmatch(item):
+                hint = "Write retention.ms=-1 to set it, retention.ms= to leave it out, or orders:retention.ms=-1."
+                raise UsageError(f"--topic-config {item} is not KEY=VALUE", hint)
         for pair in self.rename:
             if not all(TOPIC_NAME.fullmatch(name.strip()) for name in pair.partition("=")[::2]):
                 raise UsageError(f"--rename {pair} is not OLD=NEW with two topic names")

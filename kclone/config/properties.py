@@ -10,7 +10,13 @@ from kclone.config.files import read_text
 from kclone.config.variables import expand
 from kclone.errors import UsageError
 
-_KEY = re.compile(r"[a-z]+[0-9]?(\.[a-z0-9_]+)+|acks|retries|debug|partitioner|log_level")
+_KEY = re.compile(r"[a-z]+[0-9]?(\.[a-z0-9_][a-z0-9_-]*)+|acks|retries|debug|partitioner|log_level")
+# Glue's serializer has settings with no dots.
+GLUE_KEYS = (
+    *("region", "endpoint", "compression", "assumerolearn", "assumerolesessionname", "dataformat", "compatibility"),
+    *("schemaautoregistrationenabled", "schemaname", "schemanamegenerationclass", "avrorecordtype", "description"),
+    *("protobufmessagetype", "secondarydeserializer", "timetolivemillis", "cachesize", "useragentapp", "proxyurl"),
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ def read_properties(side: str, file: Path | None, overrides: tuple[str, ...]) ->
 
     def add(key: str, value: str, where: str, folder: Path) -> None:
         key = key.strip().lstrip("\ufeff").lower()
-        if not _KEY.fullmatch(key):
+        if not _KEY.fullmatch(key) and key not in GLUE_KEYS:
             hint = "A value that goes on over several lines needs a \\ as the last character of each but the last."
             raise UsageError(f"{where}: expected a setting, as in security.protocol=SASL_SSL", hint)
         properties[key] = Property(key, value.strip(), where, folder)

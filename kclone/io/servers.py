@@ -9,16 +9,24 @@ from kclone.io.kafka.settings import MskTokens
 from kclone.io.kafka.sink import AtLeastOnceWriter, TooLarge, TransactionalWriter
 from kclone.io.kafka.source import STALL_SECONDS, SourceCluster
 from kclone.io.kafka.target import TargetCluster
-from kclone.io.registry.access import RegistryAccess
-from kclone.io.registry.client import RegistryReader, RegistryWriter
+from kclone.io.registry.access import RegistryAccess, is_apicurios_own
+from kclone.io.registry.apicurio import ApicurioRegistry
+from kclone.io.registry.client import RegistryWriter
 from kclone.io.registry.copier import SchemaCopier
+from kclone.io.registry.files import WithFiles, files_for
+from kclone.io.registry.glue import GlueRegistry
 from kclone.io.registry.transport import Transport
+from kclone.io.registry.vendor import VendorRegistry
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.schemas import SnapshotSchemas
 from kclone.io.snapshot.sink import SnapshotWriter
 from kclone.io.snapshot.source import Snapshot
-from kclone.model.interfaces import RecordSink, SchemaStore, Source, SourceRegistry
+from kclone.masking.framings.bare import BareFraming
+from kclone.masking.framings.reframer import Codecs, Framing, Reframer
+from kclone.model.interfaces import RecordSink, SchemaStore, Source, SourceRegistry, TargetRegistry
 from kclone.model.plan import Plan
+from kclone.model.records import Part
+from kclone.model.schemas import SchemaFile
 from kclone.model.snapshot import Manifest
 
 Target = TargetCluster | SnapshotFolder | Snapshot  # a folder while it is being written
@@ -34,6 +42,7 @@ class Endpoint:
     ignored: tuple[str, ...] = ()  # the user's settings that have no effect
     snapshot: str = ""  # its folder, in place of a cluster
     manifest: Manifest | None = None  # read once, so that every worker has the same
+    schema_files: list[SchemaFile] = field(default_factory=list)  # under this side's names for the topics
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class Sides(Generic[T_co]):
     def target_registry(self) -> SchemaStore | None:
         if isinstance(self.target, Snapshot):
             return SnapshotSchemas(self.target.manifest) if self.source_registry else None
-        return self.copier.target if self.copier else None
+        return _with_files(self.endpoints[1], self.copier.target if self.copier else None)
 
     def check_connections(self) -> tuple[str, str]:
         """Reaches every server, so that a wrong address is the first thing reported. Gives the clusters' ids."""
@@ -97,23 +106,50 @@ def connect_to(source: Endpoint, target: Endpoint) -> Iterator[Sides[Any]]:
         else:
             origin, registry = stack.enter_context(connect_to_source(source))
         copier = None
-        if writing := stack.enter_context(_transport("target", target)):
-            copier = SchemaCopier(RegistryWriter(writing), bool(registry and registry.address == writing.address))
-        yield Sides((source, target), origin, _target(target), registry, copier)
+        if writer := stack.enter_context(_registry("target", target)):
+            copier = SchemaCopier(
+                writer, bool(registry and isinstance(writer, RegistryWriter) and registry.address == writer.address)
+            )
+        yield Sides((source, target), origin, _target(target, writer), registry, copier)
 
 
-def _target(endpoint: Endpoint) -> Target:
+def _target(endpoint: Endpoint, registry: TargetRegistry | None) -> Target:
     if not endpoint.snapshot:
-        return TargetCluster(endpoint.kafka)
+        cluster = TargetCluster(endpoint.kafka)
+        cluster.reframer = _reframer(endpoint, registry)
+        return cluster
     folder = SnapshotFolder(endpoint.snapshot)
     return Snapshot(folder, endpoint.manifest) if endpoint.manifest else folder
 
 
 @contextlib.contextmanager
-def connect_to_source(source: Endpoint) -> Iterator[tuple[SourceCluster, RegistryReader | None]]:
-    with _transport("source", source) as reading:
-        yield SourceCluster(source.kafka), RegistryReader(reading) if reading else None
+def connect_to_source(source: Endpoint) -> Iterator[tuple[SourceCluster, SourceRegistry | None]]:
+    with _registry("source", source) as registry:
+        cluster = SourceCluster(source.kafka)
+        cluster.reframer = _reframer(source, registry)
+        yield cluster, _with_files(source, registry)
 
 
-def _transport(side: str, endpoint: Endpoint) -> contextlib.AbstractContextManager[Transport | None]:
-    return contextlib.closing(Transport(side, endpoint.registry)) if endpoint.registry else contextlib.nullcontext()
+@contextlib.contextmanager
+def _registry(side: str, endpoint: Endpoint) -> Iterator[TargetRegistry | None]:
+    """Its address says which kind it is. The source's is only ever seen as a SourceRegistry, which cannot write."""
+    access = endpoint.registry
+    if not access or access.url.lower().startswith("glue:"):
+        yield GlueRegistry(side, access) if access else None
+        return
+    with contextlib.closing(Transport(side, access)) as transport:
+        yield ApicurioRegistry(transport, access) if is_apicurios_own(transport.address) else RegistryWriter(transport)
+
+
+def _with_files(endpoint: Endpoint, registry: SourceRegistry | None) -> SourceRegistry | None:
+    return WithFiles(endpoint.schema_files, registry) if endpoint.schema_files else registry
+
+
+def _reframer(endpoint: Endpoint, registry: SourceRegistry | None) -> Reframer | None:
+    def framing_for(codecs: Codecs, part: Part) -> Framing | None:
+        if files := files_for(endpoint.schema_files, codecs.subject):
+            return BareFraming(files)
+        return registry.framing(codecs, part) if isinstance(registry, VendorRegistry) else None
+
+    store = _with_files(endpoint, registry)
+    return Reframer(store, framing_for) if isinstance(store, WithFiles | VendorRegistry) else None

@@ -13,7 +13,8 @@ class Code(Enum):
         "check the name, and that the source user may describe it")
     EXCLUDE_UNUSED = "warning", "a name or glob in --exclude matches no topic", "correct it, or remove it"
     RENAME_UNUSED = "error", "--rename names a topic that is not selected", "select it with --topic"
-    RANGE_UNUSED = "error", "a [topics] table, --subset or --subset-by names no topic", "correct the name, or remove it"
+    RANGE_UNUSED = ("error", "a [topics] table, --subset, --subset-by or --schema names no topic",
+        "correct the name, or remove it")
     SAME_TOPIC = ("error", "the run would write to one of its own source topics",
         "check --target, or use --prefix or --rename")
     SETTINGS_IGNORED = ("note", "some client settings have no effect on kclone",
@@ -37,6 +38,8 @@ class Code(Enum):
         "give --if-exists replace or append, or --prefix for a new topic; after an interruption, give --resume")
     TARGET_NOT_CREATABLE = ("error", "the target refuses to create or describe a topic",
         "create the topic by hand, empty")
+    TARGET_CONFIG = ("error", "the target refuses a topic config, or a change to one",
+        "leave it out with --topic-config KEY=, or give it a value that the target takes")
     TARGET_NOT_WRITABLE = ("error", "replace could empty a topic that the target user may not write to",
         "grant Write on the topic")
     TARGET_PARTITIONS = ("error", "the target topic has fewer partitions than the source",
@@ -132,6 +135,11 @@ class Code(Enum):
         "check --source-registry, and that its user may read the subject; --raw copies the bytes as they are")
     REGISTRY_CONTEXT = ("error", "the topic's schemas are in another context of the registry",
         "add /contexts/NAME to --source-registry")
+    FRAMING_UNREAD = ("error",
+        "the records are in a framing that the source's registry does not explain; with no rule it is a warning",
+        "give the registry or the --schema that the finding names")
+    FRAMING_AMBIGUOUS = ("error", "an Apicurio id in a payload could be a global id or a content id",
+        "set apicurio.registry.use-id for that side")
     SCHEMA_INVALID = ("error", "kclone cannot parse a schema, or cannot add an into= field to it",
         "correct the schema, or exclude the topic")
     SCHEMA_INCOMPLETE = ("warning", "a JSON Schema has a $ref that is not among its references",

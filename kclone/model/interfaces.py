@@ -9,7 +9,7 @@ from kclone.model.layout import PlannedVersion
 from kclone.model.plan import Destination, GroupOffsets, TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
 from kclone.model.records import Batch, StoredRecord
-from kclone.model.schemas import Schema, SchemaId, Version
+from kclone.model.schemas import Schema, SchemaId, SchemaLocation, Version
 from kclone.model.state import Checkpoint
 from kclone.model.topic_configs import TopicConfig
 
@@ -91,6 +91,25 @@ class SourceRegistry(SchemaStore, Protocol):
     def compatibility_group(self, subject: str) -> str | None: ...
 
     def is_compatible(self, subject: str, body: dict[str, Any], version: int | None = None) -> bool: ...
+
+
+class TargetRegistry(SourceRegistry, Protocol):
+    """A schema is sent as the `body` of a request to Confluent's API, whatever the registry."""
+
+    @property
+    def schema_types(self) -> list[str] | None: ...
+
+    def mode(self, subject: str) -> str | None: ...
+
+    def refusal_of(self, schema: Schema) -> str:
+        """Why it can never hold that schema, if that is known without asking."""
+
+    def look_up(self, subject: str, body: dict[str, Any], deleted: bool = False) -> SchemaLocation | None: ...
+
+    def register(self, subject: str, body: dict[str, Any]) -> SchemaLocation: ...
+
+    def read_back(self, stored: SchemaLocation, subject: str) -> Schema:
+        """What the target's readers will get for that id."""
 
 
 class Source(Protocol):

@@ -12,6 +12,7 @@ from kclone.model.ranges import Scope
 
 T = TypeVar("T")
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
+TOPIC_CONFIG = re.compile(r"(?:([^\s:=]+)\s*:\s*)?([A-Za-z][\w.-]*)\s*=\s*(.*)")
 
 
 def for_topic(by_pattern: Mapping[str, T], topic: str) -> T | None:
@@ -77,6 +78,12 @@ class WriteOptions:
     follow: bool = False
     groups: tuple[str, ...] = ()
     tombstone_missing: bool = False
+    topic_config: tuple[str, ...] = ()
+
+    def configs_for(self, topic: str) -> dict[str, str]:
+        """By the source's name for it. An empty value leaves that config out. A topic's own win over those for all."""
+        given = sorted(filter(None, map(TOPIC_CONFIG.fullmatch, self.topic_config)), key=lambda item: bool(item[1]))
+        return {item[2].lower(): item[3] for item in given if fnmatch.fnmatchcase(topic, item[1] or "*")}
 
 
 @dataclass(frozen=True)

@@ -94,3 +94,16 @@ def size_of(record: Record) -> int:
 def shifted(timestamp: int, milliseconds: int) -> int:
     """A record that has no timestamp gets none."""
     return timestamp + milliseconds if timestamp > 0 else timestamp
+
+
+class Reframed(bytes):
+    """A key that was read in another framing. Its partition and its tombstone go by what was on the wire."""
+
+    wire: bytes
+    headers: Headers  # those of that framing
+
+    @classmethod
+    def of(cls, framed: bytes, wire: bytes, headers: Headers) -> "Reframed":
+        key = cls(framed)
+        key.wire, key.headers = wire, headers
+        return key

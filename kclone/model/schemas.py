@@ -122,3 +122,12 @@ class SchemaFile:
     part: Part
     id: int
     schema: Schema
+
+
+@dataclass(frozen=True)
+class SchemaLocation:
+    """Where a registry keeps a schema."""
+
+    id: int
+    version: int
+    guid: UUID | None = None

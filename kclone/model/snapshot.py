@@ -12,6 +12,7 @@ from kclone.model.plan import GroupOffsets, KeyFacts
 from kclone.model.ranges import OffsetRange
 from kclone.model.records import Part
 from kclone.model.report import Verification
+from kclone.model.schemas import Bare
 from kclone.model.state import DataFile
 from kclone.model.topic_configs import TopicConfig
 
@@ -33,6 +34,7 @@ class StoredSchema:
     references: list[StoredReference]  # the schemas that it imports
     metadata: dict[str, Any] | None  # less the sensitive properties
     rule_set: dict[str, Any] | None  # as the source's registry has it
+    bare: Bare | None = None  # if it is from --schema: the Protobuf `message`, or in base64 the single-object `header`
 
 
 @dataclass(frozen=True, kw_only=True)

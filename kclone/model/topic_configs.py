@@ -3,7 +3,10 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 
+POLICY = "cleanup.policy"
+DELETABLE = "compact,delete"  # a broker deletes no record of a topic that is only compacted
 NO_LIMIT = 2**63 - 1
 PAST_LIMIT, FUTURE_LIMIT = "message.timestamp.before.max.ms", "message.timestamp.after.max.ms"
 LIMIT_BOTH_WAYS = "message.timestamp.difference.max.ms"  # the only one before Kafka 3.6, and gone in 4.0
@@ -40,3 +43,11 @@ def accepted_timestamps(values: Mapping[str, str]) -> tuple[int, int]:
     past, future = (limit if limit != NO_LIMIT else int(values.get(LIMIT_BOTH_WAYS, NO_LIMIT)) for limit in limits)
     now = int(time.time() * 1000)
     return max(1, now - past), now + future
+
+
+def is_same_value(one: str, other: str) -> bool:
+    """A broker may give a value back in another form."""
+    try:
+        return Decimal(one) == Decimal(other)
+    except InvalidOperation:
+        return one.lower().replace(" ", "") == other.lower().replace(" ", "")

@@ -22,6 +22,7 @@ from kclone.model.topic_configs import (
     overwrites_timestamps,
     values_of,
 )
+from kclone.planning.topic_configs import check_changes, check_creation
 
 _GROUP_SECONDS = 5
 
@@ -38,6 +39,7 @@ def plan_destination(
 ) -> Destination:
     """`is_ours`: an earlier attempt of this run has prepared the topic, and perhaps written to it."""
     replaces = writing.if_exists == "replace" and not is_ours
+    asked = writing.configs_for(findings.topic or "")
     if name in target.partition_counts:
         count, found = target.partition_counts[name], target.topic_configs(name)
         holds_records = bool(count_offsets(target.bounds(name, range(count), committed=False)))
@@ -55,6 +57,9 @@ def plan_destination(
                 for key, value in _new_configs(source, timestamps, findings).items()
                 if key in found and (key == "cleanup.policy" or not found[key].is_override)
             }
+        changes = {key: value for key, value in (changes | asked).items() if value}
+        if not findings.errors:
+            check_changes(target, name, values_of(found), changes, replaces and holds_records, findings)
         if replaces and holds_records and target.denies(name, "WRITE"):
             message = f"the target user may not write to {name}, so replace could empty it and not fill it"
             findings.add(Code.TARGET_NOT_WRITABLE, message)
@@ -63,24 +68,10 @@ def plan_destination(
             destination = dataclasses.replace(destination, keeps_old=True)
         _check_existing(destination, values_of(source), findings)
     else:
-        configs = _new_configs(source, timestamps, findings)
-        refusal = _try_creating(target, name, partitions, configs, replaces)
-        if refusal and configs.pop(FUTURE_LIMIT, None):  # brokers before 3.6 do not know it, and have no such limit
-            refusal = _try_creating(target, name, partitions, configs, replaces)
-        if refusal:
-            findings.add(Code.TARGET_NOT_CREATABLE, refusal.message, refusal.hint)
+        configs = {key: value for key, value in (_new_configs(source, timestamps, findings) | asked).items() if value}
+        configs = check_creation(target, name, partitions, configs, asked, replaces, findings)
         destination = Destination(partitions, configs, exists=False, changes=configs)
     return dataclasses.replace(destination, expires_at=_check_retention(destination.configs, timestamps, findings))
-
-
-def _try_creating(
-    target: TargetCluster, name: str, partitions: int, configs: dict[str, str], may_exist: bool
-) -> KcloneError | None:
-    try:
-        target.create_topic(name, partitions, configs, only_check=True, may_exist=may_exist)
-    except KcloneError as error:
-        return error
-    return None
 
 
 def check_own_topics(cluster: TargetCluster, existing: list[TopicPlan], findings: Findings) -> None:

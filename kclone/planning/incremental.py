@@ -117,6 +117,7 @@ class Continuation:
         if surplus > most and self.options.writing.if_exists != "append":
             return "another producer or run wrote to the target topic"
         subjects = [f"{plan.target}-{part}" for part in (Part.VALUE, Part.KEY)]
+        subjects += {item.subject for known in (plan.layout or {}).values() for item in known.versions}
         for schema_id in position.schema_ids if registry else ():
             if not any(registry and registry.id_of(schema_id, subject) for subject in subjects):
                 return "the target registry has lost schemas"

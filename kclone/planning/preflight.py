@@ -2,10 +2,12 @@
 
 import contextlib
 import dataclasses
+import fnmatch
 import secrets
 import time
 from collections import defaultdict
 
+from kclone.errors import NeedsSetting, did_you_mean
 from kclone.io.discovery.ranges import days_to_now
 from kclone.io.discovery.topics import select_topics
 from kclone.io.kafka.cluster import REQUEST_SECONDS
@@ -80,7 +82,14 @@ def make_plan(
         planner = TopicPlanner(
             options, servers, reader, secret.key, resumed, continuation, offsets, held_back, len(names) > 1, time.time()
         )
-        results = [planner.plan(name, findings.about(name)) for name in names]
+        results = []
+        for name in names:
+            try:
+                results.append(planner.plan(name, findings.about(name)))
+            except NeedsSetting as asked:
+                findings.about(name).add(Code.FRAMING_AMBIGUOUS, asked.message, asked.hint)
+    is_whole = len(results) == len(names)
+    _check_schema_files(servers, names, findings)
     planner.leaks.report(findings)
     skipped = resumed.skipped if resumed else _new_topics(names, options, findings)
     if isinstance(source, Snapshot):
@@ -105,7 +114,8 @@ def make_plan(
     for result in results:
         for rule, why in result.unused.items():
             unused[rule][result.plan.source] = why
-    check_use(rules, choice, names, unused, checks.allow_unused_rules, findings)
+    if is_whole:
+        check_use(rules, choice, names, unused, checks.allow_unused_rules, findings)
     workers = plan_workers(topics, options.writing, findings)
 
     is_ok = not checks.blocks(findings.all)
@@ -147,6 +157,14 @@ def _new_topics(names: list[str], options: Options, findings: Findings) -> list[
     blocked = {item.topic for item in findings.all if (item.code, item.severity) == (Code.FIELD_UNLISTED.code, "error")}
     new = [name for name in names if name in blocked and name not in named and options.masking.unlisted == "mask"]
     return new if len(new) < len(names) else []
+
+
+def _check_schema_files(servers: AnySides, topics: list[str], findings: Findings) -> None:
+    for pattern in dict.fromkeys(file.topic for file in servers.endpoints[0].schema_files):
+        if not fnmatch.filter(servers.source.partition_counts, pattern):
+            findings.add(
+                Code.RANGE_UNUSED, f"--schema names {pattern}, which matches no topic", did_you_mean(pattern, topics)
+            )
 
 
 def _check_settings(servers: AnySides, findings: Findings) -> None:

@@ -10,7 +10,7 @@ from kclone.io.registry.transport import RegistryRefusal
 from kclone.io.snapshot.schemas import SnapshotSchemas
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.interfaces import SchemaStore, SourceRegistry
+from kclone.model.interfaces import SchemaStore, SourceRegistry, TargetRegistry
 from kclone.model.schemas import Version, version_labels, without_context
 
 _NO_REFERENCES = 44302  # Karapace's error code
@@ -22,12 +22,20 @@ def check_registrations(
 ) -> None:
     if any("ENCRYPT" in str(item.schema.rule_set) for item in registrations):
         findings.add(Code.SCHEMA_ENCRYPTED)
+    if refused := next(((item, why) for item in registrations if (why := _refusal(copier, item))), None):
+        findings.add(Code.SCHEMA_REFUSED, refused[1], versions=version_labels([refused[0].source]))
+        return
     try:
         for subject, missing in copier.missing(registrations).items():
             if _may_write(source, copier, subject, missing, findings):
                 _check_compatibility(source, copier, subject, missing, findings)
     except (RegistryRefusal, AlteredSchema) as refusal:
         findings.add(Code.SCHEMA_REFUSED, refusal.message, refusal.hint)
+
+
+def _refusal(copier: SchemaCopier, item: Registration) -> str:
+    is_needed = not item.schema.bare and (item.in_use or not item.source.deleted)
+    return copier.target.refusal_of(item.schema) if is_needed else ""
 
 
 def _may_write(
@@ -52,18 +60,21 @@ def _may_write(
     return False
 
 
-def _is_the_sources_own(source: SourceRegistry, target: RegistryReader, subject: str, source_subject: str) -> bool:
+def _is_the_sources_own(source: SourceRegistry, target: TargetRegistry, subject: str, source_subject: str) -> bool:
     if isinstance(source, SnapshotSchemas):
         return source.address == target.address and subject in source.manifest.source_subjects
     is_same_registry = source.address == target.address or (
-        source.subjects == target.subjects and _ids(source, subject) == _ids(target, subject)
+        isinstance(target.subjects, frozenset)
+        and frozenset(source.subjects) == target.subjects
+        and _ids(source, subject) == _ids(target, subject)
     )
     return is_same_registry and source_subject in source.subjects and subject == without_context(source_subject)
 
 
-def _refuses_references(target: RegistryReader, subject: str, missing: list[Registration]) -> bool:
+def _refuses_references(target: TargetRegistry, subject: str, missing: list[Registration]) -> bool:
     """The references may not be there yet, so only this one refusal means anything."""
     schema = next((item.schema for item in missing if item.schema.references), None)
+    schema = schema if isinstance(target, RegistryReader) else None
     for ask in (target.look_up, target.is_compatible) if schema else ():
         assert schema
         try:

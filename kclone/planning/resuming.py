@@ -64,7 +64,7 @@ def check_written(
         findings.add(Code.RESUME_CHANGED, accounting.emptied(copied).message, _START_AGAIN)
         return
     held: dict[int, set[int | None]] = {}
-    for item in (item for item in registrations if item.source.id in copied.schema_ids):
+    for item in (item for item in registrations if item.source.id in copied.schema_ids and not item.schema.bare):
         stored = servers.copier and servers.copier.find(item.subject, item.schema)
         if stored or not item.schema.rule_set:  # if the target dropped a rule set, the schema cannot be looked up
             held.setdefault(item.source.id, set()).add(stored.id if stored else None)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.ranges import check_transactions, resolve_ranges
 from kclone.io.discovery.sampling import take_sample
+from kclone.io.registry.client import RegistryWriter
 from kclone.io.registry.copier import AlteredSchema, Registration
 from kclone.io.registry.translation import planned_registrations
 from kclone.io.registry.transport import RegistryRefusal
@@ -194,7 +195,13 @@ class TopicPlanner:
 
     def _registrations(self, spec: MaskingSpec, target: str, findings: Findings) -> dict[Part, list[Registration]]:
         try:
-            return {part: planned_registrations(spec, target, part) for part in spec.layout}
+            found = {part: planned_registrations(spec, target, part) for part in spec.layout}
+            extended = (
+                item.schema for items in found.values() for item in items if item.schema is not item.source.schema
+            )
+            if any(schema.bare and schema.type == "AVRO" for schema in extended):
+                raise SchemaError("it has no registry, so the copy's readers could not get the new schema")
+            return found
         except SchemaError as error:
             findings.add(Code.SCHEMA_INVALID, f"a schema cannot be extended for into=: {error}")
             return {}
@@ -229,10 +236,17 @@ class TopicPlanner:
 
     def _changes_key_ids(self, sample: Sample, registrations: list[Registration]) -> bool:
         """A schema that is not registered yet is taken to get another id."""
-        is_framed = (
-            key and not id_in_headers(headers, "key") and may_be_framed(key) for key, _, headers in sample.records
-        )
-        if not (copier := self.servers.copier) or not any(is_framed):
+        copier, registrations = self.servers.copier, [item for item in registrations if not item.schema.bare]
+        in_headers = [
+            bool(id_in_headers(headers, "key"))
+            for key, _, headers in sample.records
+            if key and (may_be_framed(key) or id_in_headers(headers, "key"))
+        ]
+        if not copier or not registrations or not in_headers:
+            return False
+        if not isinstance(copier.target, RegistryWriter):  # the keys get another framing
+            return True
+        if all(in_headers):
             return False
         try:
             found = ((copier.find(item.subject, item.schema), item) for item in registrations)

@@ -82,6 +82,9 @@ class MemoryCluster:
         if not only_check:
             self.topics[name] = Topic([[] for _ in range(partitions)], dict(configs))
 
+    def configure(self, name, changes, only_check=False):
+        self.topics[name].configs |= {} if only_check else changes
+
     def replace_topic(self, name, partitions, configs, before=None):
         topic = self.topics[name]
         topic.partitions += ([] for _ in range(partitions - len(topic.partitions)))

@@ -41,9 +41,13 @@ def run_on_spark(config: WorkerConfig, tasks: list[int], tracker: ProgressTracke
 
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        with SparkContext(
-            config.plan.writing.spark, "kclone", conf=SparkConf().set("spark.ui.showConsoleProgress", "false")
-        ) as spark:
+        active, quiet = SparkContext._active_spark_context, SparkConf().set("spark.ui.showConsoleProgress", "false")
+        # A caller's own context is used as it is, and left running.
+        with (
+            contextlib.nullcontext(active)
+            if active
+            else SparkContext(config.plan.writing.spark, "kclone", conf=quiet) as spark
+        ):
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGINT, on_interrupt)  # Spark's own would cancel the tasks before a checkpoint
             setting = spark.getConf().get

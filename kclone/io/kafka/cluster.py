@@ -1,7 +1,7 @@
 """One cluster's client settings and admin client, and the explanation when it does not answer."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from confluent_kafka import (
@@ -21,7 +21,9 @@ from kclone.errors import KcloneError, UsageError
 from kclone.io.kafka.diagnosis import ErrorLog
 from kclone.io.retries import RetriableError, poll, retry
 from kclone.masking.formats.windows import split_window
+from kclone.masking.framings.reframer import Reframer
 from kclone.model.ranges import Ranges
+from kclone.model.records import Reframed
 from kclone.model.topic_configs import TopicConfig, values_of
 
 T = TypeVar("T")
@@ -39,6 +41,7 @@ RETRIABLE_ERRORS = (
     *(KafkaError.OFFSET_NOT_AVAILABLE, KafkaError.BROKER_NOT_AVAILABLE, KafkaError.REPLICA_NOT_AVAILABLE),
 )
 _UNKNOWN_TOPIC = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC, KafkaError._UNKNOWN_PARTITION)
+_CONFIGS_HIDDEN = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError._UNSUPPORTED_FEATURE)
 
 
 class UnknownTopic(RetriableError):
@@ -49,6 +52,7 @@ class UnknownTopic(RetriableError):
 
 def java_partition(key: bytes, partitions: int, window_bytes: int = 0) -> int:
     """Where Java's default partitioner puts a key. Kafka Streams places a windowed key by its inner key."""
+    key = key.wire if isinstance(key, Reframed) else key
     return murmur2(split_window(key, window_bytes)[0] if window_bytes else key, partitions)
 
 
@@ -61,6 +65,7 @@ class Cluster:
         self.address = settings["bootstrap.servers"]
         self.error_log = ErrorLog(side, self.address)
         self.timeout: float = REQUEST_SECONDS  # for a broker that is down; longer once the copy has begun
+        self.reframer: Reframer | None = None  # if some of its records are in another framing than Confluent's
 
     def client(self, kind: type[Client], defaults: Mapping[str, Any], fixed: Mapping[str, Any]) -> Client:
         # librdkafka's own log would go straight to stderr; its errors reach the user through the ErrorLog.
@@ -160,11 +165,9 @@ class Cluster:
         return self._retry(ask) if request else {}
 
     def topic_configs(self, topic: str) -> dict[str, TopicConfig] | None:
-        """None if this user may not see them."""
+        """None if this user may not see them, or the cluster does not show them."""
         resource = ConfigResource(ResourceType.TOPIC, topic)
-        (entries,) = self.request(
-            f"describe {topic}", AdminClient.describe_configs, [resource], KafkaError.TOPIC_AUTHORIZATION_FAILED
-        )
+        (entries,) = self.request(f"describe {topic}", AdminClient.describe_configs, [resource], *_CONFIGS_HIDDEN)
         if entries is None:
             return None
         return {
@@ -188,9 +191,9 @@ class Cluster:
         return self._retry(ask)
 
     def request(
-        self, action: str, method: Callable[..., Any], items: Any, tolerated: int | None = None, **options: Any
+        self, action: str, method: Callable[..., Any], items: Any, *tolerated: int | None, **options: Any
     ) -> list[Any]:
-        """The results of an AdminClient method, with None for the tolerated error."""
+        """The results of an AdminClient method, with None for a tolerated error."""
 
         def ask(seconds: float) -> list[Any]:
             futures = method(self.admin, items, request_timeout=seconds, **options)
@@ -212,13 +215,13 @@ class Cluster:
         """A client may go on waiting for a leader or coordinator that is gone. A new one looks again."""
         self.__dict__.pop("admin", None)
 
-    def _result(self, future: Any, action: str, tolerated: int | None = None) -> Any:
+    def _result(self, future: Any, action: str, tolerated: Collection[int | None] = ()) -> Any:
         admin = self.admin  # keep a reference: its requests fail if it is collected
         admin.poll(0)  # this also renews an OAuth token
         try:
             return future.result()
         except KafkaException as failure:
-            if failure.args[0].code() == tolerated:
+            if failure.args[0].code() in tolerated:
                 return None
             admin.poll(0)
             raise self._failure(action, failure.args[0]) from None

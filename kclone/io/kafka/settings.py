@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Literal
 
 from confluent_kafka import KafkaException, Producer
 
 from kclone.errors import UsageError
+from kclone.io.aws import aws_session
 
 
 def check_setting(key: str, value: str) -> Literal["valid", "invalid", "unknown"]:
@@ -25,17 +27,16 @@ class MskTokens:
     region: str
     role: str | None
     profile: str | None
+    external_id: str | None = None
+    sts_region: str | None = None
 
     def __call__(self, _: str) -> tuple[str, float]:
         from aws_msk_iam_sasl_signer import MSKAuthTokenProvider as Provider
 
         try:
-            if self.role:
-                token, expiry_ms = Provider.generate_auth_token_from_role_arn(self.region, self.role)
-            elif self.profile:
-                token, expiry_ms = Provider.generate_auth_token_from_profile(self.region, self.profile)
-            else:
-                token, expiry_ms = Provider.generate_auth_token(self.region)
+            given = (value or "" for value in (self.profile, self.role, self.external_id, self.sts_region))
+            credentials = SimpleNamespace(load=aws_session(self.region, *given).get_credentials)
+            token, expiry_ms = Provider.generate_auth_token_from_credentials_provider(self.region, credentials)
         except Exception as error:
             raise UsageError(f"AWS gave no MSK token ({type(error).__name__})", "Check the AWS credentials.") from None
         return token, expiry_ms / 1000

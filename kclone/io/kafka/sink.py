@@ -65,6 +65,8 @@ class AtLeastOnceWriter:
     def write(self, batch: Batch, counts: CopiedTopic) -> None:
         """Column by column. Python code runs for each record only in a batch that has an unusual one."""
         self._counts, name = counts, self._topic.target
+        if self._target.reframer:
+            batch = counts.reject_from(batch, self._target.reframer.to_wire(name, batch))
         for piece, partition, groups in self._marks[name].split(counts.reject_from(batch, self._unacceptable(batch))):
             if piece:
                 self._produce(piece)

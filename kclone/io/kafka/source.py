@@ -191,6 +191,8 @@ class _Batches:
             if last + 1 == ends[partition]:
                 self.finish(partition)
         if batch:
+            if self._cluster.reframer:
+                self._cluster.reframer.from_wire(self._topic, batch)
             average = sum(map(len, filter(None, batch.values))) // len(batch) + 1
             self.batch_size = max(1, min(self._largest_batch, self.batch_size * 4, _BATCH_BYTES // average))
         for item in messages if len(batch) < len(messages) else ():

@@ -23,6 +23,7 @@ from kclone.io.kafka.source import SourceCluster
 from kclone.io.kafka.timeouts import within
 from kclone.io.retries import RetriableError, retry
 from kclone.limits import MAX_RECORD_BYTES
+from kclone.model.topic_configs import DELETABLE, POLICY, is_same_value
 
 T = TypeVar("T")
 DELIVERY_SECONDS = 120
@@ -121,33 +122,39 @@ class TargetCluster(SourceCluster):
         count = self.add_partitions(name, partitions)
         current = self.topic_config_values(name)
         changes = dict(configs.items() - current.items())
+        policy = {POLICY: changes.pop(POLICY)} if POLICY in changes else {}
+        self.configure(name, changes)  # first, so that a refusal leaves the records in place
         # Up to these offsets, not "to the end": a request that arrives late must not delete the new copy.
         bounds = self.bounds(name, range(count), committed=False)
         cuts = {n: end if before is None else before.get(n, 0) for n, (_, end) in bounds.items()}
         ends = [TopicPartition(name, n, cut) for n, cut in cuts.items() if bounds[n][0] < cut]
         try:
-            if ends and "delete" not in current.get("cleanup.policy", "delete"):  # a broker deletes no record otherwise
-                changes.setdefault("cleanup.policy", current["cleanup.policy"])
-                self._configure(name, {"cleanup.policy": "compact,delete"})
+            if ends and "delete" not in current.get(POLICY, "delete"):
+                policy.setdefault(POLICY, current[POLICY])
+                self.configure(name, {POLICY: DELETABLE})
             if ends:
                 self._eventually(lambda: self.request(f"empty {name}", AdminClient.delete_records, ends))
         finally:
-            self._configure(name, changes)
+            self.configure(name, policy)
 
-    def _configure(self, name: str, changes: Mapping[str, str]) -> None:
+    def configure(self, name: str, changes: Mapping[str, str], only_check: bool = False) -> None:
         if not changes:
             return
         entries = [
             ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET) for key, value in changes.items()
         ]
         resource = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
-        self.request(f"change the configs of {name}", AdminClient.incremental_alter_configs, [resource])
+        action = f"change the configs of {name}"
+        self.request(action, AdminClient.incremental_alter_configs, [resource], validate_only=only_check)
 
         def check_applied() -> None:
-            if changes.items() - self.topic_config_values(name).items():
-                raise KcloneError(f"the target did not apply the new configs of {name}", "Check its brokers.")
+            now = self.topic_config_values(name)
+            if keys := [key for key, value in changes.items() if not is_same_value(value, now.get(key, ""))]:
+                hint = f"If it does not let that be changed, give --topic-config {keys[0]}= to leave it out."
+                raise KcloneError(f"the target did not apply {', '.join(keys)} to {name}", hint)
 
-        self._eventually(check_applied)
+        if not only_check:
+            self._eventually(check_applied)
 
     def await_partitions(self, name: str, least: int) -> int:
         def count() -> int:

@@ -11,6 +11,19 @@ from urllib.parse import quote_plus
 import httpx
 
 from kclone.errors import KcloneError, UsageError
+from kclone.masking.framings.apicurio import ApicurioSettings
+
+
+@dataclass(frozen=True)
+class GlueSettings:
+    endpoint: str = ""
+    profile: str = ""
+    role: str = ""
+    compresses: bool = False
+
+
+def is_apicurios_own(url: str) -> bool:
+    return url.rstrip("/").endswith(("/apis/registry/v2", "/apis/registry/v3"))
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +38,9 @@ class RegistryAccess:
     scope: str = ""
     logical_cluster: str = ""
     identity_pool: str = ""
+    proxy: str = ""
+    apicurio: ApicurioSettings = ApicurioSettings()
+    glue: GlueSettings = GlueSettings()
 
 
 def http_client(side: str, access: RegistryAccess, url: httpx.URL, timeout: float) -> httpx.Client:
@@ -49,6 +65,7 @@ def http_client(side: str, access: RegistryAccess, url: httpx.URL, timeout: floa
     uses_tls = url.scheme == "https" or bool(access.token_url)
     return httpx.Client(
         auth=auth,
+        proxy=access.proxy or None,
         timeout=timeout,
         headers={name: value for name, value in headers.items() if value},
         verify=_tls_context(side, access.tls) if uses_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),

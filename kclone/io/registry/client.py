@@ -4,7 +4,6 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote
 from uuid import UUID
@@ -17,21 +16,12 @@ from kclone.io.registry.transport import RegistryRefusal, Transport
 from kclone.io.retries import RetriableError, poll, retry
 from kclone.limits import MAX_REFERENCE_DEPTH
 from kclone.model.layout import PlannedVersion
-from kclone.model.schemas import Reference, Schema, SchemaId, Version, context_of
+from kclone.model.schemas import Reference, Schema, SchemaId, SchemaLocation, Version, context_of
 
 T = TypeVar("T")
 _FIRST_CONTACT_SECONDS = 3
 _CATCH_UP_SECONDS = 10  # the node that answers may be behind the one that wrote
 _CONFLICT_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class SchemaLocation:
-    """Where a registry keeps a schema."""
-
-    id: int
-    version: int
-    guid: UUID | None
 
 
 def _subject_path(subject: str) -> str:
@@ -216,6 +206,9 @@ class RegistryReader:
 
 
 class RegistryWriter(RegistryReader):
+    def refusal_of(self, schema: Schema) -> str:
+        return ""  # only the registry itself can say
+
     def register(self, subject: str, body: dict[str, Any]) -> SchemaLocation:
         reply = self._write(f"/subjects/{_subject_path(subject)}/versions", body)
         if reply is None:  # Karapace's answer to a user without the permission

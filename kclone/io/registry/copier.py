@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from kclone.errors import KcloneError
-from kclone.io.registry.client import RegistryWriter, SchemaLocation
 from kclone.io.registry.comparing import dropped_parts, reads_alike
 from kclone.io.registry.transport import RegistryRefusal
-from kclone.model.schemas import Schema, Version
+from kclone.model.interfaces import TargetRegistry
+from kclone.model.schemas import Schema, SchemaLocation, Version
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class AlteredSchema(KcloneError):
 
 
 class SchemaCopier:
-    def __init__(self, target: RegistryWriter, is_source_too: bool = False) -> None:
+    def __init__(self, target: TargetRegistry, is_source_too: bool = False) -> None:
         self.target, self._is_source_too = target, is_source_too
         self._stored: dict[tuple[str, Schema], SchemaLocation] = {}
         self._found_absent: set[tuple[str, Schema]] = set()
@@ -78,7 +78,7 @@ class SchemaCopier:
     def missing(self, registrations: Iterable[Registration]) -> dict[str, list[Registration]]:
         """By subject and in order, what has to be registered, references included."""
         by_subject: dict[str, list[Registration]] = defaultdict(list)
-        for registration in registrations:
+        for registration in (item for item in registrations if not item.schema.bare):
             by_subject[registration.subject].append(registration)
         wanted: dict[tuple[str, Schema], Registration] = {}
         for history in by_subject.values():

@@ -1,10 +1,12 @@
 """The schemas of --schema, served beside a registry's."""
 
 import fnmatch
-from collections.abc import Collection, Iterator
+import functools
+from collections.abc import Collection
 from typing import Any
 
 from kclone.errors import UsageError
+from kclone.io.registry.vendor import Unlisted
 from kclone.model.interfaces import SourceRegistry
 from kclone.model.layout import PlannedVersion
 from kclone.model.schemas import FILE_IDS, Schema, SchemaFile, SchemaId, Version
@@ -17,20 +19,6 @@ def files_for(files: list[SchemaFile], subject: str) -> list[SchemaFile]:
     return [file for file in found if file.topic == topic] or [file for file in found if file.topic == found[0].topic]
 
 
-class _Subjects(Collection[str]):
-    def __init__(self, files: list[SchemaFile], others: Collection[str]) -> None:
-        self._files, self._others = files, others
-
-    def __contains__(self, subject: object) -> bool:
-        return bool(files_for(self._files, str(subject))) or subject in self._others
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._others)
-
-    def __len__(self) -> int:
-        return len(self._others)
-
-
 class WithFiles:
     """A SourceRegistry. A topic's file takes the place of its subject."""
 
@@ -40,7 +28,7 @@ class WithFiles:
 
     @property
     def subjects(self) -> Collection[str]:
-        return _Subjects(self._files, self._registry.subjects if self._registry else ())
+        return Unlisted(functools.partial(files_for, self._files), self._registry.subjects if self._registry else ())
 
     def id_of(self, named: SchemaId, subject: str) -> int | None:
         if own := files_for(self._files, subject):

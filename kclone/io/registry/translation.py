@@ -37,13 +37,16 @@ class Translator(ABC):
 class IdTranslator(Translator):
     """For one topic. A schema that preflight did not meet is registered when its first record is."""
 
-    def __init__(self, spec: MaskingSpec, target_topic: str, source: SchemaStore, copier: SchemaCopier) -> None:
+    def __init__(self, spec: MaskingSpec, target_topic: str, source: SchemaStore, copier: SchemaCopier | None) -> None:
         super().__init__()
         self._spec, self._target_topic, self._source, self._copier = spec, target_topic, source, copier
 
     def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]:
+        schema = self._source.schema(schema_id, own := f"{self._spec.topic}-{part}")
+        if schema.bare or not self._copier:  # it stays outside any registry
+            self.ids[schema_id] = schema_id
+            return named, None
         spec, find = self._spec, self._copier.find
-        schema = self._source.schema(schema_id, own := f"{spec.topic}-{part}")
         versions = (self._source.version(item, own) for item in spec.layout[part].versions if item.id == schema_id)
         # The text must match too: the same id in another context is another schema.
         known = (
@@ -64,5 +67,6 @@ class IdTranslator(Translator):
             registration_of(self._spec, self._target_topic, part, version, version.id == schema_id)
             for version in history_of(self._source, self._spec.topic, part, schema_id)
         ]
+        assert self._copier
         self._copier.copy(history)
         return next(item for item in history if item.in_use)

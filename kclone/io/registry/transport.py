@@ -1,12 +1,14 @@
 """HTTP to a registry: time-outs, bounded retries, and errors that say which side failed and why."""
 
+import json
 import re
+from collections import deque
 from typing import Any
 
 import httpx
 
 from kclone.errors import KcloneError, UsageError
-from kclone.io.registry.access import RegistryAccess, http_client
+from kclone.io.registry.access import RegistryAccess, http_client, is_apicurios_own
 from kclone.io.retries import RetriableError, retry
 
 REQUEST_SECONDS = 10
@@ -27,34 +29,64 @@ class RegistryRefusal(KcloneError):
 class Transport:
     def __init__(self, side: str, access: RegistryAccess) -> None:
         self.side = side
+        urls = [self._parse(url.strip()) for url in re.split(r",(?=\s*https?://)", access.url.rstrip(", "))]
+        self._addresses = deque(str(url.copy_with(userinfo=b"", query=None)).rstrip("/") for url in urls)
+        self.address = self._addresses[0]
+        self._http = http_client(side, access, urls[0], REQUEST_SECONDS)
+        self._media = "application/json" if is_apicurios_own(self.address) else "application/vnd.schemaregistry.v1+json"
+
+    def _parse(self, url: str) -> httpx.URL:
         try:
-            parsed = httpx.URL(access.url)
+            parsed = httpx.URL(url)
         except httpx.InvalidURL:
             parsed = httpx.URL()
         # An @ further on is a password with a raw / or # in it, which would be printed as part of the address.
         if parsed.scheme not in ("http", "https") or not parsed.host or "@" in str(parsed.copy_with(userinfo=b"")):
             raise UsageError(
-                f"--{side}-registry is not a URL",
+                f"--{self.side}-registry is not a URL",
                 "Write it as https://host:8081, with any password in basic.auth.user.info.",
             )
-        self.address = str(parsed.copy_with(userinfo=b"", query=None)).rstrip("/")
-        self._http = http_client(side, access, parsed, REQUEST_SECONDS)
+        return parsed
 
     def close(self) -> None:
         self._http.close()
 
     def call(self, path: str, body: Any = None, timeout: float | None = None, **query: Any) -> Any:
         """GETs, or POSTs the body. Returns the reply's JSON, or None for 404."""
-        method = "GET" if body is None else "POST"
-        headers = None if body is None else {"Content-Type": "application/vnd.schemaregistry.v1+json"}
+        if body is None:
+            return self._answer(self._request("GET", path, None, {}, timeout, query))
+        headers = {"Content-Type": self._media}
+        return self._answer(self._request("POST", path, json.dumps(body).encode(), headers, timeout, query))
 
-        def ask(_: float) -> Any:
+    def send(
+        self, method: str, path: str, content: bytes | None, headers: dict[str, str], **query: Any
+    ) -> httpx.Response:
+        """For a request or a reply that is not JSON. It raises unless that succeeds."""
+        response = self._request(method, path, content, headers, None, query)
+        if not response.is_success:
+            self._answer(response)
+            raise self.not_a_registry()
+        return response
+
+    def text(self, path: str) -> str:
+        return self.send("GET", path, None, {"Accept": "*/*"}).content.decode(errors="replace")
+
+    def _request(
+        self, method: str, path: str, content: bytes | None, headers: dict[str, str], timeout: float | None, query: Any
+    ) -> httpx.Response:
+        """After a failure it tries the next of the registry's addresses."""
+
+        def ask(_: float) -> httpx.Response:
             try:
-                response = self._http.request(method, self.address + path, params=query, json=body, headers=headers)
+                response = self._http.request(
+                    method, self._addresses[0] + path, params=query, content=content, headers=headers
+                )
             except httpx.RequestError as error:
+                self._addresses.rotate(-1)
                 raise RetriableError.of(self._unreachable(error)) from None
             if response.status_code not in _RETRIED:
-                return self._answer(response)
+                return response
+            self._addresses.rotate(-1)
             failure = RetriableError.of(
                 self._failed(f"keeps answering HTTP {response.status_code}", "Check its health, then run again.")
             )
@@ -63,12 +95,14 @@ class Transport:
                 failure.wait, failure.timeout = int(asked), min(max(RETRY_SECONDS, 3 * int(asked)), _LONGEST_ASKED_WAIT)
             raise failure
 
-        return retry(ask, timeout or RETRY_SECONDS, pause=0.2, longest_pause=4)
+        for_the_others = (len(self._addresses) - 1) * (REQUEST_SECONDS + 1)
+        return retry(ask, (timeout or RETRY_SECONDS) + for_the_others, pause=0.2, longest_pause=4)
 
     def not_a_registry(self) -> KcloneError:
         return self._failed(
             "does not answer like a Schema Registry",
-            f"Check the port and path in --{self.side}-registry; Apicurio's ends in /apis/ccompat/v7 or v6.",
+            f"Check the port and path in --{self.side}-registry; Apicurio's ends in /apis/ccompat/v7 or v6, "
+            "or for its own framing in /apis/registry/v2 or v3.",
         )
 
     def _answer(self, response: httpx.Response) -> Any:
@@ -93,10 +127,14 @@ class Transport:
             if reply is None:
                 raise self.not_a_registry()
             return reply
-        detail = " ".join(str(reply.get("message", "")).split())[:300] if isinstance(reply, dict) else ""
+        detail = (
+            " ".join(str(reply.get("message") or reply.get("title", "")).split())[:300]
+            if isinstance(reply, dict)
+            else ""
+        )
         detail = "this user lacks the permission" if status == 403 else detail
         request = f"{response.request.method} {response.request.url.path}"
-        code = reply.get("error_code") if isinstance(reply, dict) else None
+        code = reply.get("name") or reply.get("error_code") if isinstance(reply, dict) else None
         raise RegistryRefusal(
             f"the {self.side} registry refused {request} (HTTP {status}): {detail}", status, detail, code
         )

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from kclone.model.layout import PlannedVersion
-from kclone.model.schemas import Reference, Schema, SchemaId, Version
+from kclone.model.schemas import Reference, Schema, SchemaFile, SchemaId, Version
 from kclone.model.snapshot import Manifest, StoredReference, StoredSchema
 
 
@@ -23,7 +23,9 @@ class SchemaList:
             ]
             rule_set = dict(item.rule_set) if item.rule_set else None
             self._indexes[item] = len(self.stored)
-            self.stored.append(StoredSchema(item.type, item.text, references, item.public_metadata or None, rule_set))
+            self.stored.append(
+                StoredSchema(item.type, item.text, references, item.public_metadata or None, rule_set, item.bare)
+            )
         return self._indexes[schema]
 
 
@@ -35,7 +37,7 @@ class SnapshotSchemas:
         schemas: list[Schema] = []
         for item in manifest.schemas:
             references = tuple(Reference(r.name, r.subject, r.version, schemas[r.schema]) for r in item.references)
-            schemas.append(Schema(item.type, item.text, references, item.metadata, item.rule_set))
+            schemas.append(Schema(item.type, item.text, references, item.metadata, item.rule_set, item.bare))
         self._versions: dict[str, dict[PlannedVersion, Version]] = defaultdict(dict)  # by the topic's subject
         self._by_id: dict[tuple[str, SchemaId], Version] = {}
         self._histories: dict[str, dict[int, Version]] = defaultdict(dict)
@@ -52,6 +54,16 @@ class SnapshotSchemas:
                     (own, guid): self._by_id[own, n] for guid, n in named.items() if (own, n) in self._by_id
                 }
         self.subjects = frozenset(self._histories)
+
+    def files(self) -> list[SchemaFile]:
+        """Those that the export had from --schema."""
+        places = ((topic.name, part) for topic in self.manifest.topics for part in topic.layout)
+        versions = ((name, part, it) for name, part in places for it in self._versions[f"{name}-{part}"].values())
+        return [SchemaFile(name, part, it.id, it.schema) for name, part, it in versions if it.schema.bare]
+
+    @property
+    def needs_registry(self) -> bool:
+        return any(not version.schema.bare for version in self._by_id.values())
 
     def id_of(self, named: SchemaId, subject: str) -> int | None:
         return version.id if (version := self._by_id.get((subject, named))) else None

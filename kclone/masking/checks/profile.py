@@ -10,7 +10,7 @@ from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
 from kclone.masking.checks.debezium import key_headers, with_rows_swapped
 from kclone.masking.formats.codec import Codec
-from kclone.masking.formats.framing import ID_HEADERS
+from kclone.masking.formats.framing import TYPE_HEADERS
 from kclone.masking.formats.inference import Names, infer
 from kclone.masking.formats.plain import as_text
 from kclone.masking.records.decoding import RecordDecoder
@@ -117,7 +117,7 @@ class TopicProfile:
                 )
         by_name, at_headers = defaultdict(list), spec.start(Part.HEADER).entry
         for name, content in (pair for _, _, headers in self.sample.records for pair in headers or ()):
-            if name not in ID_HEADERS:
+            if name not in TYPE_HEADERS:
                 by_name[name].append(as_text(content or b"") or content or "")
         if headers := [Field(n, infer(seen, names, at_headers(n[:MAX_NAME_LENGTH]))) for n, seen in by_name.items()]:
             roots.append(Root(Part.HEADER, Node(Kind.RECORD, "headers", fields=headers)))

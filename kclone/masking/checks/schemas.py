@@ -1,10 +1,16 @@
 """Whether a topic's schemas and framing let the rules see into its records."""
 
+from collections import Counter
+
+from kclone.errors import Reason
 from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.formats.framing import has_apicurio_header, why_unreadable
 from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
-from kclone.model.records import Part
+from kclone.model.records import Headers, Part
 from kclone.model.schemas import version_labels
+
+_AZURE_JSON = "JSON with the id header of Azure Schema Registry; they are read as plain JSON, and keep that id", ""
 
 
 def check_schemas(profile: TopicProfile, is_raw: bool, findings: Findings) -> None:
@@ -24,8 +30,40 @@ def check_schemas(profile: TopicProfile, is_raw: bool, findings: Findings) -> No
     if spec.start(Part.VALUE).live and profile.found[Part.VALUE].unframed:
         findings.add(Code.FIELDS_FROM_SAMPLE)
     for part, found in profile.found.items():
-        if not is_raw and found.looks_framed and not spec.layout[part].versions:
+        if is_raw or any(version.in_use for version in spec.layout[part].versions):
+            continue
+        if (
+            not _report_foreign_framing(profile, part, findings)
+            and found.looks_framed
+            and not spec.layout[part].versions
+        ):
             _report_unknown_ids(profile, part, findings)
+
+
+def _foreign_framing(payload: bytes, headers: Headers | None, part: Part) -> tuple[str, str] | None:
+    """What it is, and what to do."""
+    reason = Reason.APICURIO_FRAMING if has_apicurio_header(headers, part) else why_unreadable(payload)
+    if reason in (Reason.GLUE_FRAMING, Reason.APICURIO_FRAMING, Reason.SINGLE_OBJECT):
+        return reason.meaning, reason.fix
+    given = {name.lower(): content or b"" for name, content in headers or () if part is Part.VALUE}
+    if given.get("content-type", b"").startswith(b"avro/binary+"):
+        return (
+            "in Azure Schema Registry's framing, which kclone does not read",
+            "give --schema TOPIC=FILE.avsc if they have one schema",
+        )
+    return _AZURE_JSON if "schemaid" in given else None
+
+
+def _report_foreign_framing(profile: TopicProfile, part: Part, findings: Findings) -> bool:
+    payloads = [(key if part is Part.KEY else value, headers) for key, value, headers in profile.sample.records]
+    counts = Counter(_foreign_framing(payload, headers, part) for payload, headers in payloads if payload)
+    if not counts or not (found := counts.most_common(1)[0][0]):
+        return False
+    is_masked = profile.spec.start(part).live and (part is Part.VALUE or "Glue" in found[0])
+    severity: Severity = "note" if found is _AZURE_JSON else "error" if is_masked else "warning"
+    if part is Part.VALUE or is_masked or profile.spec.schemas.store:
+        findings.add(Code.FRAMING_UNREAD, f"the {part}s are {found[0]}", found[1], severity)
+    return True
 
 
 def _report_unknown_ids(profile: TopicProfile, part: Part, findings: Findings) -> None:

@@ -12,6 +12,12 @@ def id_header(part: str) -> str:
 
 
 ID_HEADERS = (id_header("key"), id_header("value"))
+APICURIO_HEADERS = {
+    part: tuple(f"apicurio.{part}.{name}" for name in ("globalId", "contentId", "artifactId", "contentHash", "schema"))
+    for part in ("key", "value")
+}
+# They name a schema or a Java class, so no rule applies to them.
+TYPE_HEADERS = (*ID_HEADERS, "apicurio.key.msgType", "apicurio.value.msgType")
 
 
 def read_id(framed: bytes) -> tuple[SchemaId, int] | None:
@@ -40,7 +46,7 @@ def id_in_headers(headers: Headers | None, part: str) -> bytes | None:
 
 
 def has_apicurio_header(headers: Headers | None, part: str) -> bool:
-    return any(name.startswith(f"apicurio.{part}.") for name, _ in headers or ())
+    return any(name in APICURIO_HEADERS[part] for name, _ in headers or ())
 
 
 def why_unreadable(payload: bytes) -> Reason:
@@ -49,4 +55,6 @@ def why_unreadable(payload: bytes) -> Reason:
         return Reason.GLUE_FRAMING
     if len(payload) > 9 and payload.startswith(bytes(5)):  # an 8-byte id, which reads as Confluent's id 0
         return Reason.APICURIO_FRAMING
+    if len(payload) >= 10 and payload.startswith(b"\xc3\x01"):
+        return Reason.SINGLE_OBJECT
     return Reason.UNKNOWN_SCHEMA if read_id(payload) else Reason.NOT_FRAMED

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from kclone.errors import Rejected, as_rejection
 from kclone.maskers.replacing import DROP
-from kclone.masking.formats.framing import ID_HEADERS
+from kclone.masking.formats.framing import TYPE_HEADERS
 from kclone.masking.formats.json.envelope import EnvelopeCodec, envelope_codec
 from kclone.masking.formats.plain import decode_plain
 from kclone.masking.formats.windows import split_window
@@ -84,7 +84,7 @@ class RecordDecoder:
                 )
         self._decode_payload(Part.KEY, key, headers, result)
         self._decode_payload(Part.VALUE, value, headers, result)
-        for index, (name, content) in enumerate(item for item in headers or () if item[0] not in ID_HEADERS):
+        for index, (name, content) in enumerate(item for item in headers or () if item[0] not in TYPE_HEADERS):
             result.leaves.append(Leaf(f"h{index} name", "@header.@key", name, Outcome.NO_RULE))
             members = {name: _as_rules_see(content) if content else None}
             self._reader(Part.HEADER, UNKNOWN).flatten(members, f"h{index}", result.leaves)

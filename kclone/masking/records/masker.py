@@ -3,7 +3,7 @@
 import functools
 
 from kclone.errors import Reason, Rejected, as_rejection
-from kclone.masking.formats.framing import ID_HEADERS
+from kclone.masking.formats.framing import APICURIO_HEADERS, ID_HEADERS, TYPE_HEADERS
 from kclone.masking.formats.json.editor import json_in_text
 from kclone.masking.formats.plain import PlainEditor, text_editor
 from kclone.masking.formats.windows import split_window
@@ -12,7 +12,7 @@ from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import CACHED_PLACES, Actions, Observer
 from kclone.model.records import UNREADABLE_HEADERS, Headers, Part, Record
 
-FRAMING_HEADERS = (*ID_HEADERS, "apicurio.key.", "apicurio.value.")
+FRAMING_HEADERS = (*ID_HEADERS, *APICURIO_HEADERS["key"], *APICURIO_HEADERS["value"])
 
 
 class RecordMasker:
@@ -78,4 +78,4 @@ class RecordMasker:
 
     def _build_header_editor(self, name: str) -> PlainEditor | None:
         state = self._header_state.entry(name)
-        return text_editor(state, self.actions) if state.live and name not in ID_HEADERS else None
+        return text_editor(state, self.actions) if state.live and name not in TYPE_HEADERS else None

@@ -77,6 +77,9 @@ class ProtobufCodec(Codec):
     def indexes_of(self, name: str) -> bytes:
         return next(write_indexes(indexes) for indexes, found in self._java_indexes.items() if found == name)
 
+    def has_message(self, name: str) -> bool:
+        return name in self._messages
+
     @functools.cached_property
     def names_with_entries(self) -> list[str]:
         """Of all the file's messages, sorted. Glue numbers them so."""
