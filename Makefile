@@ -34,7 +34,7 @@ chaos: $(READY)
 fuzz: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt atheris
 	mkdir -p .testbed
-	for target in rules frames avro json; do $(BIN)/python -m tests.fuzz $$target $(ARGS) || exit; done
+	for target in rules frames vendors avro json; do $(BIN)/python -m tests.fuzz $$target $(ARGS) || exit; done
 
 fuzz-kernel: $(READY)
 	for format in avro json protobuf; do $(BIN)/python -m tests.fuzz.kernel $$format $(ARGS) || exit; done

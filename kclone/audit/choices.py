@@ -93,7 +93,7 @@ def _target_spec(copied: CopiedTopic, specs: Mapping[str, MaskingSpec], servers:
     else:
         layout = {}
         for part, known in specs[copied.source].layout.items():
-            ids = (copied.schema_ids[item.id] for item in known.versions if item.id in copied.schema_ids)
+            ids = filter(None, (copied.target_ids()[part].get(item.id) for item in known.versions))
             versions = tuple(PlannedVersion(f"{copied.target}-{part}", 0, schema_id) for schema_id in ids)
             layout[part] = dataclasses.replace(known, versions=versions)
     return spec_for(copied.target, layout, servers.target_registry, MaskingOptions())

@@ -19,7 +19,7 @@ from kclone.masking.rules.leaves import Leaf, Outcome, Untouched
 from kclone.model.findings import Position
 from kclone.model.layout import Layout
 from kclone.model.options import MaskingOptions
-from kclone.model.records import Batch
+from kclone.model.records import Batch, Part
 
 _SHORT = 100
 _MOST_HARMLESS = 50_000
@@ -31,7 +31,7 @@ class CopiedAs(NamedTuple):
 
     target: str
     layout: Layout | None
-    schema_ids: Mapping[int, int]
+    schema_ids: Mapping[Part, Mapping[int, int]]
 
 
 @dataclass(repr=False)

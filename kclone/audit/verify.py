@@ -55,7 +55,7 @@ def verify_copy(
                 spans = planned.spans if topic in servers.source.partition_counts else {}
                 sample = take_sample(source, topic, spans, options.sample)
                 layout = profile_topic(sample, registry, topic, masking).spec.layout
-            topics[topic] = CopiedAs(planned.target, layout, copied.schema_ids)
+            topics[topic] = CopiedAs(planned.target, layout, copied.target_ids())
         workers = Examiners(_worker_count(report, options), topics, masking, servers)
         stack.callback(workers.close)
         checks, declared = {}, {}

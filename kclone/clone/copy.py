@@ -116,7 +116,8 @@ class TopicCopy:
         """A record is counted as copied only here. Call it once the sink has flushed."""
         counts, self.counts = self.counts, new_counts(self._topic, self._spec.rules)
         counts.copied = counts.read - counts.filtered - counts.rejected
-        counts.schema_ids = dict(self._translator.ids) if self._translator else {}
+        for (part, source_id), target_id in self._translator.ids.items() if self._translator else ():
+            counts.schema_ids[source_id] = counts.schema_ids_by_part.setdefault(part, {})[source_id] = target_id
         counts.lost, batches.lost = batches.lost, []
         counts.by_kernel, self._masker.by_kernel = self._masker.by_kernel, 0
         hits, self._hits, parts = self._hits + self._masker.take_hits(), Counter(), self._masker.records.parts

@@ -68,7 +68,8 @@ def write_positions(plan: Plan, state: State, servers: Servers, has_ended: bool)
     for topic, copied in zip(state.planned, state.copied, strict=True):
         destination, starts = plan.destinations[topic.source], copy_starts(plan, copied)
         before, held = destination.position, servers.target.bounds(topic.target, starts, committed=False)
-        schema_ids = dict.fromkeys([*copied.schema_ids.values(), *(before.schema_ids if before else ())])
+        written = (schema_id for ids in copied.target_ids().values() for schema_id in ids.values())
+        schema_ids = dict.fromkeys([*written, *(before.schema_ids if before else ())])
         positions[topic.target] = Position(
             run=plan.run_id,
             offsets={n: end if has_ended else start for n, (start, end) in topic.spans.items()},

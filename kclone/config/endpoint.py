@@ -40,7 +40,13 @@ _IGNORED = (
     *("sasl.oauthbearer.*.claim.name", "sasl.oauthbearer.jwks.*", "sasl.oauthbearer.expected.*", "share.*"),
     *("sasl.oauthbearer.clock.*", "sasl.oauthbearer.header.*", "sasl.oauthbearer.assertion.claim.*", "internal.*"),
     *("sasl.kerberos.ticket.*", "security.providers", "enable.metrics.push", "compression.*.level", "group.remote.*"),
-    *("transaction.two.phase.*", "bootstrap.controllers", "bootstrap.resolve.*", "metadata.cluster.check.*"),
+    *(
+        "sasl.oauthbearer.allow.*",
+        "transaction.two.phase.*",
+        "bootstrap.controllers",
+        "bootstrap.resolve.*",
+        "metadata.cluster.check.*",
+    ),
 )
 _COMMON = (
     *("bootstrap.servers", "security.protocol", "sasl.mechanism", "sasl.jaas.config", "sasl.username", "sasl.password"),

@@ -7,7 +7,7 @@ from typing import Literal
 from kclone.errors import Rejected
 from kclone.model.findings import Position
 from kclone.model.ranges import OffsetRange, count_offsets_in
-from kclone.model.records import Batch
+from kclone.model.records import Batch, Part
 
 TargetState = Literal["unknown", "untouched", "empty", "partial", "copied", "removed"]
 _LISTED_REJECTIONS = 1000
@@ -61,6 +61,7 @@ class CopiedTopic:
     unlisted_hits: int = 0  # values that --unlisted mask nulled or blanked
     unlisted_fields: list[str] = field(default_factory=list)  # the fields that --unlisted applied to
     schema_ids: dict[int, int] = field(default_factory=dict)  # from the source's ids to the target's
+    schema_ids_by_part: dict[Part, dict[int, int]] = field(default_factory=dict)  # keys and values may get two ids
     target_ranges: list[OffsetRange] = field(default_factory=list)  # where this run's records are
     target_state: TargetState = "unknown"  # what the target topic held when the run ended
     repeated: int = 0  # written twice, because of a resume without transactions
@@ -107,8 +108,19 @@ class CopiedTopic:
         self.lost += more.lost
         self.unlisted_fields = sorted({*self.unlisted_fields, *more.unlisted_fields})
         self.schema_ids |= more.schema_ids
+        for part, ids in more.schema_ids_by_part.items():
+            self.schema_ids_by_part[part] = self.schema_ids_by_part.get(part, {}) | ids
         for name, offsets in more.groups.items():  # a later attempt notes its own first record too
             self.groups[name] = offsets | self.groups.get(name, {})
+
+    def target_ids(self) -> dict[Part, dict[int, int]]:
+        """By part. What the first release copied is only in `schema_ids`."""
+        owns = {part: self.schema_ids_by_part.get(part, {}) for part in (Part.KEY, Part.VALUE)}
+        seen = {schema_id for own in owns.values() for schema_id in own}
+        return {
+            part: {old: new for old, new in self.schema_ids.items() if old not in seen} | own
+            for part, own in owns.items()
+        }
 
     def _group(self, reason: str, message: str, hint: str) -> Rejections:
         if all(group.reason != reason for group in self.rejections):

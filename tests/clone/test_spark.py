@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -70,3 +71,26 @@ def test_an_export_of_a_filtered_topic_on_spark(world, java):
     assert (result := finished(world.spawn("export", *flags), 180)).code == 0, result.err
     assert world.restore().code == 0
     assert_each_once(world, 20)
+
+
+OWN_CONTEXT = """
+import pyspark, sys
+from kclone.cli import main
+spark = pyspark.SparkContext("local[2]", "the caller's")
+try:
+    main()
+finally:
+    print("still runs", spark.parallelize([1, 2]).sum(), file=sys.stderr)
+"""
+
+
+def test_an_active_context_is_used_and_left_running(world, java):
+    if not importlib.util.find_spec("pyspark"):
+        lacking("this test needs the spark extra: make spark")
+    fill(world, 40)
+    (world.folder / "spark-defaults.conf").write_text("spark.driver.host 127.0.0.1\nspark.ui.enabled false\n")
+    environment = os.environ | world.environment | ENVIRONMENT | {"SPARK_CONF_DIR": str(world.folder)}
+    command = [sys.executable, "-c", OWN_CONTEXT, "run", *world.flags("email hash", "--spark", "local", "--workers", 2)]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=180)
+    assert (result.returncode, "still runs 3" in result.stderr) == (0, True), result.stderr
+    assert_each_once(world, 40)

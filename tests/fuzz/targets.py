@@ -3,13 +3,22 @@
 import contextlib
 import json
 import struct
+import zlib
+from dataclasses import replace
 from pathlib import Path
+from uuid import UUID
 
 from kclone.errors import Rejected, UsageError
 from kclone.masking.formats import framing
 from kclone.masking.formats.codecs import codec_for
 from kclone.masking.formats.varint import write_long
+from kclone.masking.framings.apicurio import ApicurioFraming, ApicurioSettings
+from kclone.masking.framings.bare import BareFraming
+from kclone.masking.framings.glue import GlueFraming
+from kclone.masking.framings.reframer import Codecs
 from kclone.masking.rules.parse import parse_rules
+from kclone.model.records import Part
+from kclone.model.schemas import Bare, SchemaFile
 from tests.support import person, wire
 from tests.support.masking import Masked, schema_of
 from tests.support.wire import array, avro_map, logical, record
@@ -44,6 +53,55 @@ def frames(data):
             root, end = _PROTOBUF.locate(data, found[1])
             assert root.native.name in "ABCDE"
             assert found[1] < end <= len(data)
+
+
+class _Vendor:
+    """A Glue and an Apicurio registry with the same two schemas."""
+
+    is_v3, side = False, "source"
+    schemas = (schema_of("AVRO", record("R", a="string")), schema_of("PROTOBUF", f'syntax = "proto3"; {_NESTED}'))
+
+    def schema(self, schema_id, subject):
+        return self.schemas[schema_id - 1]
+
+    def subjects_of(self, schema_id, subject):
+        return [subject] * (schema_id == 1)
+
+    def id_named(self, kind, number, subject):
+        return number if number in (1, 2) else None
+
+    def id_at(self, subject, group, artifact, version, content_hash):
+        return {"1": 1, "2": 2}.get(version)
+
+    def id_of_version(self, version):
+        return self.id_named("", version.int, "")
+
+    def version_of(self, schema_id):
+        return UUID(int=schema_id)
+
+    def number_of(self, kind, schema_id):
+        return schema_id
+
+
+_CODECS = Codecs(_Vendor(), "t-key")
+_FILES = [
+    SchemaFile("t", Part.KEY, n, replace(_Vendor.schemas[0], bare=Bare(header=header)))
+    for n, header in ((1, b"\xc3\1" + bytes(8)), (2, b""))
+]
+_FRAMINGS = [
+    *(GlueFraming(_CODECS, _Vendor(), compresses) for compresses in (False, True)),
+    *(ApicurioFraming(_CODECS, Part.KEY, _Vendor(), ApicurioSettings("globalId", it)) for it in (False, True)),
+    BareFraming(_FILES),
+]
+_HEADER_NAMES = [f"apicurio.key.{name}" for name in ("globalId", "encoding", "version", "msgType")]
+
+
+def vendors(data):
+    """No payload or header raises, and what is read comes back the same when it is written and read again."""
+    payload, *values = data.split(b"|")
+    for own in _FRAMINGS:
+        if content := own.unframe(payload, list(zip(_HEADER_NAMES, values, strict=False))):
+            assert own.unframe(*own.frame(content, [])) == content
 
 
 _ODD = record(
@@ -93,9 +151,23 @@ TARGETS = {
             (Path(__file__).parents[2] / "rules.example.txt").read_bytes(),
             *(f"t:{rule.strip()}".encode() for rule in _PERSON_RULES.split(";")),
             b'*:/(^|\\.)ssn$/ mask upper=keep\nt:@header.a.b."c\\u{41}"[*] hash from=a,b into=c # d\nt:@tag.P keep',
+            b't:a.email hash when="kind!=a,null"\nt:born shift by=90d when="at>=2026-01-01"',
+            b"t:@timestamp shift by=to-now",
         ],
     ),
     "frames": (frames, [b"\0\0\0\0\7\0", b"\0\0\0\0\7\6\0\2\0", b"\1" + bytes(16) + b"\2\2", b"\3\0" + bytes(16)]),
+    "vendors": (
+        vendors,
+        [
+            b"\3\0" + (1).to_bytes(16) + b"\2a",
+            b"\3\5" + (2).to_bytes(16) + zlib.compress(b"\1\n\0"),
+            b"\0" + (2).to_bytes(8) + b"\3\n\1E\n\0",
+            b"\0" + (1).to_bytes(4) + b"\2a",
+            b'{"a": "b"}|' + (1).to_bytes(8) + b"|JSON",
+            b"\n\0|||2|a.Outer$E",
+            b"\xc3\1" + bytes(8) + b"\2a",
+        ],
+    ),
     "avro": (
         _editing("AVRO", [(person.AVRO, _PERSON_RULES), (_ODD, _ODD_RULES)]),
         [

@@ -122,7 +122,6 @@ def three_brokers(folder):
 
 def tiered_broker(folder):
     """Kafka 3.7, whose tiered storage gives up on a read when the consumer's fetch stops waiting."""
-    classpath = f"{jars.kafka_classpath('3.7.2')}:{folder}"
     settings = {
         "remote.log.storage.system.enable": "true",
         "remote.log.storage.manager.class.name": "SlowStorage",
@@ -132,10 +131,19 @@ def tiered_broker(folder):
         "log.retention.check.interval.ms": 1000,
         "log.initial.task.delay.ms": 1000,
     }
-    broker = Broker(folder, settings, classpath=classpath)
-    source = Path(__file__).with_name("SlowStorage.java")
-    subprocess.run(["javac", "-proc:none", "-cp", classpath, "-d", folder, source], check=True)
-    return broker
+    return _with_plugin("SlowStorage", folder, settings, "3.7.2")
+
+
+def serverless_broker(folder):
+    """With the limits of MSK Serverless on topic configs."""
+    settings = {f"{what}.policy.class.name": "ServerlessPolicy" for what in ("create.topic", "alter.config")}
+    return _with_plugin("ServerlessPolicy", folder, settings)
+
+
+def _with_plugin(name, folder, settings, version=None):
+    classpath, source = jars.kafka_classpath(version), Path(__file__).with_name(f"{name}.java")
+    subprocess.run(["javac", "-proc:none", "-cp", classpath, "-d", folder / "classes", source], check=True)
+    return Broker(folder / "broker", settings, classpath=f"{classpath}:{folder / 'classes'}")
 
 
 class Apicurio(Server):

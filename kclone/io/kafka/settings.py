@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Literal
 
 from confluent_kafka import KafkaException, Producer
@@ -32,10 +31,12 @@ class MskTokens:
 
     def __call__(self, _: str) -> tuple[str, float]:
         from aws_msk_iam_sasl_signer import MSKAuthTokenProvider as Provider
+        from botocore.credentials import CredentialProvider
 
         try:
             given = (value or "" for value in (self.profile, self.role, self.external_id, self.sts_region))
-            credentials = SimpleNamespace(load=aws_session(self.region, *given).get_credentials)
+            credentials = CredentialProvider()
+            credentials.load = aws_session(self.region, *given).get_credentials
             token, expiry_ms = Provider.generate_auth_token_from_credentials_provider(self.region, credentials)
         except Exception as error:
             raise UsageError(f"AWS gave no MSK token ({type(error).__name__})", "Check the AWS credentials.") from None

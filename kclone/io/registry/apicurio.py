@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from kclone.errors import KcloneError
 from kclone.io.registry.access import RegistryAccess
-from kclone.io.registry.transport import RegistryRefusal, Transport
+from kclone.io.registry.transport import RegistryRefusal, Transport, despite_overlaps
 from kclone.io.registry.vendor import VendorRegistry
 from kclone.io.retries import poll
 from kclone.limits import MAX_REFERENCE_DEPTH
@@ -189,10 +189,10 @@ class ApicurioRegistry(VendorRegistry):
             return refusal.status != 409 and "RuleViolation" not in str(refusal.code)
         return bool(history[-1].type == body["schemaType"])
 
-    def _references(self, body: dict[str, Any]) -> list[dict[str, str]]:
+    def _references(self, body: dict[str, Any]) -> list[dict[str, str | None]]:
         return [
             {
-                "groupId": "default",
+                "groupId": "default" if self.is_v3 else None,
                 "artifactId": it["subject"],
                 "name": it["name"],
                 "version": self._list(it["subject"])[it["version"] - 1].name,
@@ -206,16 +206,21 @@ class ApicurioRegistry(VendorRegistry):
         }
 
     def _write(self, subject: str, body: dict[str, Any]) -> int:
-        path, kind = "/groups/default/artifacts", body["schemaType"]
+        path, kind, query = (
+            "/groups/default/artifacts",
+            body["schemaType"],
+            "CREATE_VERSION" if self.is_v3 else "UPDATE",
+        )
         if self.is_v3:
-            artifact = {"artifactId": subject, "artifactType": kind, "firstVersion": self._new_version(body)}
-            reply = self._transport.call(path, artifact, ifExists="CREATE_VERSION")["version"]
+            headers = {"Content-Type": "application/json"}
+            content = {"artifactId": subject, "artifactType": kind, "firstVersion": self._new_version(body)}
         else:
-            content = json.dumps({"content": body["schema"], "references": self._references(body)}).encode()
             headers = {"X-Registry-ArtifactId": subject, "X-Registry-ArtifactType": kind}
             headers["Content-Type"] = "application/create.extended+json"
-            reply = self._transport.send("POST", path, content, headers, ifExists="UPDATE").json()
-        global_id: int = reply["globalId"]
+            content = {"content": body["schema"], "references": self._references(body)}
+        request = "POST", path, json.dumps(content).encode(), headers
+        reply = despite_overlaps(lambda: self._transport.send(*request, ifExists=query)).json()
+        global_id: int = (reply["version"] if self.is_v3 else reply)["globalId"]
         poll(lambda: any(it.global_id == global_id for it in self._list(subject, True)), bool, _CATCH_UP_SECONDS)
         return VENDOR_IDS[global_id]
 

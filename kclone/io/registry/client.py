@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -12,8 +11,8 @@ import msgspec
 
 from kclone.errors import KcloneError
 from kclone.io.registry.replies import CompatibilityReply, ContextReply, IdReply, SchemaReply, UseReply, VersionReply
-from kclone.io.registry.transport import RegistryRefusal, Transport
-from kclone.io.retries import RetriableError, poll, retry
+from kclone.io.registry.transport import RegistryRefusal, Transport, despite_overlaps
+from kclone.io.retries import poll
 from kclone.limits import MAX_REFERENCE_DEPTH
 from kclone.model.layout import PlannedVersion
 from kclone.model.schemas import Reference, Schema, SchemaId, SchemaLocation, Version, context_of
@@ -21,7 +20,6 @@ from kclone.model.schemas import Reference, Schema, SchemaId, SchemaLocation, Ve
 T = TypeVar("T")
 _FIRST_CONTACT_SECONDS = 3
 _CATCH_UP_SECONDS = 10  # the node that answers may be behind the one that wrote
-_CONFLICT_SECONDS = 2
 
 
 def _subject_path(subject: str) -> str:
@@ -240,16 +238,4 @@ class RegistryWriter(RegistryReader):
         )
 
     def _write(self, path: str, body: dict[str, Any]) -> IdReply | None:
-        """Apicurio answers 409 not only to an incompatible schema, but also to a write that overlaps another."""
-
-        def write(elapsed: float) -> IdReply | None:
-            try:
-                return self._ask(IdReply, path, body)
-            except RegistryRefusal as refusal:
-                raise _Conflict("") if refusal.status == 409 and elapsed < _CONFLICT_SECONDS else refusal from None
-
-        return retry(write, math.inf, longest_pause=1, only=_Conflict)
-
-
-class _Conflict(RetriableError):
-    pass
+        return despite_overlaps(lambda: self._ask(IdReply, path, body))

@@ -109,7 +109,7 @@ class SchemaCopier:
                     register_through(reference.subject, reference.schema)
                 self._register(registration)
 
-        for subject in list(queues):
+        for subject in sorted(queues, key=lambda name: name.endswith("-key")):  # in Glue, keys may use the values'
             register_through(subject, None)
 
     def _register(self, registration: Registration) -> None:

@@ -148,21 +148,24 @@ class GlueRegistry(VendorRegistry):
             return "Glue has no schema references"
         if len(schema.text) > _MOST_CHARACTERS:
             return f"Glue takes no schema of more than {_MOST_CHARACTERS:,} characters"
-        if schema.type == "PROTOBUF" and (
-            "{" not in schema.text or "confluent" in "".join(re.findall(r"import.*|\(\w+", schema.text))
-        ):
-            return "Glue takes a Protobuf schema only as text, and without Confluent's imports and options"
-        return ""
+        if schema.type == "PROTOBUF" and "confluent" in "".join(re.findall(r"import.*|\(\w+", schema.text)):
+            return "Glue does not know Confluent's Protobuf imports and options"
+        return super().refusal_of(schema)
 
     def look_up(self, subject: str, body: dict[str, Any], deleted: bool = False) -> SchemaLocation | None:
+        """A key's schema that is among its topic's own versions is used from there, as the serializer would."""
+        found = self._look_up(subject, body)
+        return found or (self._look_up(f"{subject[:-4]}-value", body) if subject.endswith("-key") else None)
+
+    def register(self, subject: str, body: dict[str, Any]) -> SchemaLocation:
+        return self.look_up(subject, body) or super().register(subject, body)
+
+    def _look_up(self, subject: str, body: dict[str, Any]) -> SchemaLocation | None:
         history = self.history(subject)
         found = next((item for item in history if item.schema.text == body["schema"] and not item.deleted), None)
         if history and not found and history[-1].schema.type == body["schemaType"]:  # Glue may have normalised it
-            reply = self._ask(
-                "get_schema_by_definition",
-                SchemaId=self._named(self._name_of(subject)),
-                SchemaDefinition=body["schema"],
-            )
+            named = self._named(self._name_of(subject))
+            reply = self._ask("get_schema_by_definition", SchemaId=named, SchemaDefinition=body["schema"])
             schema_id = self._learn(reply["SchemaVersionId"]) if reply else None
             found = next((item for item in history if item.id == schema_id and not item.deleted), None)
         return SchemaLocation(found.id, found.number) if found else None

@@ -28,7 +28,7 @@ class Translator(ABC):
     """A `Translate`, which remembers the ids that it was asked for."""
 
     def __init__(self) -> None:
-        self.ids: dict[int, int] = {}
+        self.ids: dict[tuple[Part, int], int] = {}
 
     @abstractmethod
     def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]: ...
@@ -44,7 +44,7 @@ class IdTranslator(Translator):
     def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]:
         schema = self._source.schema(schema_id, own := f"{self._spec.topic}-{part}")
         if schema.bare or not self._copier:  # it stays outside any registry
-            self.ids[schema_id] = schema_id
+            self.ids[part, schema_id] = schema_id
             return named, None
         spec, find = self._spec, self._copier.find
         versions = (self._source.version(item, own) for item in spec.layout[part].versions if item.id == schema_id)
@@ -57,7 +57,7 @@ class IdTranslator(Translator):
         )
         stored = find(item.subject, item.schema)
         assert stored
-        self.ids[schema_id], held = stored.id, self._copier.target.schema(stored.id, item.subject)
+        self.ids[part, schema_id], held = stored.id, self._copier.target.schema(stored.id, item.subject)
         # Readers take a number wherever they take a GUID, which serves a target that has no GUIDs.
         new_id = stored.guid if stored.guid and isinstance(named, UUID) else stored.id
         return new_id, held if held.text != schema.text else None

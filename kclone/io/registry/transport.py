@@ -1,9 +1,11 @@
 """HTTP to a registry: time-outs, bounded retries, and errors that say which side failed and why."""
 
 import json
+import math
 import re
 from collections import deque
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import httpx
 
@@ -15,6 +17,8 @@ REQUEST_SECONDS = 10
 RETRY_SECONDS = 20
 _LONGEST_ASKED_WAIT = 300
 _SCHEMA_BY_ID = re.compile(r"/schemas/ids/[0-9]+$")
+T = TypeVar("T")
+_OVERLAP_SECONDS = 2
 _RETRIED = (408, 429, 500, 502, 503, 504)
 
 
@@ -64,8 +68,7 @@ class Transport:
         """For a request or a reply that is not JSON. It raises unless that succeeds."""
         response = self._request(method, path, content, headers, None, query)
         if not response.is_success:
-            self._answer(response)
-            raise self.not_a_registry()
+            self._answer(response, may_be_absent=False)
         return response
 
     def text(self, path: str) -> str:
@@ -105,10 +108,10 @@ class Transport:
             "or for its own framing in /apis/registry/v2 or v3.",
         )
 
-    def _answer(self, response: httpx.Response) -> Any:
+    def _answer(self, response: httpx.Response, may_be_absent: bool = True) -> Any:
         status = response.status_code
         # A missing schema rejects records for good, so a proxy's error page must not pass for that answer.
-        if status == 404 and not _SCHEMA_BY_ID.search(response.request.url.path):
+        if status == 404 and may_be_absent and not _SCHEMA_BY_ID.search(response.request.url.path):
             return None
         if status == 401:
             raise self._failed(
@@ -121,7 +124,7 @@ class Transport:
             if status != 403:
                 raise self.not_a_registry() from None
             reply = None
-        if status == 404:
+        if status == 404 and may_be_absent:
             return None
         if response.is_success:
             if reply is None:
@@ -158,3 +161,19 @@ class Transport:
 
     def _failed(self, what: str, hint: str) -> KcloneError:
         return KcloneError(f"the {self.side} registry at {self.address} {what}", hint)
+
+
+class _Overlap(RetriableError):
+    pass
+
+
+def despite_overlaps(write: Callable[[], T]) -> T:
+    """Apicurio answers 409 not only to an incompatible schema, but also to a write that overlaps another; or 404."""
+
+    def attempt(elapsed: float) -> T:
+        try:
+            return write()
+        except RegistryRefusal as refusal:
+            raise _Overlap("") if refusal.status in (404, 409) and elapsed < _OVERLAP_SECONDS else refusal from None
+
+    return retry(attempt, math.inf, longest_pause=1, only=_Overlap)

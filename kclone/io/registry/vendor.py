@@ -1,5 +1,6 @@
 """What the registries of Glue and Apicurio have in common: a subject is found by its name, and never listed."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -116,7 +117,8 @@ class VendorRegistry(ABC):
         return self.schema(stored.id, subject)
 
     def refusal_of(self, schema: Schema) -> str:
-        return ""
+        is_descriptor = schema.type == "PROTOBUF" and not re.search(r"\s", schema.text.strip())
+        return "its readers take a Protobuf schema only as text, and the source has a descriptor" * is_descriptor
 
     def mode(self, subject: str) -> str | None:
         return None

@@ -34,7 +34,7 @@ class SnapshotWriter(Translator):
         self.checkpoint_seconds = 1.0
 
     def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, None]:
-        self.ids[schema_id] = schema_id
+        self.ids[part, schema_id] = schema_id
         self._exported.schemas.add(UsedSchema(part, schema_id, named if isinstance(named, UUID) else None))
         return named, None
 

@@ -42,7 +42,11 @@ def check_schemas(profile: TopicProfile, is_raw: bool, findings: Findings) -> No
 
 def _foreign_framing(payload: bytes, headers: Headers | None, part: Part) -> tuple[str, str] | None:
     """What it is, and what to do."""
-    reason = Reason.APICURIO_FRAMING if has_apicurio_header(headers, part) else why_unreadable(payload)
+    reason = why_unreadable(payload)
+    if has_apicurio_header(headers, part):
+        reason = Reason.APICURIO_FRAMING
+    elif part is Part.KEY and reason is Reason.APICURIO_FRAMING:
+        return None  # a small number with a window after it starts with as many zeros
     if reason in (Reason.GLUE_FRAMING, Reason.APICURIO_FRAMING, Reason.SINGLE_OBJECT):
         return reason.meaning, reason.fix
     given = {name.lower(): content or b"" for name, content in headers or () if part is Part.VALUE}
@@ -57,7 +61,7 @@ def _foreign_framing(payload: bytes, headers: Headers | None, part: Part) -> tup
 def _report_foreign_framing(profile: TopicProfile, part: Part, findings: Findings) -> bool:
     payloads = [(key if part is Part.KEY else value, headers) for key, value, headers in profile.sample.records]
     counts = Counter(_foreign_framing(payload, headers, part) for payload, headers in payloads if payload)
-    if not counts or not (found := counts.most_common(1)[0][0]):
+    if not counts or not (found := max(counts, key=counts.__getitem__)):
         return False
     is_masked = profile.spec.start(part).live and (part is Part.VALUE or "Glue" in found[0])
     severity: Severity = "note" if found is _AZURE_JSON else "error" if is_masked else "warning"

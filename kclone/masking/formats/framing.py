@@ -17,7 +17,8 @@ APICURIO_HEADERS = {
     for part in ("key", "value")
 }
 # They name a schema or a Java class, so no rule applies to them.
-TYPE_HEADERS = (*ID_HEADERS, "apicurio.key.msgType", "apicurio.value.msgType")
+APICURIO_TYPES = {"key": "apicurio.protobuf.type.key", "value": "apicurio.protobuf.type"}
+TYPE_HEADERS = (*ID_HEADERS, "apicurio.key.msgType", "apicurio.value.msgType", *APICURIO_TYPES.values())
 
 
 def read_id(framed: bytes) -> tuple[SchemaId, int] | None:

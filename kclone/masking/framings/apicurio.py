@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from kclone.errors import NeedsSetting, Reason, Rejected
 from kclone.masking.formats.avro.json_form import from_json
+from kclone.masking.formats.framing import APICURIO_TYPES
 from kclone.masking.formats.varint import write_long
 from kclone.masking.framings.reframer import Codecs, Content
 from kclone.model.records import Headers, Part
@@ -17,7 +18,6 @@ from kclone.model.records import Headers, Part
 IdKind = Literal["globalId", "contentId"]
 _KINDS: tuple[IdKind, ...] = ("globalId", "contentId")
 _COORDINATES = ("groupId", "artifactId", "version", "contentHash")
-_PROTOBUF_TYPE = "apicurio.protobuf.type"
 _LONG_BYTES = 8
 
 
@@ -61,10 +61,10 @@ class ApicurioFraming:
     def __init__(self, codecs: Codecs, part: Part, ids: ApicurioIds, settings: ApicurioSettings) -> None:
         self._codecs, self._part, self._ids, self._settings = codecs, part, ids, settings
         self._prefix = f"apicurio.{part}."
-        self.headers = (
-            *(self._prefix + name for name in (*_KINDS, *_COORDINATES, "encoding")),
-            *[_PROTOBUF_TYPE] * (part is Part.VALUE),
-        )
+        self.headers = tuple(self._prefix + name for name in (*_KINDS, *_COORDINATES, "encoding"))
+        self._written_kind: IdKind = settings.use_id or ("contentId" if ids.is_v3 else "globalId")
+        self._kind = self._written_kind if ids.side == "target" else settings.use_id
+        self._type_header = APICURIO_TYPES[part]
         self._id_named = functools.lru_cache(10_000)(lambda kind, number: ids.id_named(kind, number, codecs.subject))
         self._id_at = functools.lru_cache(10_000)(functools.partial(ids.id_at, codecs.subject))
         self._messages, self._frame_of = functools.cache(self._build_messages), functools.cache(self._build_frame)
@@ -81,16 +81,15 @@ class ApicurioFraming:
             return self._content(schema_id, payload, given) if schema_id else None
         if not (found := read_id(payload)):
             return None
-        for kind in [self._settings.use_id] if self._settings.use_id else _KINDS:
+        for kind in [self._kind] if self._kind else _KINDS:
             schema_id = self._id_named(kind, found[0])
             content = self._content(schema_id, payload[found[1] :], given) if schema_id else None
             if content and self._is_surely_framed(content, len(payload)):
-                if not self._settings.use_id:
-                    side = self._ids.side
+                if not self._kind:
                     what = (
                         f"the {self._part}s start with an Apicurio id, and do not say if it is a global or a content id"
                     )
-                    hint = f"give -X {side}.apicurio.registry.use-id=globalId or contentId, as their serializer has it"
+                    hint = "give -X source.apicurio.registry.use-id=globalId or contentId, as their serializer has it"
                     raise NeedsSetting(what, f"{hint}; by default it is globalId in Apicurio 2, and contentId in 3")
                 return content
         return None
@@ -116,7 +115,7 @@ class ApicurioFraming:
             prefixes, names = self._messages(schema_id)
             if prefix := next((prefix for prefix in prefixes if body.startswith(prefix)), None):
                 return Content(schema_id, prefixes[prefix], body[len(prefix) :])
-            hints = (given.get(name, b"").decode(errors="replace") for name in ("msgType", _PROTOBUF_TYPE))
+            hints = (given.get(name, b"").decode(errors="replace") for name in (self._type_header, "msgType"))
             simple = (hint.replace("$", ".").rpartition(".")[2] for hint in hints)
             name = next((names[hint] for hint in simple if hint in names), None)
             return Content(schema_id, name, body) if name else None
@@ -136,18 +135,21 @@ class ApicurioFraming:
         names = {name.rpartition(".")[2]: name for name in reversed(codec.record_names() if codec else [])}
         return {type_prefix(simple): name for simple, name in names.items()}, names
 
-    def frame(self, content: Content) -> tuple[bytes, Headers]:
-        head, headers = self._frame_of(content.schema_id, content.message)
-        return head + content.body, headers
+    def frame(self, content: Content, headers: Headers) -> tuple[bytes, Headers]:
+        names_type = any(name == self._type_header for name, _ in headers)
+        head, added = self._frame_of(content.schema_id, content.message, names_type)
+        return head + content.body, added
 
-    def _build_frame(self, schema_id: int, message: str) -> tuple[bytes, Headers]:
+    def _build_frame(self, schema_id: int, message: str, names_type: bool) -> tuple[bytes, Headers]:
         settings, is_v3, simple = self._settings, self._ids.is_v3, message.rpartition(".")[2]
-        kind: IdKind = settings.use_id or ("contentId" if is_v3 else "globalId")
+        kind = self._written_kind
         number, is_protobuf = self._ids.number_of(kind, schema_id), self._codecs.is_protobuf(schema_id)
         if is_protobuf and self._messages(schema_id)[1].get(simple) != message:
             raise Rejected(Reason.BAD_MESSAGE_INDEX, "Apicurio's framing cannot name its Protobuf message")
         prefix = type_prefix(simple) if is_protobuf else b""
         if not (not is_v3 if settings.in_headers is None else settings.in_headers):
             return b"\0" + number.to_bytes(settings.id_bytes or (4 if is_v3 else 8)) + prefix, []
+        if names_type and not is_v3:
+            prefix = b""  # Apicurio 2.6 writes the header in its place, and then looks for no prefix
         is_avro = self._codecs.store.schema(schema_id, self._codecs.subject).type == "AVRO"
         return prefix, [(self._prefix + kind, number.to_bytes(8)), *[(self._prefix + "encoding", b"BINARY")] * is_avro]

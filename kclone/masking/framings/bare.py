@@ -21,5 +21,5 @@ class BareFraming:
             return Content(schema_id, "", payload[_HEADER_BYTES:])
         return Content(*self._only, payload) if self._only else None
 
-    def frame(self, content: Content) -> tuple[bytes, Headers]:
+    def frame(self, content: Content, headers: Headers) -> tuple[bytes, Headers]:
         return self._bare[content.schema_id].header + content.body, []

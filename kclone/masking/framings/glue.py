@@ -65,7 +65,7 @@ class GlueFraming:
             return None
         return Content(schema_id, name, body[start:]) if codec and codec.has_message(name) else None
 
-    def frame(self, content: Content) -> tuple[bytes, Headers]:
+    def frame(self, content: Content, headers: Headers) -> tuple[bytes, Headers]:
         schema_id, message, body = content
         if self._codecs.is_protobuf(schema_id):
             codec: Any = self._codecs.of(schema_id)

@@ -30,7 +30,8 @@ class Framing(Protocol):
     def unframe(self, payload: bytes, headers: Headers | None) -> Content | None:
         """None if it is not in this framing, is damaged, or names an unknown schema. It then stays as it is."""
 
-    def frame(self, content: Content) -> tuple[bytes, Headers]: ...
+    def frame(self, content: Content, headers: Headers) -> tuple[bytes, Headers]:
+        """Also gives the headers to add to the record's."""
 
 
 class Codecs:
@@ -114,7 +115,7 @@ class _Column:
             added: Headers = []
             try:
                 if payload is not None:
-                    payloads[index], added = self._framing.frame(self._content(schema_id, framed))
+                    payloads[index], added = self._framing.frame(self._content(schema_id, framed), headers or [])
             except Rejected as rejection:
                 rejections[index] = rejection
             if added or in_header:

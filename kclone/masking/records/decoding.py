@@ -43,10 +43,13 @@ class RecordDecoder:
     """
 
     def __init__(
-        self, spec: MaskingSpec, ids: Mapping[int, int], target: tuple[str, SchemaStore | None] | None = None
+        self,
+        spec: MaskingSpec,
+        ids: Mapping[Part, Mapping[int, int]],
+        target: tuple[str, SchemaStore | None] | None = None,
     ) -> None:
         self._spec, self._ids = spec, {} if target else ids
-        self._source_ids = {new: old for old, new in ids.items()} if target else None
+        self._source_ids = {(part, new): old for part in ids for old, new in ids[part].items()} if target else None
         self._added = frozenset(rule.into for rule in spec.rules if rule.into)
         self._reader = functools.lru_cache(4096)(self._build_reader)
         self._masks_keys = spec.start(Part.KEY).live
@@ -55,20 +58,20 @@ class RecordDecoder:
         for part, known in spec.layout.items():
             self._frames[part] = FrameReader(spec.schemas.store, spec.topic, part, known)
             if target:
-                versions = tuple(replace(item, id=ids[item.id]) for item in known.versions if item.id in ids)
+                versions = tuple(replace(it, id=ids[part][it.id]) for it in known.versions if it.id in ids[part])
                 moved = functools.cache(functools.partial(self._has_moved_indexes, part, self._frames[part]))
                 self._frames[part] = FrameReader(target[1], target[0], part, replace(known, versions=versions), moved)
 
     def _has_moved_indexes(self, part: Part, originals: FrameReader, target_id: int) -> bool:
         """If the target's schema orders its Protobuf messages differently, the run wrote their indexes as Java does."""
-        source_id = (self._source_ids or {}).get(target_id)
+        source_id = (self._source_ids or {}).get((part, target_id))
         return bool(source_id and originals.codec(source_id).indexes_in(self._frames[part].codec(target_id)))
 
     def _build_reader(self, part: Part, root: Node, schema_id: int = 0) -> LeafReader:
         state = self._spec.start(part, tags=False)
         if schema_id and self._spec.rules:
             # A copy is judged by its original's tags, which the target's registry may not have kept.
-            source_id = schema_id if self._source_ids is None else self._source_ids.get(schema_id, 0)
+            source_id = schema_id if self._source_ids is None else self._source_ids.get((part, schema_id), 0)
             state = self._spec.start_of_schema(part, self._frames[part].codec(schema_id), source_id)
         return LeafReader(root, state, PREFIXES[part], self._added)
 
@@ -98,9 +101,8 @@ class RecordDecoder:
             return
         try:
             if frame := frames.find(payload, headers):
-                leaves.append(
-                    Leaf(f"{part} id", f"the {part}'s schema id", self._ids.get(frame.id, frame.id), Outcome.NO_RULE)
-                )
+                schema_id = self._ids.get(part, {}).get(frame.id, frame.id)
+                leaves.append(Leaf(f"{part} id", f"the {part}'s schema id", schema_id, Outcome.NO_RULE))
                 payload, whole = payload if frame.in_header else payload[frame.id_end :], payload
                 root, decoded = frames.read(frame, whole)
                 self._reader(part, root, frame.id).flatten(decoded, part, leaves)

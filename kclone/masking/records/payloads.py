@@ -161,7 +161,7 @@ class PayloadMasker:
         """If such a payload were copied, its id would name another schema on the target, and no tag would apply."""
         known, size = self._known, len(payload)
         if framing.why_unreadable(payload) in (Reason.GLUE_FRAMING, Reason.SINGLE_OBJECT):
-            return True
+            return not known.is_binary or self._part is Part.VALUE  # of random keys, 3 in 65,536 start so
         if self._part is Part.VALUE and size != LONG_BYTES and framing.read_id(payload):
             return True
         return not known.is_binary and not (known.has_longs and size == LONG_BYTES) and framing.may_be_framed(payload)
