@@ -10,7 +10,7 @@ COPY pyproject.toml setup.py MANIFEST.in constraints.txt README.md LICENSE ./
 COPY native/Cargo.toml native/Cargo.lock native/
 COPY native/src native/src
 COPY kclone kclone
-# For Amazon MSK: --build-arg EXTRAS='[msk]'
+# For AWS: --build-arg EXTRAS='[msk,glue,s3]'
 ARG EXTRAS=""
 RUN python -m venv /opt/kclone && /opt/kclone/bin/pip install --constraint constraints.txt ".${EXTRAS}"
 

@@ -16,6 +16,7 @@ from kclone.cli.options import SECTIONS
 from kclone.config.job import FLAGS, flag_name
 from kclone.errors import Reason
 from kclone.maskers import Masker, Option, Setting
+from kclone.model.choices import Choices, End, Erasure, Link, VerifiedErasure, VerifiedLink
 from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic, Rejections, RuleHits
 from kclone.model.findings import Finding
@@ -95,6 +96,7 @@ def fields_of(kind):
 def report():
     kinds = (Report, Failure, CopiedTopic, RuleHits, Rejections, Finding, Verification, VerifiedTopic, Preflight)
     kinds += (PlannedTopic, PlannedRule, PlannedField, PartLayout, PlannedVersion, KeyFacts)
+    kinds += (Choices, Link, End, Erasure, VerifiedLink, VerifiedErasure)
     kinds += (SnapshotSummary, Scan, ScannedTopic, ScannedField)
     return json_tables(kinds)
 

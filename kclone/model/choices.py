@@ -9,8 +9,8 @@ from enum import IntEnum
 class End:
     """The id of an entity, in one field or several."""
 
-    topic: str
-    paths: tuple[str, ...]
+    topic: str  # its name on the source
+    paths: tuple[str, ...]  # one for each field of the id
 
     def __str__(self) -> str:
         return f"{self.topic}:{','.join(self.paths)}"

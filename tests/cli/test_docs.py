@@ -48,7 +48,8 @@ def test_properties(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "password")
     for text in examples("properties"):
         (tmp_path / "client.properties").write_text(text)
-        assert "ssl.ca.pem" in endpoint_of(Job(topic="t", source_config=tmp_path / "client.properties"), "source").kafka
+        found = endpoint_of(Job(topic="t", source_config=tmp_path / "client.properties"), "source")
+        assert (found.ignored, "ssl.ca.pem" in found.kafka) == ((), "\nssl." in text)
 
 
 def test_the_readmes_commands(world):
@@ -83,6 +84,8 @@ def test_the_first_clone_and_the_recipes(world):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.count("Whole: 1,500 records copied") == 3
+    assert len(re.findall(r"Whole: [0-9]+ records copied", result.stdout)) == 1  # the subset has no thousands
+    assert "Whole: 1,494 records copied" in result.stdout
     assert "Copied whole; verified" in (world.folder / "run.html").read_text()
 
 

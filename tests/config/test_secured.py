@@ -1,11 +1,12 @@
 """Real brokers with TLS, SASL and ACLs, and registries behind credentials."""
 
 import base64
+import contextlib
 import re
 from pathlib import Path
 
 import pytest
-from confluent_kafka import admin
+from confluent_kafka import Consumer, TopicPartition, admin
 
 from tests.support.gateway import TOKEN, gateway
 from tests.support.world import Side, eventually
@@ -91,14 +92,14 @@ def documented_acls(heading):
     return [(kind, operation) for kind, operations in rows for operation in operations.split(", ")]
 
 
-def grant(side, user, topic, acls):
+def grant(side, user, topic, acls, group="kclone-"):
     def enum(kind, name):
         return kind[re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).upper()]
 
     prefixed, allow = admin.ResourcePatternType.PREFIXED, admin.AclPermissionType.ALLOW
     bindings = [
         admin.AclBinding(
-            *(enum(admin.ResourceType, kind), topic if kind == "Topic" else "kclone-", prefixed, f"User:{user}", "*"),
+            *(enum(admin.ResourceType, kind), topic if kind == "Topic" else group, prefixed, f"User:{user}", "*"),
             *(enum(admin.AclOperation, operation), allow),
         )
         for kind, operation in acls
@@ -150,6 +151,21 @@ def test_scram_to_mutual_tls_with_the_documented_permissions(permitted, world):
     grant(world.target, "CN=client", world.topic, documented_acls("Target, for transactions"))
     assert permitted(*replace, "--exactly-once", "--workers", "2").code == 0
     assert len(world.target.avro(world.topic)) == 3
+
+
+def test_incremental_runs_and_groups_with_the_documented_permissions(permitted, world):
+    grant(world.target, "CN=client", world.topic, documented_acls("Target, for `--incremental`"))
+    assert [permitted("--incremental").topic["copied"] for _ in range(2)] == [3, 0]
+
+    group, place = f"{world.topic}.app", TopicPartition(world.topic, 0, 2)
+    with contextlib.closing(Consumer(world.source.settings | {"group.id": group})) as consumer:
+        consumer.commit(offsets=[place], asynchronous=False)
+    grant(world.source, "reader", world.topic, documented_acls("Source, for `--groups`"), group)
+    grant(world.target, "CN=client", world.topic, documented_acls("Target, for `--groups`"), group)
+    result = permitted("--groups", group, "--if-exists", "append")
+    assert result.code == 0, result.why
+    with contextlib.closing(Consumer(world.target.settings | {"group.id": group})) as consumer:
+        assert consumer.committed([place], 30)[0].offset == 5
 
 
 def test_librdkafka_style_with_plain_and_inline_pem(permitted, certificates):

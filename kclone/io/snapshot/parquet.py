@@ -1,6 +1,7 @@
 """Batches to Parquet and back. Only a snapshot's records need this module, whose library is slow to load."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pyarrow
 import pyarrow.parquet
@@ -37,11 +38,10 @@ class ParquetBuffer:
             write_statistics=["partition", "offset", "timestamp"],
         )
         self._waiting: list[pyarrow.RecordBatch] = []
-        self._waiting_bytes = 0
-
-    @property
-    def size(self) -> int:
-        return int(self._stream.tell())
+        self._waiting_bytes = self.size = 0
+        # Compression runs beside the masking, as a Kafka producer's does.
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def add(self, batch: Batch) -> None:
         self._waiting.append(pyarrow.record_batch(list(vars(batch).values()), schema=_COLUMNS))
@@ -50,12 +50,20 @@ class ParquetBuffer:
             self._write_row_group()
 
     def _write_row_group(self) -> None:
+        self._await_write()
         if self._waiting:
-            self._writer.write_table(pyarrow.Table.from_batches(self._waiting))
+            self._writing = self._thread.submit(self._writer.write_table, pyarrow.Table.from_batches(self._waiting))
         self._waiting, self._waiting_bytes = [], 0
+
+    def _await_write(self) -> None:
+        if self._writing:
+            self._writing.result()
+        self.size = self._stream.tell()
 
     def finish(self) -> bytes:
         self._write_row_group()
+        self._await_write()
+        self._thread.shutdown()
         self._writer.close()
         return bytes(self._stream.getvalue().to_pybytes())
 
