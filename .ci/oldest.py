@@ -5,5 +5,5 @@ from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for requirement in (*project["dependencies"], *extras["msk"], *extras["spark"], *extras["s3"]):
+for requirement in (*project["dependencies"], *extras["msk"], *extras["spark"], *extras["s3"], *extras["glue"]):
     print(requirement.partition(",")[0].replace(">=", "=="))

@@ -130,3 +130,15 @@ def test_one_secret_gives_one_pseudonym_in_every_format_and_run(world):
     assert first == pseudonym("ann@example.org", b"the secret called A")
     assert pseudonyms("b", None, "--secret-file", world.folder / "secret") == first
     assert len({first, pseudonyms("c", "the secret called B"), pseudonyms("d", None), pseudonyms("e", None)}) == 4
+
+
+@pytest.mark.in_memory
+def test_one_schema_for_keys_and_values_may_get_two_ids(double_world):
+    world, schema = double_world, record("User", email="string")
+    world.source.register(f"{world.topic}-key", schema)
+    framed = frame(world.source.register(f"{world.topic}-value", schema), to_avro(schema, {"email": "ann@example.org"}))
+    world.source.produce(world.topic, [{"key": framed, "value": framed}])
+    result = world.run("email hash into=email_id; email redact; @key.email hash", "--verify")
+    assert result.code == 0, result.why
+    assert world.target.avro(world.topic, "key") == [{"email": pseudonym("ann@example.org")}]
+    assert world.target.avro(world.topic) == [{"email": "***", "email_id": pseudonym("ann@example.org")}]

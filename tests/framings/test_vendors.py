@@ -6,6 +6,7 @@ from tests.framings.peers import KINDS
 from tests.snapshots.test_round_trip import referring
 from tests.support.placement import java_partitions
 from tests.support.wire import record
+from tests.support.world import finished, replacing
 
 USERS = [{"id": number, "email": f"user{number}@example.org"} for number in range(1, 7)]
 MASKED = [user | {"email": "x"} for user in USERS]
@@ -164,3 +165,29 @@ def test_references_reach_apicurio_and_come_back(world, peer, vendor):
     result = world.run("contact.email redact with=y", "--verify", *more)
     assert result.code == 0, result.why
     assert confluent.avro(f"back.{world.topic}") == [{"contact": {"email": "y"}}]
+
+
+@pytest.mark.parametrize("style", ["glue", "2"])
+def test_each_night_in_new_processes_that_know_nothing_of_the_last(world, peer, style):
+    writer, reader, flags = peers(world, peer, style, style)
+    key_schema, report = record("Key", id="long"), world.folder / "run.json"
+    world.source.create(world.topic, 2, cleanup_policy="compact")
+
+    def key_of(user, application=writer):
+        return application.write(world.topic, "AVRO", {"id": user["id"]}, "key", key_schema)
+
+    def night(users, *more):
+        parts = ((key_of(user), writer.write(world.topic, "AVRO", user)) for user in users)
+        world.source.produce(world.topic, [{"key": k, "value": v, "headers": a + b} for (k, a), (v, b) in parts])
+        job = world.flags("email redact with=x", *flags, "--workers", 2, *more)
+        for command in (["run", "--report", report], ["verify", report]):
+            result = finished(world.spawn(*command, *job))
+            assert result.code == 0, result.why
+
+    night(USERS[:3], "--incremental")
+    night(USERS[3:], "--incremental")
+    assert by_id(reader.consume(world.target, world.topic, "AVRO")) == MASKED
+
+    night([], *replacing(world), "--tombstone-missing", "--where", "*:id!=1")
+    (tombstone,) = (item for item in world.target.read(world.topic) if item.value() is None)
+    assert (tombstone.key(), tombstone.headers() or []) == key_of(USERS[0], reader)

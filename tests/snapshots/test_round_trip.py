@@ -57,7 +57,7 @@ def fill_with_everything(world):
     return sorted(name for name in world.source.topics if name.startswith(world.topic))
 
 
-EVERY_RULE = RULES + "; @key.id permute; @header.by hash; contact.email hash; *:note redact; *:@key.note redact"
+EVERY_RULE = RULES + "; @key.id permute; @header.by hash; contact.email hash; *:note redact; *:@key.note hash"
 
 
 def assert_alike(world, topics, direct="direct."):
