@@ -84,7 +84,7 @@ class Reason(Enum):
     AMBIGUOUS_MESSAGE_INDEX = ("its Protobuf message index names different messages in Java and in Python",
         "make that message a top-level one, or declare it before any map field")
     UNDECODABLE = ("does not decode under its schema",
-        "find the producer that writes these records, or raise --max-rejects")
+        "check any --schema file; else find the producer that writes these records, or raise --max-rejects")
     OVER_LIMIT = "past a limit of nesting, item count or name length", "see the limits in docs/guarantees.md"
     WRONG_TYPE = "a rule met a value that its action cannot take", "use an action that takes every value; blank does"
     INVALID_RESULT = ("the masked value would be invalid under the schema",

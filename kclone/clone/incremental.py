@@ -87,6 +87,7 @@ def write_positions(plan: Plan, state: State, servers: Servers, has_ended: bool)
             read_at=before.read_at if before and not has_ended else plan.made_at,
             expires_at=min(destination.expires_at, before.expires_at if before else destination.expires_at),
             schema_ids=list(schema_ids)[:_KEPT_IDS],
+            missed_earlier=(before.missed_earlier if before else 0) + copied.missed * has_ended,
             holds_old=destination.keeps_old and not has_ended,
         )
     with contextlib.closing(Positions(servers.target, servers.source.id)) as store:

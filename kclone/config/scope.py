@@ -22,7 +22,8 @@ def parse_scope(given: Mapping[str, Any], now: float) -> Scope:
     written = repr(
         [*(str(given.get(key) or "") for key in ("since", "until", "last")), first, end, partitions, percent]
     )
-    return Scope(since, until, given.get("last"), first, end, partitions, percent, written)
+    moves = since is not None and since != parse_time("since", given["since"], now + 1)
+    return Scope(since, until, given.get("last"), first, end, partitions, percent, written, moves)
 
 
 def parse_time(flag: str, written: object, now: float) -> int:

@@ -1,6 +1,7 @@
 """The two sides of a job: each is a cluster and its registry, or a snapshot. Nothing is contacted until it is used."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeGuard, TypeVar
@@ -139,6 +140,13 @@ def _registry(side: str, endpoint: Endpoint) -> Iterator[TargetRegistry | None]:
         return
     with contextlib.closing(Transport(side, access)) as transport:
         yield ApicurioRegistry(transport, access) if is_apicurios_own(transport.address) else RegistryWriter(transport)
+
+
+def framing_of(access: RegistryAccess | None) -> str:
+    """Differs where two registries' records would be framed differently."""
+    if access and is_apicurios_own(url := access.url.rstrip("/")):
+        return f"{url[-2:]} {dataclasses.astuple(access.apicurio)[:3]}"
+    return "glue" if access and access.url.lower().startswith("glue:") else ""
 
 
 def _with_files(endpoint: Endpoint, registry: SourceRegistry | None) -> SourceRegistry | None:

@@ -93,7 +93,9 @@ class Code(Enum):
         "a filter or link cannot be decided for some sampled records; it is an error if that is so for most",
         "correct the condition; such records are rejected")
     CHOICE_INCREMENTAL = ("error", "the choice of entities cannot be carried from one increment to the next",
-        "copy the topics whole with --if-exists replace, and leave out --incremental and --follow")
+        "use --if-exists replace in place of --incremental or --follow; see docs/choosing.md")
+    CHOICE_EMPTY = ("warning", "the sample holds the whole topic, and no record passes its filters",
+        "check the values in --where, and their letter case")
     LINK_MASKED = ("error", "the two ends of a link are masked differently, so they would no longer join",
         "give both the same action and options")
     LINK_UNMATCHED = ("warning", "the sample holds all of the parent topic, and no sampled child names one of its ids",
@@ -101,7 +103,10 @@ class Code(Enum):
     LINK_CYCLE = ("warning", "the link is within one topic or closes a cycle, so it selects nothing",
         "the report counts the records that it leaves without a parent")
     ERASURE_ID = "error", "an id in the erasure list cannot fit its field's type", "correct that line"
-    ERASURE_LIST = "note", "the erasure list is empty, or its first line was taken for a header", "nothing"
+    ERASURE_LIST = ("note", "the erasure list's first line was taken for a header; an empty list is a warning",
+        "check whatever writes the list")
+    ERASURE_UNLIKE = ("warning", "an id in the erasure list looks unlike the sampled ids, so it may match nothing",
+        "put one id alone on each line, and check the field; a binary key is written in hex, or as a UUID")
 
     # Snapshots
     SNAPSHOT_EXISTS = ("error", "the folder already holds a snapshot",
@@ -118,6 +123,8 @@ class Code(Enum):
     INCREMENTAL_APPENDS = ("warning",
         "the target has records but no position, so all is appended; a position expires after 7 days without a run",
         "if an earlier run copied these records, give --if-exists replace")
+    INCREMENTAL_GAPS = ("warning", "earlier runs rejected or lost records, so the copy as a whole lacks them",
+        "mend the cause, and run once with --if-exists replace and without --incremental")
     INCREMENTAL_PARTITIONS = ("error", "the target topic has too few partitions to keep the source's offsets in",
         "give it one partition for every 300 of the source's")
     GROUP_MISSING = ("error", "no group that --groups names has committed an offset in the topics",

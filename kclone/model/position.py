@@ -37,3 +37,4 @@ class Position(Progress):
     schema_ids: list[int]  # the latest few that were written
     holds_old: bool = False  # --tombstone-missing has yet to remove what was there before the copy
     repeated: int = 0  # by interrupted runs, and not yet reported
+    missed_earlier: int = 0  # by the runs that have ended

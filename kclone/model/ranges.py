@@ -43,6 +43,7 @@ class Scope:
     partitions: tuple[range, ...] | None = None
     percent: float = 100
     written: str = field(default="", compare=False)  # as given, so that 7d is the same range every night
+    since_moves: bool = field(default=False, compare=False)  # with the clock, as 7d does
 
     def has_partition(self, partition: int) -> bool:
         return not self.partitions or any(partition in span for span in self.partitions)

@@ -103,10 +103,12 @@ def without_context(subject: str) -> str:
 
 def version_labels(versions: Iterable[Version | None]) -> list[str]:
     """As in ["users-value v1-v3"]."""
-    numbers = defaultdict(set)
+    numbers, labels = defaultdict(set), []
     for version in filter(None, versions):
-        numbers[version.subject].add(version.number)
-    labels = []
+        if version.schema.bare:
+            labels = ["from --schema"]
+        else:
+            numbers[version.subject].add(version.number)
     for subject, known in numbers.items():
         starts, ends = (sorted(n for n in known if n + step not in known) for step in (-1, 1))
         runs = (f"v{start}" if start == end else f"v{start}-v{end}" for start, end in zip(starts, ends, strict=True))

@@ -5,7 +5,8 @@ import time
 from dataclasses import dataclass, replace
 
 from kclone.io.kafka.positions import SOURCE_PARTITIONS_EACH, Positions
-from kclone.io.servers import Servers
+from kclone.io.registry.files import files_for
+from kclone.io.servers import Servers, framing_of
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.rules.rule import hash_of
 from kclone.model.codes import Code
@@ -18,6 +19,7 @@ from kclone.model.ranges import Ranges, as_entries, count_offsets
 from kclone.model.records import Part
 from kclone.model.state import MOST_REPEATS
 from kclone.model.topic_configs import compacts
+from kclone.model.wording import plural
 
 _LONGEST_GRACE_SECONDS = 3600
 
@@ -33,6 +35,7 @@ class Continuation:
     def fingerprints(self, plan: TopicPlan, profile: TopicProfile) -> dict[str, str]:
         """By what a message calls each. Only this topic's rules count."""
         masking, keys = self.options.masking, profile.spec.layout[Part.KEY]
+        source, target = self.servers.endpoints
         facts: dict[str, object] = {
             "the rules": (hash_of(profile.spec.rules), masking.unlisted, masking.keep_unknown_fields, masking.raw),
             "the secret": self.secret_digest if profile.spec.all_rules else "",
@@ -41,6 +44,12 @@ class Continuation:
                 plan.subset_by,
                 self.options.choices.written,
             ),
+            "--schema": [
+                (file.schema.bare, [schema.text for schema in file.schema.closure()])
+                for part in (Part.KEY, Part.VALUE)
+                for file in files_for(source.schema_files, f"{plan.source}-{part}")
+            ],
+            "the target's framing": framing_of(target.registry),
             "--partitioning": self.options.writing.partitioning,
             "the source topic's id": (plan.source, plan.source_id),
         }
@@ -67,6 +76,11 @@ class Continuation:
             or self._target_change(plan, position, held)
         )
         if not why:
+            if position.missed_earlier:
+                message = (
+                    f"earlier runs left out {plural(position.missed_earlier, 'record')}, which this one will not copy"
+                )
+                findings.add(Code.INCREMENTAL_GAPS, message)
             return position
         if mode == "replace" or not count_offsets(held):
             findings.add(Code.INCREMENTAL_CHANGED, f"{why} since the last run, so it is copied anew", severity="note")

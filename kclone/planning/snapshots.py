@@ -1,5 +1,8 @@
 """The checks that only an export or a restore needs."""
 
+from pathlib import Path
+
+from kclone.errors import UsageError
 from kclone.io.kafka.target import TargetCluster
 from kclone.io.snapshot.folder import MANIFEST, SnapshotFolder
 from kclone.io.snapshot.source import Snapshot
@@ -9,6 +12,8 @@ from kclone.model.plan import TopicPlan
 
 
 def check_folder(folder: SnapshotFolder, if_exists: str, findings: Findings) -> None:
+    if folder.is_local and Path(folder.address).is_file():
+        raise UsageError(f"--to {folder.address} is a file", "Name a folder; kclone creates it.")
     if folder.size(MANIFEST) is not None and if_exists != "replace":
         findings.add(Code.SNAPSHOT_EXISTS, f"{folder.address} already holds a snapshot")
 

@@ -152,7 +152,8 @@ class TopicPlanner:
             choice.target_name(topic),
             as_entries(resolve_ranges(source, self.reader, topic, scope, is_compacted, findings)),
             is_ranged=scope.is_ranged,
-            since=scope.since,
+            # A moving cut-off would drop what arrived between the last increment and itself.
+            since=None if self.continuation and scope.since_moves else scope.since,
             until=scope.until,
             subset=scope.percent,
             subset_by=choice.subset_path(topic) if scope.percent < 100 else "",

@@ -60,8 +60,14 @@ def model(tables):
         is_copied = any(key == wanted for key, _ in copied[parent.name])
         return wanted not in parent.erased and (is_copied or not is_on_source)
 
+    def parents_in(value):
+        return {"a": [int(value["a"])] if value["a"] else [], "b": value["b"]}
+
+    def names_erased(table, value):
+        return any(parent.erased & set(parents_in(value)[name]) for name, parent in table.parents.items())
+
     def passes(table, value):
-        named = {"a": [int(value["a"])] if value["a"] else [], "b": value["b"]}
+        named = parents_in(value)
         return (
             in_share(value["id"], table.share)
             and (value["tier"] == "gold" or not table.is_filtered)
@@ -72,7 +78,8 @@ def model(tables):
     for table in tables:
         values = [(key, value) for key, value in table.rows if value]
         keys = {key for key, value in (dict(values).items() if table.is_compacted else values) if passes(table, value)}
-        by_key = table.is_compacted
+        if by_key := table.is_compacted:
+            keys -= {key for key, value in values if names_erased(table, value)}
         copied[table.name] = [(k, v) for k, v in table.rows if (k in keys if by_key or not v else passes(table, v))]
     return copied
 

@@ -1,6 +1,7 @@
 """--groups and --tombstone-missing."""
 
 import contextlib
+import time
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
@@ -120,3 +121,14 @@ def test_no_tombstone_repeats_a_key_that_the_rules_now_mask(world):
     assert world.run("email hash").code == 0
     result = world.run("email hash; @key hash", *replacing(world), "--tombstone-missing")
     assert result.codes == ["error tombstones-unmasked"]
+
+
+@pytest.mark.parametrize(("first", "finding"), [(0, "error tombstones-unmasked"), (50, "warning tombstones-unmasked")])
+def test_nor_when_the_source_has_since_rewritten_its_keys(world, first, finding):
+    def records(numbers, timestamp):
+        return [{"key": f"k{n}", "value": b'{"n": 1}', "timestamp": timestamp} for n in numbers]
+
+    for side, numbers, age in ((world.target, range(10), 5000), (world.source, range(first, first + 5), 0)):
+        side.create(world.topic, cleanup_policy="compact")
+        side.produce(world.topic, records(numbers, int(time.time() * 1000) - age))
+    assert world.preflight("@key hash", *replacing(world), "--tombstone-missing").codes == [finding]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -162,3 +163,40 @@ def test_follow_writes_no_record_of_a_schema_that_preflight_refuses(world, follo
     result = finished(process)
     assert (result.code, result.codes) == (3, ["error field-unlisted"])
     assert arrived(world, world.topic) == 3
+
+
+def test_a_since_that_moves_only_says_where_to_start(world):
+    now = int(time.time() * 1000)
+    for age in (0, 7_200_000):
+        world.source.produce(world.topic, [{"value": b'{"email": "ann@example.org"}', "timestamp": now - age}])
+        assert increment(world, "email hash", "--since", "1h", "--verify").topic["copied"] == 1
+
+
+def test_later_nights_remember_a_rejected_record(world):
+    world.users()
+    world.source.produce(world.topic, [b"\xff"])
+    assert increment(world).code == 4
+    for _ in range(2):
+        night = increment(world)
+        assert (night.code, night.codes) == (0, ["warning incremental-gaps"])
+    assert "1 record," in night.finding("incremental-gaps")["message"]
+
+
+def test_a_corrected_schema_file_copies_the_topic_anew(world):
+    file, names = world.folder / "user.avsc", ["email", "country"]
+    world.source.produce(
+        world.topic, [to_avro(record("U", email="string", country="string"), dict.fromkeys(names, "a"))]
+    )
+    for order in (reversed(names), names):
+        file.write_text(json.dumps(record("U", **dict.fromkeys(order, "string"))))
+        night = increment(world, "email redact with=x", "--schema", f"{world.topic}={file}", *replacing(world))
+        assert night.topic["copied"] == 1
+    assert world.target.values(world.topic) == [b"\2x\2a"]
+
+
+def test_one_topic_never_gets_two_framings(world):
+    world.users()
+    flags = "--target-registry", world.target.registry.replace("ccompat/v6", "registry/v2")
+    assert increment(world, "email hash", *flags).code == 0
+    changed = increment(world, "email hash", *flags, "-X", "target.apicurio.registry.headers.enabled=false")
+    assert (changed.code, "framing changed" in changed.finding("incremental-changed")["message"]) == (3, True)

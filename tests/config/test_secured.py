@@ -159,6 +159,7 @@ def test_incremental_runs_and_groups_with_the_documented_permissions(permitted, 
 
     group, place = f"{world.topic}.app", TopicPartition(world.topic, 0, 2)
     with contextlib.closing(Consumer(world.source.settings | {"group.id": group})) as consumer:
+        consumer.committed([place], 30)  # which waits for the coordinator
         consumer.commit(offsets=[place], asynchronous=False)
     grant(world.source, "reader", world.topic, documented_acls("Source, for `--groups`"), group)
     grant(world.target, "CN=client", world.topic, documented_acls("Target, for `--groups`"), group)

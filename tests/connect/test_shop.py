@@ -136,6 +136,9 @@ def live_keys(side, topic):
 
 
 def test_a_running_sink_drops_the_customers_who_have_left(shop, folder):
+    # Only the customers are cut here.
+    for table, column in (("orders", "customer_id"), ("payments", "order_id"), ("payments", "payer_uid")):
+        shop.postgres.sql("avro", f"ALTER TABLE {table} DROP CONSTRAINT {table}_{column}_fkey")
     script = RECIPE[1].rstrip() + " --if-exists replace --tombstone-missing --subset shop.public.customers=50%"
     result = shell(shop, folder, "avro", script, CONFIRM_TARGET=shop.target.cluster_id, FORMAT="json")
     assert result.code == 0, result.why

@@ -42,6 +42,7 @@ class MemoryCluster:
     """What kclone asks of a cluster, and a RecordSource."""
 
     compression, delivery_seconds, timeout = "lz4", 1, 1
+    reframer = None
 
     def __init__(self, side):
         self.side = self.address = side
@@ -88,7 +89,7 @@ class MemoryCluster:
     def replace_topic(self, name, partitions, configs, before=None):
         topic = self.topics[name]
         topic.partitions += ([] for _ in range(partitions - len(topic.partitions)))
-        topic.starts, topic.configs = dict(enumerate(map(len, topic.partitions))), topic.configs | configs
+        topic.starts, topic.configs = dict(before or enumerate(map(len, topic.partitions))), topic.configs | configs
 
     def await_partitions(self, name, least):
         return self.partition_counts[name]
@@ -105,6 +106,12 @@ class MemoryCluster:
         return contextlib.nullcontext(self)
 
     def remaining(self, name, ranges):
+        batch = Batch.of(self.stored(name, ranges))
+        if self.reframer:
+            self.reframer.from_wire(name, batch)
+        return iter(batch)
+
+    def stored(self, name, ranges):
         for n, (start, end) in ranges.items() if name in self.topics else ():
             topic = self.topics[name]
             yield from topic.partitions[n][max(start, topic.starts.get(n, 0)) : end]
@@ -143,9 +150,11 @@ class MemorySink:
 
     def open(self, topic, destination):
         self._topic, self._by_key = self._cluster.topics[topic.target], topic.partitioning == "hash"
-        self._unhashed = topic.unhashed_bytes
+        self._name, self._unhashed = topic.target, topic.unhashed_bytes
 
     def write(self, batch, counts):
+        if self._cluster.reframer:
+            batch = counts.reject_from(batch, self._cluster.reframer.to_wire(self._name, batch))
         for partition, _, timestamp, key, value, headers in batch:
             count, inner = len(self._topic.partitions), key and key[: len(key) - self._unhashed]
             placed = murmur2(inner, count) if self._by_key and key is not None else partition % count
@@ -206,7 +215,7 @@ class MemorySide(Side):
 
     def read(self, topic):
         ranges = self.cluster.bounds(topic, range(self.cluster.partition_counts[topic]))
-        return list(map(_as_message, self.cluster.remaining(topic, ranges)))
+        return list(map(_as_message, self.cluster.stored(topic, ranges)))
 
 
 def plug_in(monkeypatch, source, target):

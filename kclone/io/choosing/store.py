@@ -85,6 +85,15 @@ class TopicFacts:
     def _chosen_rows(self) -> str:
         return f"SELECT n FROM {self._name}_verdicts WHERE verdict != {Verdict.UNDECIDED:d}"
 
+    def erase(self, end: Paths, ids: Iterable[int]) -> None:
+        """Marks the records that have one of those ids at that end. Call it before `decide`."""
+        self._run("CREATE TABLE erased (id INTEGER PRIMARY KEY)")
+        self._database.executemany("INSERT OR IGNORE INTO erased VALUES (?)", zip(ids))
+        naming = f"SELECT n FROM ({self._ids(end)}) WHERE id IN erased"
+        if self._run(f"UPDATE {{t}} SET flags = flags | {ERASED} WHERE rowid IN ({naming})").rowcount:
+            self._flags |= ERASED
+        self._run("DROP TABLE erased")
+
     def decide(self, parents: list[tuple[Paths, str]], has_row_keys: bool) -> None:
         """`parents` has each end that names one, with the table of the ids that are left out."""
         run, verdicts = self._run, f"{self._name}_verdicts"
@@ -143,7 +152,7 @@ class TopicFacts:
             self._run(f"INSERT OR IGNORE INTO {table} SELECT id FROM ({self._ids(end)}) ORDER BY id")
         return table
 
-    def ids_left_out(self, end: Paths, erased: Iterable[int]) -> str:
+    def ids_left_out(self, end: Paths) -> str:
         """Likewise, of the ids that are not copied. If a live entity has an id, its former holders do not count."""
         if self._is_new(f"left out {end}"):
             table, chosen = self.all_ids(end, "gone"), self._chosen_rows
@@ -154,7 +163,6 @@ class TopicFacts:
                 self._run(
                     f"DELETE FROM {table} WHERE id IN (SELECT id FROM ({self._ids(end, f'{live} INTERSECT {chosen}')}))"
                 )
-            self._database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?)", zip(erased))
         return self.all_ids(end, "gone")
 
     def _count(self, rows: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from kclone.io.choosing.store import TopicFacts, open_store
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.masking.choosing.erasure import ErasedIds
-from kclone.masking.choosing.facts import OUT_OF_RANGE, FactReader, Paths
+from kclone.masking.choosing.facts import OUT_OF_RANGE, FactReader
 from kclone.masking.pii.originals import keyed_hash
 from kclone.masking.records.spec import MaskingSpec
 from kclone.model.choices import Choices, End
@@ -34,11 +34,8 @@ class Survey:
 
         `name` is the topic's on that side. With `all_parents`, a parent topic is read outside its range too.
         """
-        topic, erased = plan.source, dict[Paths, list[ErasedIds]]()
-        for erasure, ids in self._erased:
-            if erasure.end.topic == topic:
-                erased.setdefault(erasure.end.paths, []).append(ids)
-        reader = self._readers[topic] = FactReader(plan, spec, self._choices, erased)
+        topic, lists = plan.source, [(erasure.end, ids) for erasure, ids in self._erased]
+        reader = self._readers[topic] = FactReader(plan, spec, self._choices, lists)
         facts = self.facts[topic] = TopicFacts(
             self._database, len(self.facts), reader.ends, topic in self._choices.compacted
         )
@@ -73,16 +70,23 @@ class Survey:
 
     def decide(self, topic: str) -> None:
         """Call it for parents first."""
-        links = (link for link in self._choices.links if link.selects and link.child.topic == topic)
-        parents = [(link.child.paths, self.left_out(link.parent)) for link in links if link.parent.topic in self.facts]
+        links = [
+            it for it in self._choices.links if it.selects and it.child.topic == topic and it.parent.topic in self.facts
+        ]
+        for link in links:
+            if lists := self._lists_alike(link.parent):
+                self.facts[topic].erase(link.child.paths, (keyed_hash(text) for ids in lists for text in ids.forms))
+        parents = [(link.child.paths, self.left_out(link.parent)) for link in links]
         self.facts[topic].decide(parents, topic in self._has_row_keys)
 
-    def left_out(self, end: End) -> str:
-        """An erased id is left out even if its own record is already gone from the source."""
+    def _lists_alike(self, end: End) -> list[ErasedIds]:
+        """Those for another field that has turned out to hold the same ids, as a key often does."""
         reader = self._readers[end.topic]
-        alike = {(end.paths, end.paths), *(reader.alike - reader.unlike)}
-        lists = (ids for it, ids in self._erased if it.end.topic == end.topic and (it.end.paths, end.paths) in alike)
-        return self.facts[end.topic].ids_left_out(end.paths, (keyed_hash(text) for ids in lists for text in ids.forms))
+        alike = {paths for paths, other in reader.alike - reader.unlike if other == end.paths != paths}
+        return [ids for it, ids in self._erased if it.end.topic == end.topic and it.end.paths in alike]
+
+    def left_out(self, end: End) -> str:
+        return self.facts[end.topic].ids_left_out(end.paths)
 
     def matched(self) -> list[int]:
         """For each erasure list, how many of its ids were met."""

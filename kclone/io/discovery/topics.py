@@ -8,6 +8,7 @@ from kclone.errors import did_you_mean
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import TOPIC_NAME, TopicOptions
+from kclone.model.wording import some_of
 
 # Kafka's, the registries', Connect's and MirrorMaker's. Connect's hold the passwords of its connectors.
 _INTERNAL = ("_*", "*connect-configs", "*connect-offsets", "*connect-status", "*.internal", "kafkasql-journal")
@@ -29,7 +30,7 @@ def select_topics(
             findings.add(
                 Code.TOPIC_MISSING,
                 f"the {'snapshot' if is_snapshot else 'source'} {what} {pattern}",
-                did_you_mean(pattern, ordinary),
+                did_you_mean(pattern, ordinary, f"its topics are {some_of(ordinary)}" * is_snapshot),
             )
         selected.update(dict.fromkeys(found))
     topics = [topic for topic in selected if not _matches(topic, options.exclude)]

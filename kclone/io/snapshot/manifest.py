@@ -38,7 +38,9 @@ def read_manifest(folder: SnapshotFolder) -> Manifest:
         return SnapshotDamaged(folder, MANIFEST, what, hint)
 
     if (size := folder.size(MANIFEST)) is None:
-        raise damaged("is missing, so there is no snapshot", "Check the folder, and that the export ended well.")
+        raise damaged(
+            "is missing, so there is no snapshot", "Give its folder, unpacked, and check that the export ended well."
+        )
     if size > MAX_REPORT_BYTES:
         raise damaged(f"is larger than {MAX_REPORT_BYTES >> 20} MiB")
     try:

@@ -4,8 +4,8 @@ from kclone.masking.checks.conditions import mismatch, single_types
 from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.rules import why_unused
-from kclone.masking.choosing.erasure import ErasedIds, erased_ids
-from kclone.masking.choosing.facts import UNDECIDED, FactReader
+from kclone.masking.choosing.erasure import ErasedIds, erased_ids, unlike_lines
+from kclone.masking.choosing.facts import FAILS, UNDECIDED, FactReader
 from kclone.masking.choosing.ids import WHOLE_KEY, IdReader, before_of, reading_path
 from kclone.masking.records.fields import reading_spec
 from kclone.masking.rules.conditions import parse_condition
@@ -65,7 +65,10 @@ def check_erasure(listed: ErasureList, end: End, profile: TopicProfile, findings
     if ids.header:
         findings.add(Code.ERASURE_LIST, f"{listed.file}:{ids.header} was taken for a header")
     if not ids.count and not ids.unfit:
-        findings.add(Code.ERASURE_LIST, f"{listed.file} has no ids")
+        findings.add(Code.ERASURE_LIST, f"{listed.file} has no ids", severity="warning")
+    if not findings.errors and (unlike := unlike_lines(ids, _sampled_ids(end, profile))):
+        lines = some_of(f"{listed.file}:{line}" for line in unlike)
+        findings.add(Code.ERASURE_UNLIKE, f"{lines}: the id on that line looks unlike every sampled {end}")
     return ids
 
 
@@ -130,8 +133,10 @@ def _sampled_ids(end: End, profile: TopicProfile) -> set[str]:
 
 
 def check_decidable(plan: TopicPlan, profile: TopicProfile, choices: Choices, findings: Findings) -> None:
-    erased = {item.end.paths: [ErasedIds()] for item in choices.erasures if item.end.topic == plan.source}
+    erased = [(item.end, ErasedIds()) for item in choices.erasures]
     flags = FactReader(plan, profile.spec, choices, erased).read(Batch.of(profile.sample.stored)).flags
     if count := sum(bool(flag & UNDECIDED) for flag in flags):
         message = f"a filter or link cannot be decided for {count:,} of {plural(len(flags), 'sampled record')}"
         findings.add(Code.CHOICE_UNDECIDED, message, severity="error" if 2 * count > len(flags) else "warning")
+    elif plan.source in choices.where and 0 < plan.offsets <= len(flags) and all(flag & FAILS for flag in flags):
+        findings.add(Code.CHOICE_EMPTY)

@@ -100,7 +100,7 @@ def _hint(reason: Reason, why: str, topic: str, some_pass: bool) -> str:
     return (
         Reason.NOT_FRAMED.fix
         if some_pass
-        else f"exclude the topic, or copy it unmasked with a first rule {topic}:** keep"
+        else f"give --schema {topic}=FILE, exclude the topic, or copy it unmasked with a first rule {topic}:** keep"
     )
 
 

@@ -3,18 +3,24 @@
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
+from uuid import UUID
 
 from kclone.masking.choosing.ids import SEPARATOR
 from kclone.model.choices import ErasureList
 from kclone.model.fields import UUID_TEXT, Kind, Node
 
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,100})(\.0*)?")
+_LONG_HEX = re.compile(r"[0-9a-fA-F]{32,}")
 _HEADER = re.compile(r"[^\W\d][^\d@]*")
 _HEADER_WORD = re.compile(r"(?i)(id|key|e-?mail|number|no|user|customer|name|value|erased)s?$")
 
 
 def in_any_case(text: str) -> str:
-    """Letter case does not tell two emails apart, nor two UUIDs."""
+    """Letter case does not tell two emails apart, nor two UUIDs, with or without their dashes."""
+    if SEPARATOR in text:
+        return SEPARATOR.join(map(in_any_case, text.split(SEPARATOR)))
+    if _LONG_HEX.fullmatch(text):
+        return str(UUID(text)) if len(text) == 32 else text.lower()
     return text.lower() if "@" in text or UUID_TEXT.fullmatch(text) else text
 
 
@@ -49,6 +55,18 @@ def erased_ids(listed: ErasureList, types: list[list[Node]]) -> ErasedIds:
             found.lines.setdefault(numbers, found.lines.setdefault(written, line))
             found.as_written += {SEPARATOR.join(item[0] for item in forms)} - {written}
     return found
+
+
+def unlike_lines(ids: ErasedIds, sampled: set[str]) -> list[int]:
+    """Those whose id has a remark or a second id beside it, or is of another kind than all the sampled ones."""
+    shapes = set(map(_shape, map(in_any_case, sampled)))
+    fitting = {line for text, line in ids.lines.items() if _shape(text) in shapes}
+    return sorted(set(ids.lines.values()) - fitting - {ids.header}) if sampled else []
+
+
+def _shape(text: str) -> tuple[bool, ...]:
+    is_hex = UUID_TEXT.fullmatch(text) or _LONG_HEX.fullmatch(text)
+    return "@" in text, bool(is_hex), "#" in text, " " in text
 
 
 def _names_column(cells: tuple[str, ...], listed: ErasureList) -> bool:

@@ -1,18 +1,18 @@
 """What one topic's records say about whether they are chosen. Ids leave here only as keyed hashes."""
 
-import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kclone.errors import Rejected
 from kclone.maskers.declaration import utf8
 from kclone.masking.choosing.erasure import ErasedIds, in_any_case
-from kclone.masking.choosing.ids import SEPARATOR, WHOLE_KEY, IdReader, Ids
+from kclone.masking.choosing.ids import SEPARATOR, WHOLE_KEY, IdReader, Ids, before_of, binary_id
 from kclone.masking.choosing.where import Where
 from kclone.masking.pii.originals import HashKey
 from kclone.masking.records.filters import is_in_share, is_in_time, share_threshold
 from kclone.masking.records.keys import key_identities
 from kclone.masking.records.spec import MaskingSpec
-from kclone.model.choices import Choices
+from kclone.model.choices import Choices, End
 from kclone.model.plan import TopicPlan
 from kclone.model.records import Batch
 
@@ -35,16 +35,42 @@ def ends_in(topic: str, choices: Choices) -> list[Paths]:
     return list(dict.fromkeys(end.paths for end in ends if end.topic == topic))
 
 
+def _other_mentions(
+    topic: str, choices: Choices, lists: Sequence[tuple[End, ErasedIds]]
+) -> list[tuple[Paths, ErasedIds]]:
+    """Where else a record may hold a listed id: as its parent's, and in a change event as the value before."""
+    selecting = [link for link in choices.links if link.selects and link.child.topic == topic]
+    as_parent = [(link.child.paths, ids) for end, ids in lists for link in selecting if link.parent == end]
+    ends = [*as_parent, *((end.paths, ids) for end, ids in lists if end.topic == topic)]
+    befores = ((tuple(before_of(path) or path for path in end), ids) for end, ids in ends if any(map(before_of, end)))
+    return [*as_parent, *befores]
+
+
 class FactReader:
     def __init__(
-        self, plan: TopicPlan, spec: MaskingSpec, choices: Choices, erased: dict[Paths, list[ErasedIds]]
+        self, plan: TopicPlan, spec: MaskingSpec, choices: Choices, lists: Sequence[tuple[End, ErasedIds]]
     ) -> None:
+        erased: dict[Paths, list[ErasedIds]] = {}
+        for end, ids in lists:
+            if end.topic == plan.source:
+                erased.setdefault(end.paths, []).append(ids)
+        self._mentions = _other_mentions(plan.source, choices, lists)
         self._plan, self._erased, self._threshold = plan, erased, share_threshold(plan.subset)
         self.ends = ends_in(plan.source, choices)
         self._naming = {link.child.paths for link in choices.links if link.selects and link.child.topic == plan.source}
         as_parent = [link.parent.paths for link in choices.links if link.parent.topic == plan.source]
         self._entities = [(plan.subset_by or WHOLE_KEY,), *as_parent[:1]] if self._threshold else []
-        self._read = list(dict.fromkeys([*self.ends, *self._entities, *erased, *[(WHOLE_KEY,)] * bool(erased)]))
+        self._read = list(
+            dict.fromkeys(
+                [
+                    *self.ends,
+                    *self._entities,
+                    *erased,
+                    *[(WHOLE_KEY,)] * bool(erased),
+                    *(end for end, _ in self._mentions),
+                ]
+            )
+        )
         self._ids, self._identities = IdReader(spec, self._read), key_identities(spec.layout)
         self._where = Where(spec, conditions) if (conditions := choices.where.get(plan.source)) else None
         self.matched: dict[int, set[int]] = {id(ids): set() for lists in erased.values() for ids in lists}  # lines
@@ -101,7 +127,9 @@ class FactReader:
                 continue  # a tombstone that does not say whose it is
             else:
                 entity = f"{batch.partitions[index]}:{batch.offsets[index]}"
-            if not is_in_share(utf8(entity), threshold):
+            key = batch.keys[index]
+            is_binary = key and len(entity) >= 2 * len(key) and entity == binary_id(key)
+            if not is_in_share(key if key and is_binary else utf8(entity), threshold):  # as RecordFilter has it
                 outside.append(index)
         return outside
 
@@ -113,8 +141,18 @@ class FactReader:
                     (self.alike if ids[end][index] == ids[other][index] else self.unlike).add((end, other))
             by_key = {} if (end, (WHOLE_KEY,)) in self.unlike else ids[WHOLE_KEY,]
             tombstones = {index: texts for index, texts in by_key.items() if batch.values[index] is None}
-            for (index, texts), listed in itertools.product((tombstones | ids[end]).items(), lists):
-                if lines := {listed.lines.get(in_any_case(text), 0) for text in texts} - {0}:
-                    self.matched[id(listed)] |= lines
-                    found.add(index)
+            candidates = tombstones | ids[end]
+            if end == (WHOLE_KEY,):  # the bytes of a UUID may by chance be text
+                uuids = ((index, key) for index, key in enumerate(batch.keys) if key and len(key) == 16)
+                candidates |= {index: [*candidates.get(index, ()), binary_id(key)] for index, key in uuids}
+            for listed in lists:
+                found |= self._naming_listed(candidates, listed)
+        return found.union(*(self._naming_listed(ids[end], listed) for end, listed in self._mentions))
+
+    def _naming_listed(self, ids: Ids, listed: ErasedIds) -> set[int]:
+        found = set()
+        for index, texts in ids.items():
+            if lines := {listed.lines.get(in_any_case(text), 0) for text in texts} - {0}:
+                self.matched.get(id(listed), set()).update(lines)
+                found.add(index)
         return found

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from kclone.masking.kernel.batches import in_batches
 from kclone.masking.records.fields import reading_spec
@@ -24,6 +25,10 @@ _AFTER = re.compile(r"((?:payload\.)?)after(\..+)")
 def before_of(path: str) -> str | None:
     """In a change event, the path that stands in for one under `after` when the row is deleted."""
     return match[1] + "before" + match[2] if (match := _AFTER.fullmatch(path)) else None
+
+
+def binary_id(key: bytes) -> str:
+    return str(UUID(bytes=key)) if len(key) == 16 else key.hex()
 
 
 def reading_path(path: str) -> str:
@@ -88,7 +93,7 @@ class IdReader:
         if WHOLE_KEY in found:
             keys = found[WHOLE_KEY]
             keys.update({index: [SEPARATOR.join(texts)] for index, texts in keys.items() if len(texts) > 1})
-            keys.update({index: [key.hex()] for index in failed[WHOLE_KEY] if (key := batch.keys[index])})
+            keys.update({index: [binary_id(key)] for index in failed[WHOLE_KEY] if (key := batch.keys[index])})
             failed[WHOLE_KEY] = set()  # a binary key is its own id
         deletes = self._fall_back(found) if self._op else set()
         unread = [set().union(*(failed[path] for path in end)) for end in self._ends]

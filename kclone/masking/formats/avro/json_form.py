@@ -9,6 +9,7 @@ from kclone.masking.formats.avro import scalars
 from kclone.masking.formats.varint import read_long, write_long
 from kclone.masking.rules.conditions import days_of
 from kclone.model.fields import Kind, Node
+from kclone.model.wording import some_of
 
 _NUMBERS = (int, float, Decimal)
 
@@ -23,7 +24,8 @@ def from_json(node: Node, value: Any, is_strict: bool = False, path: str = "") -
         return _union(node, value, is_strict, path)
     if node.kind is Kind.RECORD and isinstance(value, dict):
         if value.keys() - {field.name for field in node.fields}:
-            raise Misfit(f"{path or 'the value'} has a field that {node.label} lacks")
+            names = some_of(field.name for field in node.fields)
+            raise Misfit(f"{path or 'the value'} has a field that {node.label} lacks; it has {names}")
         members = ((field, value.get(field.name, field.default)) for field in node.fields)
         return b"".join(from_json(f.node, inner, is_strict, f"{path}.{f.name}".lstrip(".")) for f, inner in members)
     if node.items and isinstance(value, dict if node.keys else list):
