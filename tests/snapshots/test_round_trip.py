@@ -62,7 +62,9 @@ EVERY_RULE = RULES + "; @key.id permute; @header.by hash; contact.email hash; *:
 
 def assert_alike(world, topics, direct="direct."):
     for topic in topics:
-        assert world.target.contents(topic) == world.target.contents(direct + topic)
+        # Keys that are placed anew come from several partitions, and only each key's own order is promised.
+        ours, theirs = (sorted(world.target.contents(it + topic), key=lambda r: r[2] or b"") for it in ("", direct))
+        assert ours == theirs
         assert world.target.topic_settings(topic) == world.target.topic_settings(direct + topic)
         assert len(world.target.offsets(topic)) == len(world.target.offsets(direct + topic))
     for kind in SOURCES:

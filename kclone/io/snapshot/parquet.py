@@ -20,7 +20,7 @@ _COLUMNS = pyarrow.schema(
         ("headers", pyarrow.list_(_HEADER)),
     ]
 )
-_ROW_GROUP_BYTES = 2 << 20
+_ROW_GROUP_BYTES = 1 << 20
 # Arrow's own allocator keeps what it has freed, which would double a worker's memory.
 pyarrow.set_memory_pool(pyarrow.system_memory_pool())
 

@@ -15,7 +15,7 @@ from kclone.model.records import Batch, Part
 from kclone.model.schemas import SchemaId
 from kclone.model.state import Checkpoint, DataFile, Exported, UsedSchema
 
-_FILE_BYTES = 16 << 20
+_FILE_BYTES = 8 << 20
 _LONGEST_CHECKPOINT_SECONDS = 10
 
 
