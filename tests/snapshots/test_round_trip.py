@@ -83,7 +83,8 @@ def test_a_restore_equals_a_direct_run_with_the_source_stopped(double_world, jav
         assert (exported.code, exported.json["kind"]) == (0, "export"), exported.out + exported.err
         # Into a registry of its own, so that the restore must bring every schema, and both get the same ids.
         with RegistryDouble(first_id=101) as other:
-            direct = world.run(EVERY_RULE, "--prefix", "direct.", "--target-registry", other.address)
+            address, other.address = other.address, world.target.registry  # which its GUIDs are made from
+            direct = world.run(EVERY_RULE, "--prefix", "direct.", "--target-registry", address)
             assert direct.code == 0
     shutil.move(world.snapshot, moved := world.folder / "moved")
 
