@@ -44,7 +44,7 @@ DOCS = Path(__file__).parent
 
 
 def sentence(text):
-    text = re.sub(r"(?<![\w`-])(--[a-z-]+|@json|\$ref|\[topics\]|\S*\*\*|[a-z]+=(?=\W))", r"`\1`", text).replace(
+    text = re.sub(r"(?<![\w`.-])(--[a-z-]+|@json|\$ref|\[topics\]|\S*\*\*|[a-z]+=(?=\W))", r"`\1`", text).replace(
         "|", "\\|"
     )
     starts_with_a_name = re.match(r"kclone|replace|drop|last", text)

@@ -124,7 +124,7 @@ class Code(Enum):
         "the target has records but no position, so all is appended; a position expires after 7 days without a run",
         "if an earlier run copied these records, give --if-exists replace")
     INCREMENTAL_GAPS = ("warning", "earlier runs rejected or lost records, so the copy as a whole lacks them",
-        "mend the cause, and run once with --if-exists replace and without --incremental")
+        "mend the cause, delete the topic on the target, and run again")
     INCREMENTAL_PARTITIONS = ("error", "the target topic has too few partitions to keep the source's offsets in",
         "give it one partition for every 300 of the source's")
     GROUP_MISSING = ("error", "no group that --groups names has committed an offset in the topics",
@@ -146,7 +146,7 @@ class Code(Enum):
         "the records are in a framing that the source's registry does not explain; with no rule it is a warning",
         "give the registry or the --schema that the finding names")
     FRAMING_AMBIGUOUS = ("error", "an Apicurio id in a payload could be a global id or a content id",
-        "set apicurio.registry.use-id for that side")
+        "set apicurio.registry.use-id for the source")
     SCHEMA_INVALID = ("error", "kclone cannot parse a schema, or cannot add an into= field to it",
         "correct the schema, or exclude the topic")
     SCHEMA_INCOMPLETE = ("warning", "a JSON Schema has a $ref that is not among its references",
