@@ -13,6 +13,7 @@ from kclone.model.choices import Verdict
 from kclone.model.records import Batch
 
 _SETTINGS = "PRAGMA cache_size = -40000; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA threads = 2"
+_ROWS_PER_INSERT = 50
 _OFFSET_BITS = 46
 _ROW_BITS = 40
 _ROW_MASK = (1 << _ROW_BITS) - 1
@@ -35,19 +36,26 @@ class TopicFacts:
         self._run("CREATE TABLE {t} (place, flags, key" + "".join(f", id{n}" for n in range(len(ends))) + ")")
         self._run("CREATE TABLE {t}_more (n, end_, id)")
         self._run("CREATE TABLE {t}_verdicts (n INTEGER PRIMARY KEY, verdict)")
-        self._insert = f"INSERT INTO {self._name} VALUES (?, ?, ?{', ?' * len(ends)})"
 
     def _run(self, sql: str) -> sqlite3.Cursor:
         return self._database.execute(sql.format(t=self._name))
 
     def add(self, batch: Batch, facts: Facts) -> None:
         places = [n << _OFFSET_BITS | offset for n, offset in zip(batch.partitions, batch.offsets, strict=True)]
-        self._database.executemany(self._insert, zip(places, facts.flags, facts.keys, *facts.ids, strict=True))
+        self._insert(zip(places, facts.flags, facts.keys, *facts.ids, strict=True))
         more = ((self._rows + 1 + index, end, digest) for index, end, digest in facts.more_ids)
         self._database.executemany(f"INSERT INTO {self._name}_more VALUES (?, ?, ?)", more)
         self._rows += len(batch)
         for flags in set(facts.flags):
             self._flags |= flags
+
+    def _insert(self, rows: Iterator[tuple[int | None, ...]]) -> None:
+        """Many rows to a statement, which takes half the time of one each."""
+        width = 3 + len(self._ends)
+        marks = f"({', '.join('?' * width)})"
+        while values := [*itertools.chain.from_iterable(itertools.islice(rows, _ROWS_PER_INSERT))]:
+            statement = f"INSERT INTO {self._name} VALUES {', '.join([marks] * (len(values) // width))}"
+            self._database.execute(statement, values)
 
     def _ids(self, end: Paths, rows: str = "") -> str:
         """A query for `n` and `id`: every id at that end, of those rows or of all."""
