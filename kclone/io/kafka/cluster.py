@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from confluent_kafka import (
     OFFSET_INVALID,
@@ -156,6 +156,9 @@ class Cluster:
         action = f"list the offsets of {topic}"
 
         def ask(seconds: float) -> dict[int, int]:
+            if error := self._find_leaders(topic, [place.partition for place in request], seconds):
+                self.admin.poll(0)
+                raise self._failure(action, error)
             futures = self.admin.list_offsets(request, isolation_level=isolation, request_timeout=seconds)
             found = {place.partition: self._result(future, action).offset for place, future in futures.items()}
             if OFFSET_INVALID in found.values():  # with no error, for a leader that never answered
@@ -163,6 +166,20 @@ class Cluster:
             return dict(sorted(found.items()))
 
         return self._retry(ask) if request else {}
+
+    def _find_leaders(self, topic: str, partitions: list[int], seconds: float) -> KafkaError | None:
+        """Has the client learn the leaders, or gives the reason that it cannot.
+
+        If `list_offsets` must look for them itself, other metadata that arrives meanwhile can crash the process.
+        """
+        try:
+            found = self.admin.list_topics(topic, timeout=seconds).topics[topic]
+        except KafkaException as failure:
+            return cast(KafkaError, failure.args[0])
+        if found.error or not found.partitions.keys() >= set(partitions):
+            return found.error or KafkaError(KafkaError._UNKNOWN_PARTITION)
+        has_leaders = all(found.partitions[partition].leader >= 0 for partition in partitions)
+        return None if has_leaders else KafkaError(KafkaError.LEADER_NOT_AVAILABLE)
 
     def topic_configs(self, topic: str) -> dict[str, TopicConfig] | None:
         """None if this user may not see them, or the cluster does not show them."""
