@@ -1,6 +1,7 @@
 """Masks batches in the kernel. Its own public methods are what `native/src/python.rs` calls back."""
 
 import functools
+import gc
 from importlib import resources
 from typing import Any
 
@@ -78,6 +79,7 @@ class KernelMasker(BatchMasker):
         self.by_kernel += count
         if self._table.is_full:
             self._start_table()
+            gc.collect()  # the old table holds cycles, and the copy loop has all but turned the collector off
         return self._rejections
 
     def route(self, part: str, payload: bytes) -> bytes:

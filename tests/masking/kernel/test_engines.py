@@ -1,6 +1,8 @@
 """The kernel and the Python editors give the same bytes, rejections and counts."""
 
+import gc
 import random
+import weakref
 
 import pytest
 
@@ -120,6 +122,16 @@ def test_a_table_that_fills_up_starts_anew(monkeypatch):
         results = engines([(None, b'{"mail%d":"x"}' % n, None) for n in range(start, start + 10)])
         assert results[0][1] == b'{"mail%d":"%b"}' % (start, pseudonym("x").encode())
     assert 200 < engines.kernel.by_kernel < 300
+
+
+def test_a_full_table_is_freed_with_the_collector_off(monkeypatch, request):
+    monkeypatch.setattr(table, "PLACES", 200)
+    engines = engines_for("PLAIN", "/mail/ hash")
+    first = weakref.ref(engines.kernel._table)
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    engines([(None, b'{"mail%d":"x"}' % n, None) for n in range(200)])
+    assert first() is None
 
 
 @pytest.mark.parametrize(("error", "raised"), [(MemoryError, KcloneError), (KeyboardInterrupt, KeyboardInterrupt)])
