@@ -16,11 +16,6 @@ def consumer_of(side, group):
     return contextlib.closing(Consumer(side.settings | settings | {"enable.partition.eof": True}))
 
 
-def commit(side, group, topic, offsets):
-    with consumer_of(side, group) as consumer:
-        consumer.commit(offsets=[TopicPartition(topic, *place) for place in enumerate(offsets)], asynchronous=False)
-
-
 def left_for(side, group, topic):
     """The keys that a member of the group would read next."""
     keys, partitions = [], {0, 1}
@@ -52,7 +47,7 @@ def test_a_group_reads_exactly_what_it_had_left(world, way):
     world.target.produce(world.topic, [{"value": b"last night", "partition": 0}])
     places = {"start": (0, 0), "middle": (3, 20), "marker": (5, 17), "aborted": (7, 26), "end": (35, 36)}
     for name, offsets in places.items():
-        commit(world.source, f"{world.topic}.{name}", world.topic, offsets)
+        world.source.commit(f"{world.topic}.{name}", world.topic, offsets)
 
     flags = ("--groups", f"{world.topic}.*", "--subset", "60%")
     if way == "snapshot":
@@ -73,11 +68,11 @@ def test_groups_under_incremental(world):
     group, flags = f"{world.topic}.app", ("--incremental", "--groups", f"{world.topic}.app")
     world.source.create(world.topic, 2)
     write_transactions(world, [0])
-    commit(world.source, group, world.topic, (2, 5))
+    world.source.commit(group, world.topic, (2, 5))
     assert world.run("email hash", *flags).code == 0
     write_transactions(world, [2])
     assert world.run("email hash", *flags).codes == ["error group-behind"]
-    commit(world.source, group, world.topic, (8, 5))  # 5 is a marker, which the first run has passed
+    world.source.commit(group, world.topic, (8, 5))  # 5 is a marker, which the first run has passed
     assert world.run("email hash", *flags).code == 0
     assert left_for(world.target, group, world.topic) == left_for(world.source, group, world.topic)
 
@@ -85,7 +80,7 @@ def test_groups_under_incremental(world):
 def test_an_active_group_a_moved_topic_and_an_unknown_name_are_refused(world):
     group = f"{world.topic}.app"
     world.users(partitions=2)
-    commit(world.source, group, world.topic, (1, 1))
+    world.source.commit(group, world.topic, (1, 1))
     assert world.topic in world.run("email hash; @key hash", "--groups", group).finding("group-moved")["message"]
     assert world.run("email hash", "--groups", group + "x").codes == ["error group-missing"]
 

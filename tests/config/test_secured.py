@@ -157,10 +157,8 @@ def test_incremental_runs_and_groups_with_the_documented_permissions(permitted, 
     grant(world.target, "CN=client", world.topic, documented_acls("Target, for `--incremental`"))
     assert [permitted("--incremental").topic["copied"] for _ in range(2)] == [3, 0]
 
-    group, place = f"{world.topic}.app", TopicPartition(world.topic, 0, 2)
-    with contextlib.closing(Consumer(world.source.settings | {"group.id": group})) as consumer:
-        consumer.committed([place], 30)  # which waits for the coordinator
-        consumer.commit(offsets=[place], asynchronous=False)
+    group, place = f"{world.topic}.app", TopicPartition(world.topic, 0)
+    world.source.commit(group, world.topic, [2])
     grant(world.source, "reader", world.topic, documented_acls("Source, for `--groups`"), group)
     grant(world.target, "CN=client", world.topic, documented_acls("Target, for `--groups`"), group)
     result = permitted("--groups", group, "--if-exists", "append")

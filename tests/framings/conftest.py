@@ -23,6 +23,7 @@ def peer(world, jvms, moto):
         side, is_source = getattr(world, name), name == "source"
         if vendor == "glue":  # moto's regions share nothing
             made = Glue(jvms, "us-east-1" if is_source else "eu-west-1", world.topic, **settings)
+            stack.callback(made.client.delete_registry, RegistryId={"RegistryName": made.name})  # a region holds ten
         elif vendor == "apicurio-2":
             made = Apicurio(jvms, side.registry.replace("ccompat/v6", "registry/v2"), **settings)
         elif vendor == "apicurio-3":

@@ -79,11 +79,24 @@ class Side:
         """By partition, the first offset and the one after the last."""
         partitions = partitions or len(eventually(lambda: self.topics.get(topic)).partitions)
         places = [TopicPartition(topic, partition) for partition in range(partitions)]
-        asked = [
-            self.admin.list_offsets(dict.fromkeys(places, at), request_timeout=10)
-            for at in (OffsetSpec.earliest(), OffsetSpec.latest())
-        ]
-        return [tuple(futures[place].result().offset for futures in asked) for place in places]
+
+        def ask(at):
+            futures = self.admin.list_offsets(dict.fromkeys(places, at), request_timeout=10)
+            return [futures[place].result().offset for place in places]
+
+        # One after the other: two requests that both look for a leader can crash the client.
+        return list(zip(ask(OffsetSpec.earliest()), ask(OffsetSpec.latest()), strict=True))
+
+    def commit(self, group, topic, offsets):
+        """One offset for each partition. A new cluster takes a moment to give the group its coordinator."""
+        places = [TopicPartition(topic, *place) for place in enumerate(offsets)]
+
+        def is_committed():
+            with contextlib.suppress(KafkaException):
+                return not any(place.error for place in consumer.commit(offsets=places, asynchronous=False))
+
+        with contextlib.closing(Consumer(self.settings | {"group.id": group})) as consumer:
+            eventually(is_committed)
 
     def topic_settings(self, topic):
         resource = ConfigResource("topic", topic)
