@@ -34,7 +34,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: kclone
-              image: kclone:0.1.0  # the one that you built and pushed
+              image: kclone:0.2.0  # the one that you built and pushed
               args: [run, --job, /etc/kclone/nightly.toml]
               env:
                 - {name: KCLONE_STATE_DIR, value: /var/lib/kclone/state}

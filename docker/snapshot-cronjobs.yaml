@@ -20,7 +20,7 @@ spec:
           securityContext: {runAsNonRoot: true, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
           containers:
             - name: kclone
-              image: kclone:0.1.0  # built with the s3 extra
+              image: kclone:0.2.0  # built with the s3 extra
               args: [export, --job, /etc/kclone/export.toml, --to, "s3://bucket/nightly", --if-exists, replace, --verify]
               env: [{name: KCLONE_STATE_DIR, value: /tmp/state}]
               resources:
@@ -53,7 +53,7 @@ spec:
           securityContext: {runAsNonRoot: true, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
           containers:
             - name: kclone
-              image: kclone:0.1.0
+              image: kclone:0.2.0
               args: [restore, "s3://bucket/nightly", --job, /etc/kclone/restore.toml, --if-exists, replace]
               env: [{name: KCLONE_STATE_DIR, value: /tmp/state}]
               resources:

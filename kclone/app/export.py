@@ -5,11 +5,15 @@ import functools
 
 from kclone.app.jobs import as_export, connect
 from kclone.app.preflight import load_job
+from kclone.app.remembering import forget_problems, remember_problems
 from kclone.app.steps import planned_run, reported
 from kclone.app.verify import verify_report
 from kclone.clone.export import Export
 from kclone.clone.watcher import Watcher
 from kclone.config.job import Job
+from kclone.model.codes import Code
+from kclone.model.counts import CopiedTopic
+from kclone.model.findings import Findings
 from kclone.model.report import Report
 from kclone.report.files import write_unfinished
 
@@ -24,12 +28,24 @@ def _export(job: Job, report: Report, watcher: Watcher) -> None:
         if not run:
             return
         export = Export(run.plan, run.secret, run.state, run.file, servers, watcher)
-        manifest = export.write_data(report, functools.partial(write_unfinished, job.report))
-        if job.verify:
-            verify_report(report, options, servers.reading(manifest), run.file)
-        if report.verification and not report.verification.ok:
-            export.discard(report)
-            return
-        manifest = dataclasses.replace(manifest, verification=report.verification)
-        export.publish(manifest, report)
-        report.conclude()
+        with export.writing(report, functools.partial(write_unfinished, job.report, job.metrics)) as manifest:
+            if short := export.mostly_missed():
+                export.discard(report, "untouched")
+                _refuse(short, report)
+                return
+            if job.verify:
+                verify_report(report, options, secret, servers.reading(manifest), run.file)
+            forget_problems(report, servers, run.file)
+            if report.verification and not report.verification.ok:
+                export.discard(report, "removed")
+                remember_problems(report, [], servers, run.file)
+                return
+            export.publish(dataclasses.replace(manifest, verification=report.verification), report)
+            report.conclude()
+
+
+def _refuse(topics: list[CopiedTopic], report: Report) -> None:
+    for copied in topics:
+        message = f"{copied.missed:,} records were left out and {copied.copied:,} copied, so the old snapshot stays"
+        Findings(copied.source, report.findings).add(Code.REPLACE_INCOMPLETE, message)
+    report.status, report.exit_code = "blocked", 3

@@ -50,7 +50,7 @@ def follow_job(job: Job, report: Report, watcher: Watcher) -> None:
                 clone = Clone(
                     run.plan, run.secret, run.state, run.file, servers, watcher, Following(options.topics, on_look)
                 )
-                with clone.carried_out(report, run.old_tasks, functools.partial(write_unfinished, job.report)):
+                with clone.carried_out(report, run.old_tasks, functools.partial(write_unfinished, job.report, None)):
                     earlier, report.topics = _totals(earlier, report.topics), []
             first_offsets = {
                 (t.source, s.partition): s.start for t in run.state.planned for s in t.ranges

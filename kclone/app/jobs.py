@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from kclone.config.choices import parse_erasure, parse_link, parse_where, read_erasure_list
+from kclone.config.choices import choices_hash, parse_erasure, parse_link, parse_where, read_erasure_list
 from kclone.config.endpoint import endpoint_of
 from kclone.config.inputs import read_rules
 from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
@@ -24,8 +24,18 @@ from kclone.io.snapshot.schemas import SnapshotSchemas
 from kclone.io.state_file import StateFile
 from kclone.maskers.declaration import hmac_sha256
 from kclone.masking.records.spec import rules_of
+from kclone.masking.rules.paths import spellings
 from kclone.masking.rules.rule import hash_of
-from kclone.model.options import CheckOptions, ChoiceOptions, MaskingOptions, Options, TopicOptions, WriteOptions
+from kclone.model.codes import Code
+from kclone.model.options import (
+    WHOLE_VALUE,
+    CheckOptions,
+    ChoiceOptions,
+    MaskingOptions,
+    Options,
+    TopicOptions,
+    WriteOptions,
+)
 from kclone.model.records import Part
 from kclone.model.schemas import SchemaFile
 from kclone.planning.resuming import RANGE
@@ -50,27 +60,39 @@ def options_of(job: Job) -> Options:
     pairs = (item.partition(":") for item in job.subset_by)
     subset_by = [(topic.strip(), path.strip()) for topic, _, path in pairs]
     rules_file, rules_text = (str(job.rules), read_rules(job.rules)) if job.rules else (None, "")
+    masking = MaskingOptions(rules_file, rules_text, job.unlisted, job.keep_unknown_fields, job.raw)
     return Options(
         TopicOptions(job.topic, job.exclude, job.prefix, job.renamed, job.scopes(time.time()), subset_by, job.shares),
-        MaskingOptions(rules_file, rules_text, job.unlisted, job.keep_unknown_fields, job.raw),
+        masking,
         WriteOptions(**{name: getattr(job, name) for name in WriteOptions.__annotations__}),
-        CheckOptions(**{name: getattr(job, name) for name in CheckOptions.__annotations__}),
+        check_options(job, masking),
         _choice_options(job),
     )
+
+
+def check_options(job: Job, masking: MaskingOptions) -> CheckOptions:
+    """A rule's comment accepts a code for the fields that the rule names, as --accept would."""
+    options = CheckOptions(**{name: getattr(job, name) for name in CheckOptions.__annotations__})
+    by_comment: list[str] = []
+    for rule in rules_of(masking):
+        for code in rule.accepted:
+            keeps_topic = rule.path.text == WHOLE_VALUE and not rule.masks and code != Code.LEAK.code
+            by_comment += (f"{code}:{rule.topic}:{path}" for path in ([""] if keeps_topic else spellings(rule.path)))
+    return dataclasses.replace(options, accept=(*options.accept, *by_comment))
 
 
 def _choice_options(job: Job) -> ChoiceOptions:
     links, where = list(map(parse_link, job.link)), [parse_where(text, time.time()) for text in job.where]
     erasures = [read_erasure_list(*parse_erasure(text)) for text in job.exclude_entities]
-    facts = links, sorted(job.where), [(item.end, sorted(item.rows.values())) for item in erasures]
-    written = hashlib.sha256(repr(facts).encode()).hexdigest() if any(facts) else ""
+    written = choices_hash(links, sorted(job.where), erasures) if links or where or erasures else ""
     return ChoiceOptions(links, where, erasures, written)
 
 
 def connect(job: Job) -> contextlib.AbstractContextManager[Sides[Any]]:
     """An export's target is its folder, and a restore's source is its snapshot."""
     source = _snapshot_endpoint(job.snapshot) if job.snapshot else source_endpoint(job)
-    target, files = Endpoint(snapshot=job.to) if job.to else endpoint_of(job, "target"), source.schema_files
+    target = Endpoint(snapshot=job.to, is_private=not job.rules) if job.to else endpoint_of(job, "target")
+    files = source.schema_files
     if source.manifest:
         files = (schemas := SnapshotSchemas(source.manifest)).files()
         if not schemas.needs_registry:
@@ -148,7 +170,7 @@ def as_export(job: Job) -> Job:
         )
     if job.if_exists == "append":
         raise UsageError("nothing can be appended to a snapshot", "Give --if-exists replace, or another folder.")
-    return dataclasses.replace(job, snapshot="", tombstone_missing=False, on_leak="keep", exactly_once=False)
+    return dataclasses.replace(job, snapshot="", tombstone_missing=False, on_leak="", exactly_once=False)
 
 
 def as_restore(job: Job) -> Job:

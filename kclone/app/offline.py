@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from kclone.app.jobs import check_options
 from kclone.config.inputs import load_secret, read_rules
 from kclone.config.job import Job
 from kclone.config.schema_files import read_schema_files
@@ -12,8 +13,8 @@ from kclone.errors import Rejected, UsageError, did_you_mean
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.lines import JsonLines
 from kclone.io.registry.files import WithFiles
-from kclone.masking.checks.exposure import SampleLeaks
 from kclone.masking.checks.profile import Sample, TopicProfile
+from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.checks.single_value import mask_values
 from kclone.masking.checks.topic import check_masking
@@ -22,7 +23,7 @@ from kclone.masking.records.fields import masker_for
 from kclone.masking.records.spec import rules_of
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
-from kclone.model.options import TOPIC_NAME, CheckOptions, MaskingOptions
+from kclone.model.options import TOPIC_NAME, MaskingOptions
 from kclone.model.records import Batch, Part
 from kclone.planning.rule_use import check_use_offline
 
@@ -51,7 +52,7 @@ def try_job(job: Job, lines: Iterable[bytes]) -> Tried:
     form, about, key = JsonLines(topic, store), findings.about(topic), secret or secrets.token_bytes(32)
     sample = Sample(form.read(lines))
     profile, leaks = profile_topic(sample, store, topic, masking), SampleLeaks()
-    checks = CheckOptions(**{name: getattr(job, name) for name in CheckOptions.__annotations__})
+    checks = check_options(job, masking)
     check_schemas(profile, False, about)
     checked = check_masking(profile, masking, checks.preview, key, False, leaks, about)
     leaks.report(findings)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from kclone.app.follow import follow_job
 from kclone.app.jobs import as_restore, connect
 from kclone.app.preflight import load_job
+from kclone.app.remembering import forget_problems, remember_problems
+from kclone.app.snapshot_names import named_once
 from kclone.app.steps import planned_run, reported
 from kclone.app.verify import verify_report
-from kclone.clone.incremental import forget_positions
 from kclone.clone.run import Clone
 from kclone.clone.target_topics import remove_copies
 from kclone.clone.watcher import Watcher
@@ -43,7 +44,7 @@ def restore_job(job: Job, watcher: Watcher) -> Report:
         if unused := [flag_name(name) for name in EXPORT_ONLY if getattr(job, name) != FLAGS[name].default]:
             message = f"restore does not use the export's settings: {', '.join(unused)}"
             Findings(all=report.findings).add(Code.SNAPSHOT_SETTINGS, message)
-        _copy(as_restore(job), report, watcher, connect)
+        _copy(named_once(as_restore(job)), report, watcher, connect)
 
     return reported(job, "restore", steps)
 
@@ -58,14 +59,15 @@ def _copy(job: Job, report: Report, watcher: Watcher, connect: Connect) -> None:
             for copied in run.state.copied:
                 copied.missed_before = snapshot.topics[copied.source].missed
         clone = Clone(run.plan, run.secret, run.state, run.file, servers, watcher)
-        with clone.carried_out(report, run.old_tasks, functools.partial(write_unfinished, job.report)):
+        with clone.carried_out(report, run.old_tasks, functools.partial(write_unfinished, job.report, job.metrics)):
             for copied in report.topics:
                 if snapshot and copied.read != (records := snapshot.topics[copied.source].records):
                     what = f"the snapshot's files hold {copied.read:,} records of {copied.source}, and not {records:,}"
                     raise KcloneError(what, "Export a new snapshot.")
             if job.verify:  # under the lock, so that no other run's records are judged or removed
-                verify_report(report, options, servers, run.file)
-            if job.on_leak == "remove" and report.verification and report.verification.clear_data:
-                report.error = remove_copies(report.topics, servers.target)
-                if job.is_incremental:
-                    forget_positions(report.topics, servers)
+                verify_report(report, options, secret, servers, run.file)
+            forget_problems(report, servers, run.file)
+            if report.verification and not report.verification.ok:
+                if job.removes_leaks and report.verification.clear_data:
+                    report.error = remove_copies(report.topics, servers.target)
+                remember_problems(report, report.verification.problems, servers, run.file)

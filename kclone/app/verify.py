@@ -1,16 +1,20 @@
 """`kclone verify`, which is also the last step of `kclone run --verify`."""
 
 import dataclasses
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
 
 from kclone.app.jobs import as_export, as_restore, connect, options_of
+from kclone.app.remembering import mark_snapshot, remember_problems
+from kclone.audit.choices import GivenChoices, changed_list
 from kclone.audit.verify import verify_copy
 from kclone.config.choices import read_erasure_list
 from kclone.config.files import read_bytes
+from kclone.config.inputs import read_secret
 from kclone.config.job import Job
-from kclone.errors import UsageError
+from kclone.errors import KcloneError, UsageError, printable
 from kclone.io.servers import ReadableSides
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.manifest import read_manifest
@@ -19,9 +23,9 @@ from kclone.io.state_file import StateFile
 from kclone.limits import MAX_REPORT_BYTES
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import hash_of
-from kclone.model.choices import Erasure, ErasureList
+from kclone.model.choices import HIDDEN, Erasure, ErasureList
 from kclone.model.options import Options
-from kclone.model.report import FORMAT_VERSION, Report
+from kclone.model.report import FORMAT_VERSION, Failure, Report
 from kclone.report.files import check_writable, write_outputs
 
 
@@ -47,14 +51,30 @@ def verify_job(job: Job, file: Path) -> Report:
         if isinstance(servers.target, SnapshotFolder):
             servers = servers.reading(read_manifest(servers.target))
         for side in (servers.source, servers.target):
-            if isinstance(side, Snapshot) and side.summary != report.snapshot:
+            if isinstance(side, Snapshot) and (not report.snapshot or side.summary.id != report.snapshot.id):
                 raise UsageError(f"{side.address} holds another snapshot by now", "Verify the newest export's report.")
-        verify_report(report, options_of(sides), servers, StateFile(job.state_dir, ""))
+        # An auditor may have the job file and not the secret, which only widens the search for erased ids.
+        has_secret = report.preflight.choices.erasures and (not job.secret_file or job.secret_file.exists())
+        options, state = options_of(sides), StateFile(job.state_dir, "")
+        options.checks.mark_accepted(report.preflight.findings)
+        verify_report(report, options, read_secret(job) if has_secret else None, servers, state)
+        assert report.verification
+        try:
+            # Any other problem may only mean that the report is old.
+            if report.verification.clear_data:
+                remember_problems(report, report.verification.clear_data, servers, state)
+            if isinstance(servers.target, Snapshot):
+                mark_snapshot(report, servers.target)
+        except (KcloneError, OSError) as error:
+            failure = printable(error)
+            report.error = Failure(f"later runs will not know of this verdict: {failure.message}", failure.hint)
     write_outputs(job.report, job.metrics, report)
     return report
 
 
-def verify_report(report: Report, options: Options, servers: ReadableSides, file: StateFile) -> None:
+def verify_report(
+    report: Report, options: Options, secret: bytes | None, servers: ReadableSides, file: StateFile
+) -> None:
     """Adds the verification to the report, and sets its status and exit code."""
     plan = report.preflight
     assert plan
@@ -64,20 +84,39 @@ def verify_report(report: Report, options: Options, servers: ReadableSides, file
         hint = f"Give --rules {plan.rules_file} as it was then." if plan.rules_file else "Leave out --rules."
         raise UsageError("these are not the rules of the report's run", hint)
     masking = dataclasses.replace(options.masking, unlisted=plan.unlisted, days_to_now=plan.days_to_now)
-    lists = [_list_of(erasure, options.choices.erasures) for erasure in plan.choices.erasures]
     chosen = file.verdicts(plan.choices.id)
-    report.verification = verify_copy(report, plan, masking, options.checks, lists, chosen, servers)
+    digests = chosen.digests() or [erasure.sha256 for erasure in plan.choices.erasures]
+    lists = [_list_of(*pair, options.choices.erasures) for pair in zip(plan.choices.erasures, digests, strict=True)]
+    where = {topic: _conditions(topic, shown, options.choices.where) for topic, shown in plan.choices.where.items()}
+    given = GivenChoices(where, lists, secret if plan.stable_pseudonyms else None)
+    report.verification = verify_copy(report, plan, masking, options.checks, given, chosen, servers)
     report.conclude()
 
 
-def _list_of(erasure: Erasure, given: list[ErasureList]) -> ErasureList:
-    listed = next((item for item in given if item.sha256 == erasure.sha256), None)
+def _list_of(erasure: Erasure, sha256: str, given: list[ErasureList]) -> ErasureList:
+    """`sha256` is empty for a short list whose run's state folder is gone."""
+    for_its_field = (
+        it for it in given if it.end.paths == erasure.end.paths and fnmatchcase(erasure.end.topic, it.end.topic)
+    )
+    listed = next((item for item in (given if sha256 else for_its_field) if sha256 in ("", item.sha256)), None)
     listed = listed or read_erasure_list(erasure.end, Path(erasure.file))
-    if listed.sha256 != erasure.sha256:
-        raise UsageError(
-            f"{erasure.file} has changed since the run", "Give --exclude-entities with the list as it was."
-        )
+    if sha256 not in ("", listed.sha256):
+        raise changed_list(erasure.file)
     return dataclasses.replace(listed, end=erasure.end)
+
+
+def _conditions(topic: str, shown: list[str], given: list[tuple[str, str]]) -> list[str]:
+    """A report hides the values of a masked field, so those come from the job."""
+    its = [condition for pattern, condition in given if fnmatchcase(topic, pattern)]
+    found = []
+    for text in shown:
+        if text.endswith(HIDDEN):
+            if not (hidden := [item for item in its if item.startswith(text.removesuffix(HIDDEN))]):
+                raise UsageError(f"the report hides the values of --where {topic}:{text}", "Give the run's --where.")
+            found += hidden
+        else:
+            found.append(text)
+    return found
 
 
 def load_report(path: Path) -> Report:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kclone.audit.fingerprints import expectation, identity, leaf_hash
-from kclone.audit.unmasked import notes_on
 from kclone.errors import Rejected
 from kclone.io.servers import ReadableSides
 from kclone.masking.pii.leaks import is_exposed
 from kclone.masking.pii.originals import Originals, keyed_hash
 from kclone.masking.pii.sieve import Sieve
+from kclone.masking.pii.unmasked import has_unvouched_schema, is_watched, notes_on
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.spec import MaskingSpec, spec_for
 from kclone.masking.rules.leaves import Leaf, Outcome, Untouched
@@ -89,6 +89,7 @@ class Examiner:
 
     def copies(self, topic: str, batch: Batch) -> ExaminedCopies:
         decoder, result = self.decoder(topic, True), ExaminedCopies()
+        is_unvouched = has_unvouched_schema(self.spec(topic).schemas.versions(Part.KEY, Part.VALUE))
         for stored in batch:
             try:
                 read = decoder.decode(stored.record, is_shallow=True)
@@ -101,7 +102,7 @@ class Examiner:
             opened = [leaf for part in read.untouched if not self._is_harmless(part) for leaf in part.leaves()]
             for leaf in (*read.leaves, *opened):
                 if is_exposed(leaf) and leaf.value not in self._harmless:
-                    self._search(leaf, Position(stored.partition, stored.offset), result)
+                    self._search(leaf, Position(stored.partition, stored.offset), is_unvouched, result)
         return result
 
     def _is_harmless(self, part: Untouched) -> bool:
@@ -116,10 +117,10 @@ class Examiner:
                 self._harmless.add(value)
         return True
 
-    def _search(self, leaf: Leaf, place: Position, result: ExaminedCopies) -> None:
+    def _search(self, leaf: Leaf, place: Position, is_unvouched: bool, result: ExaminedCopies) -> None:
         if candidates := self._sieve.candidates(leaf.value, leaf.is_unparsed):
             result.suspects.append((place, leaf.path, candidates, bool(leaf.rule and not leaf.rule.masker.free_text)))
-        if not (leaf.rule or leaf.is_reviewed or type(leaf.value) is int) and (notes := self._notes_on(leaf.value)):
+        if is_watched(leaf, is_unvouched) and (notes := self._notes_on(leaf.value)):
             result.notes.append((place, leaf.path, notes))
 
 

@@ -48,5 +48,6 @@ def printable_findings(found: Findings, leaks: LeakOrigins, printable: Callable[
             if (topic, item.path) in unmasked:
                 continue
             message = f"holds an original of {some_of(sorted(origins[topic, path]))}"
-        final.about(topic).count(code, path, message, *item.positions, count=item.count, side=item.side)
+        kept = final.about(topic).count(code, path, message, *item.positions, count=item.count, side=item.side)
+        kept.hint = item.hint
     return final.all

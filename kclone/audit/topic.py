@@ -10,7 +10,6 @@ from typing import Any
 from kclone.audit.examiner import Examiner
 from kclone.audit.fingerprints import leaf_hash
 from kclone.audit.problems import LeakOrigins, adopt
-from kclone.audit.unmasked import UnmaskedData
 from kclone.audit.workers import Examiners
 from kclone.errors import Rejected
 from kclone.io.choosing.verdicts import Verdicts
@@ -19,6 +18,7 @@ from kclone.io.servers import ReadableSides
 from kclone.io.snapshot.source import Snapshot
 from kclone.masking.pii.leaks import LeakFinder
 from kclone.masking.pii.originals import keyed_hash
+from kclone.masking.pii.unmasked import UnmaskedData
 from kclone.masking.records.decoding import RecordDecoder
 from kclone.masking.records.filters import RecordFilter
 from kclone.masking.rules.leaves import Outcome

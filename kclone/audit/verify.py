@@ -5,7 +5,7 @@ import functools
 import tempfile
 from pathlib import Path
 
-from kclone.audit.choices import verify_choices
+from kclone.audit.choices import ChoiceCheck, GivenChoices
 from kclone.audit.examiner import CopiedAs, Examiner
 from kclone.audit.problems import LeakOrigins, printable_findings
 from kclone.audit.topic import TopicCheck
@@ -16,9 +16,9 @@ from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import ReadableSides
+from kclone.masking.checks.settling import add_rule_lines
 from kclone.masking.formats.inference import names_in, printable_path
 from kclone.masking.pii.leaks import LeakFinder
-from kclone.model.choices import ErasureList
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import CheckOptions, MaskingOptions
@@ -33,17 +33,17 @@ def verify_copy(
     plan: Preflight,
     masking: MaskingOptions,
     options: CheckOptions,
-    lists: list[ErasureList],
+    given: GivenChoices,
     chosen: VerdictFile,
     servers: ReadableSides,
 ) -> Verification:
-    """Judges the copy by the plan in its report. `lists` are those of the plan's erasures."""
+    """Judges the copy by the plan in its report."""
     problems, warnings, origins = Findings(), Findings(), LeakOrigins()
     may_repeat, registry = report.attempts > 1 and not report.exactly_once, servers.source_registry
     with contextlib.ExitStack() as stack:
         if not chosen.path.exists():
             chosen = VerdictFile(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "chosen")
-        links, erasures = verify_choices(report, plan, lists, chosen, servers, problems)
+        links, erasures = ChoiceCheck(report, plan, masking, given, servers).run(chosen, problems)
         leaks = stack.enter_context(contextlib.closing(LeakFinder()))
         source, target = (
             stack.enter_context(side.reader(COPY_TUNING, _TIMEOUT_SECONDS)) for side in (servers.source, servers.target)
@@ -64,7 +64,8 @@ def verify_copy(
             check = TopicCheck(planned, copied, workers, servers, options.verify_records, may_repeat, problems, origins)
             checks[planned.source] = stack.enter_context(contextlib.closing(check))
             paths = (item.path for items in (planned.fields, planned.rules) for item in items)
-            ends = (end for item in plan.choices.links for end in item.child.paths)
+            lists = (end for item in plan.choices.erasures for end in (item.end, *item.also_searched))
+            ends = (path for end in (*(item.child for item in plan.choices.links), *lists) for path in end.paths)
             declared[planned.source] = names_in([*paths, *ends])
             is_chosen = planned.source in plan.choices.order
             check.read_source(
@@ -93,9 +94,13 @@ def verify_copy(
     leaking = {(item.topic, item.path) for item in found if item.code == Code.LEAK.code}
     doubts = [item for item in doubts if item.code != Code.PERSONAL_DATA.code or (item.topic, item.path) not in leaking]
     for item in doubts:
-        item.severity, item.accepted = "warning", options.accepts(item.code, item.topic, [item.path])
-    found += [item for item in doubts if options.strict and not item.accepted]
-    doubts = [item for item in doubts if not options.strict or item.accepted]
+        item.severity = item.severity if item.risk else "warning"
+    every = [*found, *doubts]
+    add_rule_lines(every)
+    found = [item for item in every if options.blocks([item])]
+    doubts = [item for item in every if not options.blocks([item])]
+    if any(item.code in (Code.UNEXPECTED.code, Code.COUNT.code, Code.ALTERED.code) for item in found):
+        erasures = [item for item in erasures if item.in_copy]  # such a record may be an erased one
     return Verification(
         not found, [check.result for check in checks.values()], leaks.originals, found, doubts, links, erasures
     )

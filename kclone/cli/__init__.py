@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that --help starts quickly."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kclone.cli import demo, maskers, offline, preflight, rules, run, scan, verify
+from kclone.cli.mistakes import ReportingCommand
 from kclone.cli.options import SectionedCommand
 from kclone.clone.watcher import Stopped
 from kclone.errors import printable
@@ -18,8 +20,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (scan.scan, preflight.preflight, run.run, run.export, run.restore, verify.verify):
+for command in (scan.scan, preflight.preflight):
     app.command(cls=SectionedCommand)(command)
+for command in (run.run, run.export, run.restore):
+    app.command(cls=ReportingCommand)(command)
+app.command(cls=SectionedCommand)(verify.verify)
 app.command("try", cls=SectionedCommand)(offline.try_rules)
 app.command(cls=SectionedCommand)(offline.pseudonym)
 for command in (rules.rules, maskers.maskers, demo.demo):
@@ -47,6 +52,9 @@ def _options(
 
 def main() -> None:
     """The one exit point."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # cron's locale may be plain ASCII
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="kclone")
     except KeyboardInterrupt:

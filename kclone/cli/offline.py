@@ -14,7 +14,18 @@ from kclone.config.job import Job
 from kclone.errors import Rejected, UsageError
 
 
-@takes_job("topic", "rules", "schema", "secret_file", "unlisted", "strict", "accept", "allow_unused_rules", "verbose")
+@takes_job(
+    "topic",
+    "rules",
+    "schema",
+    "secret_file",
+    "unlisted",
+    "strict",
+    "accept",
+    "allow_unused_rules",
+    "verbose",
+    also=("keep_unknown_fields",),
+)
 def try_rules(
     job: Job,
     expect: Annotated[Path | None, typer.Option(metavar="FILE", help="Exit with 3 unless the output is this.")] = None,

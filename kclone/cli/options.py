@@ -6,12 +6,13 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperCommand
 
 from kclone.config.job import FLAGS, Job, flag_name
+from kclone.errors import UsageError
 
 Command = Callable[..., None]
 PRECEDENCE = "Flags beat variables (--source-registry is KCLONE_SOURCE_REGISTRY), which beat the job file."
@@ -40,6 +41,9 @@ class SectionedCommand(TyperCommand):
             with formatter.section(title):
                 formatter.write_dl(rows)
 
+    def on_mistake(self, error: UsageError) -> None:
+        """Called if the flags and the job file make no job."""
+
 
 def _parameter(name: str, kind: Any, help: str, metavar: str, *short: str, hidden: bool = False) -> inspect.Parameter:
     variable = f"KCLONE_{name.upper()}"
@@ -61,15 +65,18 @@ def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
 
 
 def takes_job(
-    *shown: str, hidden: tuple[str, ...] = (), refused: tuple[str, ...] = (), argument: str = "", **fixed: Any
+    *shown: str, also: tuple[str, ...] = (), unused: tuple[str, ...] | None = None, argument: str = "", **fixed: Any
 ) -> Callable[[Command], Command]:
-    """Replaces a command's first parameter, a Job, with the flags that make one.
+    """Replaces a command's first parameter, a Job, with the flags that make one. One may be its `argument`.
 
-    Its help lists the flags named, or all but the hidden. It takes the others too, so one set serves every command.
-    Only a `refused` flag, which the user would expect to have an effect, is unknown to it. One may be its `argument`.
+    Its help lists the flags `shown`, or else all that it uses but those in `also`. It does not use the `unused` ones;
+    by default, those that are named in neither. A variable or a job file may still hold them, so that one set serves
+    every command. Typing one is a mistake.
     """
-    fields = [field for name, field in FLAGS.items() if name not in (*refused, argument)]
-    flags = [_flag(field, field.name in hidden or bool(shown and field.name not in shown)) for field in fields]
+    fields = [field for name, field in FLAGS.items() if name != argument]
+    ignored = set(FLAGS) - {*shown, *also} if unused is None else set(unused)
+    listed = set(shown or FLAGS) - ignored - set(also)
+    flags = [_flag(field, field.name not in listed) for field in fields]
     if argument:
         facts = FLAGS[argument].metadata
         positional = typer.Argument(
@@ -87,16 +94,30 @@ def takes_job(
         _, *own = inspect.signature(command).parameters.values()
 
         @functools.wraps(command)
-        def with_flags(job: Path | None, **values: Any) -> None:
+        def with_flags(context: typer.Context, job: Path | None, **values: Any) -> None:
             given = {flag.name: value for flag in flags if (value := values.pop(flag.name)) is not None}
-            given["secret"] = os.environ.get("KCLONE_SECRET")
-            given |= fixed
-            command(Job.from_file(job, **given) if job else Job(**given), **values)
+            try:
+                _refuse_typed(context, [name for name in given if name in ignored and given[name] != ""])
+                given = {name: value for name, value in given.items() if name not in ignored} | fixed
+                given["secret"] = os.environ.get("KCLONE_SECRET")
+                made = Job.from_file(job, **given) if job else Job(**given)
+            except UsageError as error:
+                cast(SectionedCommand, context.command).on_mistake(error)
+                raise
+            command(made, **values)
 
-        parameters = [*(item.replace(kind=inspect.Parameter.KEYWORD_ONLY) for item in own), file_flag, *flags]
+        context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+        parameters = [context, *(item.replace(kind=inspect.Parameter.KEYWORD_ONLY) for item in own), file_flag, *flags]
         with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         with_flags.__doc__ = f"{inspect.getdoc(command)}\n\n{PRECEDENCE}"
         return with_flags
 
     return decorate
+
+
+def _refuse_typed(context: typer.Context, names: list[str]) -> None:
+    sources = {name: context.get_parameter_source(name) for name in names}
+    if typed := [flag_name(name) for name, source in sources.items() if source and source.name == "COMMANDLINE"]:
+        command = f"kclone {context.info_name}"
+        raise UsageError(f"{command} does not use {', '.join(typed)}", f"Leave that out; see {command} --help.")

@@ -6,7 +6,9 @@ from kclone.cli.options import takes_job
 from kclone.config.job import Job
 
 
-@takes_job(hidden=("report", "metrics", "verify", "verify_records", "on_leak", "verbose", "max_rate", "max_rejects"))
+@takes_job(
+    also=("verify", "verify_records", "on_leak", "verbose", "max_rate", "max_rejects"), unused=("report", "metrics")
+)
 def preflight(job: Job) -> None:
     """Check a job and print its plan. Changes nothing."""
     from kclone.app.preflight import preflight_job

@@ -18,12 +18,11 @@ _TARGET = (
     "target_config",
     "confirm_target",
     "tombstone_missing",
-    "exactly_once",
     "topic_config",
 )
 
 
-@takes_job(hidden=("to", "snapshot"))
+@takes_job(unused=("to", "snapshot"))
 def run(job: Job) -> None:
     """Run preflight, then copy and mask the topics."""
     from kclone.app.run import run_job
@@ -31,7 +30,7 @@ def run(job: Job) -> None:
     _carry_out(run_job, job)
 
 
-@takes_job(hidden=(*_TARGET, "snapshot", "incremental", "follow", "on_leak"))
+@takes_job(also=("exactly_once",), unused=(*_TARGET, "snapshot", "incremental", "follow", "on_leak"))
 def export(job: Job) -> None:
     """Mask the topics into a snapshot, in a folder or an object store.
 
@@ -42,7 +41,7 @@ def export(job: Job) -> None:
     _carry_out(export_job, job)
 
 
-@takes_job(hidden=(*_SOURCE, "to", "incremental", "follow"), refused=EXPORT_ONLY, argument="snapshot")
+@takes_job(unused=(*_SOURCE, "to", "incremental", "follow", *EXPORT_ONLY), argument="snapshot")
 def restore(job: Job) -> None:
     """Write a snapshot to a cluster.
 

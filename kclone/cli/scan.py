@@ -9,7 +9,17 @@ from kclone.config.job import Job
 
 
 @takes_job(
-    "source", "source_registry", "source_config", "setting", "topic", "exclude", "rules", "schema", "sample", "format"
+    "source",
+    "source_registry",
+    "source_config",
+    "setting",
+    "topic",
+    "exclude",
+    "rules",
+    "schema",
+    "sample",
+    "format",
+    also=("since", "until", "last", "offsets", "partitions"),
 )
 def scan(job: Job) -> None:
     """Print a rules file for the source's topics.
@@ -22,7 +32,7 @@ def scan(job: Job) -> None:
     from kclone.report.rules_file import rules_file_lines
 
     result = scan_job(job)
-    errors = [finding for finding in result.findings if finding.severity == "error"]
+    errors = [finding for finding in result.findings if finding.level == "error"]
     if job.format == "json":
         write(to_json(result))
     elif not errors:

@@ -85,6 +85,8 @@ class TerminalWatcher(Watcher):
             raise Stopped(number)
 
     def planned(self, result: Preflight) -> None:
+        if self._bar.live.is_started:  # the first pass's
+            self._bar.stop()
         if self._shows_plan:
             show(preflight_lines(result, self._detail))
             if self._detail == "verbose" or not result.ok:

@@ -1,5 +1,6 @@
 """`kclone verify`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,6 @@ import typer
 
 from kclone.cli.options import takes_job
 from kclone.config.job import Job
-from kclone.errors import KcloneError
 
 _SIDES = ("source", "source_registry", "source_config", "target", "target_registry", "target_config", "setting")
 
@@ -26,6 +26,8 @@ _SIDES = ("source", "source_registry", "source_config", "target", "target_regist
     "verbose",
     "format",
     "report",
+    # It takes the run's own flags. Only these two would promise something that it does not do.
+    unused=("metrics", "on_leak"),
     topic="*",
     metrics="",
 )
@@ -45,6 +47,6 @@ def verify(job: Job, file: Annotated[Path, typer.Argument(metavar="REPORT", help
         write(to_json(report))
     else:
         show(verification_lines(report, job.detail))
-    if report.error:  # a report could not be written
-        raise KcloneError(report.error.message, report.error.hint)
-    raise typer.Exit(0 if report.verification.ok else 3)
+    if report.error:  # a file could not be written
+        print(f"kclone: {report.error.message}\n{report.error.hint}".strip(), file=sys.stderr)
+    raise typer.Exit(report.exit_code)

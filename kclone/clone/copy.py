@@ -127,7 +127,7 @@ class TopicCopy:
         counts.unlisted_hits = sum(hits[rule.line] for rule in self._spec.all_rules if rule.is_unlisted)
         counts.unlisted_fields = sorted(path for part in parts.values() for path in part.unlisted)
         positions = batches.positions | {partition: start for partition, (start, _) in self.held_back.items()}
-        return Checkpoint(positions, counts, held_back=self.held_back)
+        return Checkpoint(positions, counts, epochs=dict(batches.epochs), held_back=self.held_back)
 
 
 class CopyLoop:

@@ -3,15 +3,17 @@
 import contextlib
 import dataclasses
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from kclone.clone.lock import Lease
 from kclone.clone.records import RecordCopy, begin_attempt, note_ranges
 from kclone.clone.watcher import Watcher
+from kclone.errors import KcloneError
 from kclone.io.kafka.accounting import TopicChanged, check_source
 from kclone.io.registry.copier import Registration
 from kclone.io.registry.translation import planned_registrations, registration_of
 from kclone.io.servers import Sides
-from kclone.io.snapshot.folder import MANIFEST, SnapshotFolder
+from kclone.io.snapshot.folder import MANIFEST, LeaseFile, SnapshotFolder
 from kclone.io.snapshot.manifest import SnapshotDamaged, read_manifest, write_manifest
 from kclone.io.snapshot.schemas import SchemaList
 from kclone.io.snapshot.source import Snapshot
@@ -39,25 +41,43 @@ class Export:
         self._plan, self._state, self._file, self._servers, self._watcher = plan, state, file, servers, watcher
         self._copy, self._folder = RecordCopy(plan, secret, state, file, servers, watcher), servers.target
 
-    def write_data(self, report: Report, on_start: Callable[[Report], None]) -> Manifest:
-        """Gives the manifest that those files would have. The export can be resumed until that is published."""
+    @contextlib.contextmanager
+    def writing(self, report: Report, on_start: Callable[[Report], None]) -> Iterator[Manifest]:
+        """Writes the data files, and gives their manifest. The folder stays locked for the body of the `with`.
+
+        The export can be resumed until the manifest is published.
+        """
         state = self._state
-        if not state.attempts:
-            self._remove_unpublished()  # an abandoned export's files may be what has filled the disk
         self._watcher.defers_signals = True
         self._servers.raise_timeouts()
         report.exactly_once = True
-        begin_attempt(state, self._file, report, on_start)
-        try:
+        with self._lock():
+            if not state.attempts:
+                if self._plan.writing.if_exists != "replace" and self._folder.size(MANIFEST) is not None:
+                    raise KcloneError(f"another export has written to {self._folder.address}", "Use another folder.")
+                self._remove_unpublished()  # an abandoned export's files may be what has filled the disk
+            begin_attempt(state, self._file, report, on_start)
+            try:
+                self._check(report)
+                self._copy.run()
+            finally:
+                note_ranges(report, state)
             self._check(report)
-            self._copy.run()
-        finally:
-            note_ranges(report, state)
-        self._check(report)
-        self._watcher.defers_signals = False
-        for planned, copied in zip(state.planned, state.copied, strict=True):
-            copied.target_ranges = planned.ranges
-        return self._manifest(report)
+            self._watcher.defers_signals = False
+            for planned, copied in zip(state.planned, state.copied, strict=True):
+                copied.target_ranges = planned.ranges
+            yield self._manifest(report)
+
+    def _lock(self) -> contextlib.AbstractContextManager[object]:
+        if self._folder.is_local:
+            return self._folder.locked()
+        store, names = LeaseFile(self._folder), [self._folder.address]
+        return Lease(store, names, self._state.owner, True, self._copy.tracker.fail, "filling", waits=False)
+
+    def mostly_missed(self) -> list[CopiedTopic]:
+        """The topics for which the folder's snapshot should not be given up."""
+        short = [copied for copied in self._state.copied if copied.missed > copied.copied]
+        return short if short and self._folder.size(MANIFEST) is not None else []
 
     def publish(self, manifest: Manifest, report: Report) -> None:
         """Only now does the folder's earlier snapshot go."""
@@ -68,9 +88,9 @@ class Export:
         self._end(report, "copied")
         self._folder.remove_data(but={file.path for topic in manifest.topics for file in topic.files})
 
-    def discard(self, report: Report) -> None:
+    def discard(self, report: Report, target_state: TargetState) -> None:
         self._remove_unpublished()
-        self._end(report, "removed")
+        self._end(report, target_state)
 
     def _remove_unpublished(self) -> None:
         with contextlib.suppress(SnapshotDamaged):  # any file may then be that snapshot's
@@ -121,6 +141,7 @@ class Export:
             partitioning=self._plan.writing.partitioning,
             skipped=state.skipped,
             verification=None,
+            accepted=state.accepted,
             compatibility={name: level for name, level in levels.items() if level},
             schemas=schemas.stored,
             topics=topics,

@@ -5,17 +5,21 @@ import threading
 import time
 from collections.abc import Callable
 
+from kclone.clone.incremental import copy_starts
 from kclone.clone.records import RecordCopy
 from kclone.errors import KcloneError, printable
 from kclone.io.discovery.topics import select_topics
+from kclone.io.kafka import accounting
 from kclone.io.kafka.source import SourceCluster
+from kclone.io.kafka.target import TargetCluster
 from kclone.io.servers import Servers
 from kclone.model.findings import Findings
 from kclone.model.options import TopicOptions
+from kclone.model.plan import Plan
 from kclone.model.ranges import as_entries
 from kclone.model.state import State
 
-_LOOK_SECONDS = 2
+_LOOK_SECONDS, _TARGET_SECONDS = 2, 10
 _LONGEST_PLAN_SECONDS = 86_400  # a new plan also renews the positions, which would expire on a quiet topic
 Lag = dict[str, int]  # by topic, the offsets that are not copied yet
 
@@ -32,7 +36,7 @@ def follow(copy: RecordCopy, state: State, servers: Servers, following: Followin
 
     def watch() -> None:
         try:
-            _watch(copy, servers, following, ended)
+            _watch(copy, state, servers, following, ended)
         except Exception as error:
             copy.tracker.fail(printable(error))
 
@@ -52,13 +56,18 @@ def follow(copy: RecordCopy, state: State, servers: Servers, following: Followin
     return is_caught_up
 
 
-def _watch(copy: RecordCopy, servers: Servers, following: Following, ended: threading.Event) -> None:
+def _watch(copy: RecordCopy, state: State, servers: Servers, following: Following, ended: threading.Event) -> None:
     def selected(counts: dict[str, int]) -> dict[str, int]:
         return {name: counts[name] for name in select_topics(following.topics, counts, False, Findings())}
 
     source, known = SourceCluster(servers.endpoints[0].kafka), selected(servers.source.partition_counts)
     source.timeout, answered = servers.source.timeout, time.monotonic()
+    target, looked = TargetCluster(servers.endpoints[1].kafka), time.monotonic()
+    target.timeout = _LOOK_SECONDS
     while not ended.wait(_LOOK_SECONDS):
+        if time.monotonic() - looked > _TARGET_SECONDS:
+            _check_target(copy.plan, state, target)
+            looked = time.monotonic()
         try:
             now = selected({name: len(topic.partitions) for name, topic in source.metadata().topics.items()})
         except KcloneError:  # a consumer would wait for ever, so only this can tell that the source is gone
@@ -75,3 +84,20 @@ def _watch(copy: RecordCopy, servers: Servers, following: Following, ended: thre
             lag[topic.source] = sum(max(0, end - reached[n]) for n, (_, end) in ends.items())
         if not ended.is_set():
             following.on_look(lag)
+
+
+def _check_target(plan: Plan, state: State, target: TargetCluster) -> None:
+    """Raises TopicChanged if a topic has been emptied or created anew. An outage is the copy's to report."""
+    for copied in state.copied:
+        try:
+            held = accounting.target_bounds(state, copied, target)
+        except accounting.TopicChanged:
+            raise
+        except KcloneError:
+            return
+        destination = plan.destinations[copied.source]
+        # Retention may delete the records of earlier runs long before those of this one.
+        is_young = destination.position is None or time.time() < destination.position.expires_at
+        starts = copy_starts(plan, copied) if is_young else {it.partition: it.start for it in copied.target_ranges}
+        if time.time() < destination.expires_at and any(held[n][0] > start for n, start in starts.items()):
+            raise accounting.emptied(copied)

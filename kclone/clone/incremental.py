@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Mapping
 
 from kclone.clone.task import split
 from kclone.errors import KcloneError
@@ -12,6 +13,7 @@ from kclone.model.plan import Plan, TopicPlan, task_name
 from kclone.model.position import Position
 from kclone.model.ranges import as_entries
 from kclone.model.state import State
+from kclone.model.unsound import Unsound
 
 _KEPT_IDS = 20
 
@@ -32,7 +34,7 @@ def take_over(plan: Plan, state: State, servers: Servers) -> None:
                 now = positions.read(topic.target)
                 if not now or (now.run, now.tasks) != (before.run, before.tasks):
                     raise KcloneError(f"another run has copied to {topic.target} since preflight", "Run again.")
-                state.planned[index] = _from(now, topic)
+                state.planned[index], state.epochs[topic.source] = _from(now, topic), now.epochs
                 _note_interruption(now, copied, plan, servers)
     state.units = split(state.planned, plan.workers)
 
@@ -73,6 +75,7 @@ def write_positions(plan: Plan, state: State, servers: Servers, has_ended: bool)
         positions[topic.target] = Position(
             run=plan.run_id,
             offsets={n: end if has_ended else start for n, (start, end) in topic.spans.items()},
+            epochs=state.epochs.get(topic.source, {}),
             missed=0 if has_ended else copied.missed_before,
             repeated=0 if has_ended else copied.repeated,
             job_id=plan.job_id,
@@ -88,12 +91,15 @@ def write_positions(plan: Plan, state: State, servers: Servers, has_ended: bool)
             expires_at=min(destination.expires_at, before.expires_at if before else destination.expires_at),
             schema_ids=list(schema_ids)[:_KEPT_IDS],
             missed_earlier=(before.missed_earlier if before else 0) + copied.missed * has_ended,
+            unsound=before.unsound if before else None,
             holds_old=destination.keeps_old and not has_ended,
         )
     with contextlib.closing(Positions(servers.target, servers.source.id)) as store:
         store.write(positions)
 
 
-def forget_positions(topics: list[CopiedTopic], servers: Servers) -> None:
+def mark_positions(found: Mapping[str, Unsound], servers: Servers) -> None:
+    """By target topic. The next run may be on another machine, which has only the position."""
     with contextlib.closing(Positions(servers.target, servers.source.id)) as store:
-        store.write({copied.target: None for copied in topics})
+        positions = {name: store.read(name) for name in found}
+        store.write({name: dataclasses.replace(at, unsound=found[name]) for name, at in positions.items() if at})

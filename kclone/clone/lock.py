@@ -1,6 +1,6 @@
-"""Keeps two runs, on any machines, from filling one topic at once.
+"""Keeps two runs, on any machines, from filling one topic or one snapshot's folder at once.
 
-The lock is an offset of a consumer group on the target: its number is the time, and its metadata names the owner.
+On a cluster the lock is an offset of a consumer group: its number is the time, and its metadata names the owner.
 The owner renews it while it runs, so the lock of a run that crashed expires.
 """
 
@@ -8,20 +8,31 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable
-from typing import Self
+from typing import Protocol, Self
 
 from kclone.errors import KcloneError
-from kclone.io.kafka.target import LOCK_GROUP, TargetCluster
 from kclone.io.retries import poll
 
 EXPIRY_SECONDS = 60
 _RENEWAL_SECONDS = 5
 _SILENCE_SECONDS = 20
 _SETTLING_SECONDS = 0.3
-_OPTIONAL_SECONDS = 10
+OPTIONAL_SECONDS = 10
 
 
-class TopicLock:
+class LeaseStore(Protocol):
+    """By name, the time of the last renewal and the owner. An empty owner has released it."""
+
+    timeout: float
+
+    def read(self, topics: list[str]) -> dict[str, tuple[int, str]]: ...
+
+    def write(self, topics: list[str], offset: int, metadata: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Lease:
     """Unless the lock is `required`, the run goes on without it if the user has no ACL for its group.
 
     A run that `waits` takes the lock over once its owner has missed a few renewals. That is for a pod which starts
@@ -30,7 +41,7 @@ class TopicLock:
 
     def __init__(
         self,
-        target: TargetCluster,
+        store: LeaseStore,
         topics: list[str],
         owner: str,
         required: bool,
@@ -40,7 +51,7 @@ class TopicLock:
     ) -> None:
         self._verb, self._expiry = verb, _SILENCE_SECONDS if waits else EXPIRY_SECONDS
         self._wait_seconds = _SILENCE_SECONDS + 1 if waits else 0
-        self._group = target.group(LOCK_GROUP, target.timeout if required else _OPTIONAL_SECONDS)
+        self._store = store
         self._topics, self._owner, self._required, self._on_loss = topics, owner, required, on_loss
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
@@ -59,7 +70,7 @@ class TopicLock:
         if taken:
             hint = f"Let it end. If it crashed, its lock expires within {EXPIRY_SECONDS} seconds."
             raise KcloneError(f"another run is {self._verb} {next(iter(taken))} on the target", hint)
-        self._group.timeout = _RENEWAL_SECONDS
+        self._store.timeout = _RENEWAL_SECONDS
         self._renewer.start()
         return self
 
@@ -67,10 +78,10 @@ class TopicLock:
         self._ended.set()
         if self._renewer.is_alive():
             # After a failure the target may be down. The lock then expires, and the same job may take it at once.
-            self._renewer.join(2 if failure else _OPTIONAL_SECONDS)
+            self._renewer.join(2 if failure else OPTIONAL_SECONDS)
 
     def _holders(self) -> dict[str, tuple[int, str]]:
-        return self._group.read(self._topics)
+        return self._store.read(self._topics)
 
     def _held_by_others(self) -> dict[str, int]:
         """With the time of each one's last renewal."""
@@ -81,7 +92,7 @@ class TopicLock:
         }
 
     def _write(self, holder: str) -> None:
-        self._group.write(self._topics, int(time.time()), holder)
+        self._store.write(self._topics, int(time.time()), holder)
 
     def _renew(self) -> None:
         """Renews the lock until the run ends, and then releases it."""
@@ -95,4 +106,4 @@ class TopicLock:
                     )
                     break
                 self._write("" if has_ended else self._owner)
-        self._group.close()
+        self._store.close()

@@ -93,6 +93,7 @@ class ProgressTracker:
         else:
             task.remaining.pop(topic, None)
         self._topics[topic].add(checkpoint.counts)
+        self._state.epochs[topic] = self._state.epochs.get(topic, {}) | checkpoint.epochs
         if checkpoint.exported:
             exported = self._state.exported.setdefault(topic, Exported())
             exported.files += checkpoint.exported.files

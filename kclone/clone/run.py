@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 
 from kclone.clone import incremental, target_topics
 from kclone.clone.follow import Following, follow
-from kclone.clone.lock import TopicLock
+from kclone.clone.lock import OPTIONAL_SECONDS, Lease
 from kclone.clone.reconcile import Reconciliation
 from kclone.clone.records import RecordCopy, begin_attempt, note_ranges
 from kclone.clone.task import split_endless
-from kclone.clone.tombstones import remove_old
+from kclone.clone.tombstones import Tombstones
 from kclone.clone.watcher import Stopped, Watcher
 from kclone.errors import KcloneError
 from kclone.io.kafka.accounting import TopicChanged, target_bounds
+from kclone.io.kafka.target import LOCK_GROUP
 from kclone.io.registry.translation import planned_registrations
 from kclone.io.servers import Servers
 from kclone.io.state_file import StateFile
@@ -38,7 +39,7 @@ class Clone:
         watcher: Watcher,
         following: Following | None = None,
     ) -> None:
-        self._plan, self._state, self._following = plan, state, following
+        self._plan, self._secret, self._state, self._following = plan, secret, state, following
         self._file, self._servers, self._watcher = file, servers, watcher
         self.copy = RecordCopy(plan, secret, state, file, servers, watcher)
         self.is_caught_up = True  # false only if --follow stops short of what the source held at its start
@@ -56,7 +57,7 @@ class Clone:
             prepared = (copied for copied in state.copied if state.is_prepared)
             bounds = {copied.target: target_bounds(state, copied, target) for copied in prepared}
             state.resumed_at.append({name: {n: end for n, (_, end) in found.items()} for name, found in bounds.items()})
-        report.exactly_once = plan.writing.is_transactional
+        report.exactly_once, report.incremental = plan.writing.is_transactional, plan.writing.is_incremental
         begin_attempt(state, self._file, report, on_start)
         with contextlib.ExitStack() as held:
             try:
@@ -98,7 +99,8 @@ class Clone:
             return contextlib.nullcontext()
         names, verb = [topic.target for topic in self._plan.topics], "replacing" if mode == "replace" else "filling"
         is_required = mode == "replace" or is_incremental
-        return TopicLock(target, names, self._state.owner, is_required, self.copy.tracker.fail, verb, is_incremental)
+        group = target.group(LOCK_GROUP, target.timeout if is_required else OPTIONAL_SECONDS)
+        return Lease(group, names, self._state.owner, is_required, self.copy.tracker.fail, verb, is_incremental)
 
     def _prepare(self, old_tasks: int) -> None:
         plan, state, servers = self._plan, self._state, self._servers
@@ -115,9 +117,12 @@ class Clone:
     def _finish(self) -> None:
         plan, state, servers = self._plan, self._state, self._servers
         target_topics.set_groups(state, servers.target)
-        for topic, copied in zip(plan.topics, state.copied, strict=True):
+        for topic, copied in zip(state.planned, state.copied, strict=True):
             if plan.destinations[topic.source].keeps_old:
-                copied.tombstones += remove_old(plan, topic, incremental.copy_starts(plan, copied), servers)
+                tombstones = Tombstones(
+                    plan, topic, copied, self._secret, self._file.verdicts(plan.choices.id), servers
+                )
+                tombstones.write(incremental.copy_starts(plan, copied))
         if plan.writing.is_incremental:
             incremental.write_positions(plan, state, servers, has_ended=True)
 

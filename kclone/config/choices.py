@@ -3,21 +3,26 @@
 import csv
 import datetime
 import hashlib
+import heapq
+import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from kclone.config.files import read_bytes, read_text
+from kclone.config.files import as_text, read_bytes
 from kclone.config.scope import parse_time
 from kclone.errors import UsageError
 from kclone.limits import MAX_LIST_BYTES
 from kclone.masking.rules.conditions import BadCondition, parse_condition
 from kclone.masking.rules.paths import QUOTED, parse_path
-from kclone.model.choices import End, ErasureList, Link
+from kclone.model.choices import SEPARATOR, End, ErasureList, Link
 from kclone.model.records import Part
 
 _PATH = re.compile(rf"(?:{QUOTED}|\{{[^}}]*\}}|[^,])++")
 _SIDES = re.compile(rf"((?:{QUOTED}|[^=])*+)=(.*)")
 _PADDING = " \t\xa0\ufeff\u200b\u200e\u200f\u202f\x1a"
+_PLAIN_ID = re.compile(r"[\w@.+-]{1,1000}\n")
+_SORTED_BYTES = 2 << 20
 _QUOTED_ID = re.compile(r"""=?"(.*)"|'(.*)'|“(.*)”|‘(.*)’|„(.*)“""")
 
 
@@ -62,7 +67,9 @@ def parse_where(text: str, now: float) -> tuple[str, str]:
             raise BadCondition("use --since and --until for the records' timestamps", 0)
     except BadCondition as error:
         pointer = " " * (len(topic) + 1 + error.at) + "^"
-        raise UsageError(f"--where: {error}", f"  {text}\n  {pointer}") from None
+        # The rules are not known yet, so any value may be that of a masked field.
+        shown = re.sub(r"(?s)(?<=[=<>~]).*", lambda values: re.sub(r"\w", "*", values[0]), text, count=1)
+        raise UsageError(f"--where: {error}", f"  {shown}\n  {pointer}") from None
     return topic.strip(), condition.text
 
 
@@ -75,16 +82,39 @@ def parse_erasure(text: str) -> tuple[End, Path]:
 
 def read_erasure_list(end: End, file: Path) -> ErasureList:
     """No message quotes a line."""
-    digest, rows = hashlib.sha256(read_bytes(file, "erasure list", MAX_LIST_BYTES)).hexdigest(), {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(file, "erasure list", MAX_LIST_BYTES)), 1):
-        cells = _cells(line.strip(_PADDING))
-        if cells is None or (cells and (len(cells) != len(end.paths) or not all(cells))):
-            what = "one id" if len(end.paths) == 1 else f"{len(end.paths)} values with commas between them"
-            hint = 'Keep only that on each line. Put an id that has a comma, a semicolon or a tab in "quotes".'
-            raise UsageError(f"{file}:{number}: expected {what}", hint)
-        if cells:
-            rows[number] = tuple(cells)
-    return ErasureList(end, str(file), digest, rows)
+    content, cleaned = read_bytes(file, "erasure list", MAX_LIST_BYTES), io.BytesIO()
+    as_text(content, file, "erasure list")
+    is_plain = _PLAIN_ID.fullmatch if len(end.paths) == 1 else lambda _: None
+    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig"), 1):
+        if not is_plain(line):
+            cells = _cells(line.strip(f"{_PADDING}\n"))
+            if cells is None or (cells and (len(cells) != len(end.paths) or not all(cells))):
+                what = "one id" if len(end.paths) == 1 else f"{len(end.paths)} values with commas between them"
+                hint = 'Keep only that on each line. Put an id that has a comma, a semicolon or a tab in "quotes".'
+                raise UsageError(f"{file}:{number}: expected {what}", hint)
+            line = SEPARATOR.join(cells) + "\n"
+        cleaned.write(line.encode())
+    return ErasureList(end, str(file), hashlib.sha256(content).hexdigest(), cleaned.getvalue())
+
+
+def choices_hash(links: list[Link], where: list[str], erasures: list[ErasureList]) -> str:
+    """Of the `repr` of all three, with each list's rows sorted. Positions store it, so that form must stay."""
+    digest = hashlib.sha256(f"({links!r}, {where!r}, [".encode())
+    for index, listed in enumerate(erasures):
+        digest.update(f"{', ' if index else ''}({listed.end!r}, [".encode())
+        for number, row in enumerate(_sorted_rows(listed.lines)):
+            digest.update(f"{', ' if number else ''}{tuple(row.decode().split(chr(0)))!r}".encode())
+        digest.update(b"])")
+    digest.update(b"])")
+    return digest.hexdigest()
+
+
+def _sorted_rows(lines: bytes) -> Iterator[bytes]:
+    """Sorted in pieces, since a Python object for each line would take many times the list's size."""
+    file, pieces = io.BytesIO(lines.replace(SEPARATOR.encode(), b"\0")), []
+    while piece := file.readlines(_SORTED_BYTES):
+        pieces.append(io.BytesIO(b"\n".join(sorted(line[:-1] for line in piece)) + b"\n"))
+    return filter(None, heapq.merge(*((line[:-1] for line in piece) for piece in pieces)))
 
 
 def _cells(line: str) -> list[str] | None:

@@ -19,9 +19,13 @@ def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:
     return content
 
 
-def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path, what: str) -> str:
+    return as_text(read_bytes(path, what), path, what)
+
+
+def as_text(content: bytes, path: Path, what: str) -> str:
     try:
-        text = read_bytes(path, what, limit).decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

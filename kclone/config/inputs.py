@@ -66,22 +66,24 @@ def load_rules(path: Path) -> tuple[Rule, ...]:
 
 
 def load_secret(job: Job, rules: tuple[Rule, ...]) -> bytes | None:
+    if secret := read_secret(job):
+        return secret
+    hint = f"Give --secret-file or set KCLONE_SECRET. {_MAKE_SECRET}"
+    if needing := next((rule for rule in rules if rule.masker.needs_secret), None):
+        raise UsageError(f"{job.rules}:{needing.line}: {needing.masker.name} needs a secret", hint)
+    if job.is_incremental and rules:
+        flag = "--follow" if job.follow else "--incremental"
+        raise UsageError(f"{flag} needs a secret, to keep its pseudonyms the same", hint)
+    return None
+
+
+def read_secret(job: Job) -> bytes | None:
     """The file and the variable give the same secret, whatever line end or BOM an editor added."""
     if job.secret_file:
         secret, origin = read_bytes(job.secret_file, "secret file"), f"the secret in {job.secret_file}"
     elif job.secret is not None:
         secret = job.secret.encode("utf-8", "surrogateescape") if isinstance(job.secret, str) else job.secret
         origin = "the secret in KCLONE_SECRET"
-    elif needing := next((rule for rule in rules if rule.masker.needs_secret), None):
-        raise UsageError(
-            f"{job.rules}:{needing.line}: {needing.masker.name} needs a secret",
-            f"Give --secret-file or set KCLONE_SECRET. {_MAKE_SECRET}",
-        )
-    elif job.is_incremental and rules:
-        raise UsageError(
-            f"--{'follow' if job.follow else 'incremental'} needs a secret, to keep its pseudonyms the same",
-            f"Give --secret-file or set KCLONE_SECRET. {_MAKE_SECRET}",
-        )
     else:
         return None
     secret = secret.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")

@@ -12,8 +12,8 @@ from kclone.config.jobfile import read_job_file
 from kclone.config.scope import SCOPE_KEYS, parse_scope, parse_shares
 from kclone.config.values import convert
 from kclone.errors import UsageError, did_you_mean
-from kclone.model.codes import ACCEPTABLE
-from kclone.model.options import TOPIC_CONFIG, TOPIC_NAME, for_topic
+from kclone.model.codes import ACCEPTABLE, Code
+from kclone.model.options import TOPIC_CONFIG, TOPIC_NAME, for_topic, parse_accept
 from kclone.model.ranges import Scope
 
 
@@ -107,12 +107,18 @@ class Job:
     sample: int = _flag(200, "Records to try from each topic.", "N", least=1)
     preview: int = _flag(0, "Show this many masked values for each rule.", "N", least=0)
     strict: bool = _flag(False, "Warnings block the run too.")
-    accept: tuple[str, ...] = _flag((), "A reviewed warning, which --strict lets pass.", "CODE[:TOPIC[:PATH]]")
+    accept: tuple[str, ...] = _flag(
+        (), "A risk or warning that you have reviewed, and that may pass.", "CODE[:TOPIC[:PATH]]"
+    )
     allow_unused_rules: bool = _flag(False, "A rule that matches nothing is only a warning.")
 
     verify: bool = _flag(False, "Read the result back and check it, straight after the run.")
     verify_records: int = _flag(1_000_000, "Compare about this many records of each topic; 0 for all.", "N", least=0)
-    on_leak: str = _flag("keep", "remove: empty the run's topics if --verify finds a leak.", choices=("keep", "remove"))
+    on_leak: str = _flag(
+        "",
+        "If --verify finds a leak, empty the run's topics or keep them.  [default: remove, except under append]",
+        choices=("keep", "remove"),
+    )
     quiet: bool = _flag(False, "Print only warnings, errors and the last line.")
     verbose: bool = _flag(False, "Print every rule and count. It wins over --quiet.")
     format: str = _flag("text", "How to print the result.", choices=("text", "json"))
@@ -147,11 +153,12 @@ class Job:
         if self.on_leak == "remove" and self.if_exists == "append":
             hint = "Use --if-exists replace or fail, or leave out --on-leak."
             raise UsageError("--on-leak remove would also delete the records that append keeps", hint)
-        for code in {item.partition(":")[0].strip().lower() for item in self.accept} - set(ACCEPTABLE):
-            raise UsageError(
-                f"--accept {code} is not a warning's code",
-                did_you_mean(code, ACCEPTABLE, "See docs/troubleshooting.md."),
-            )
+        for code, topic, path in map(parse_accept, self.accept):
+            if code not in ACCEPTABLE:
+                hint = did_you_mean(code, ACCEPTABLE, "See docs/troubleshooting.md.")
+                raise UsageError(f"--accept {code} is not the code of a risk or a warning", hint)
+            if code == Code.LEAK.code and not (topic and path):
+                raise UsageError("--accept leak needs the one field that it is for", "Write it as leak:TOPIC:PATH.")
         shares = [*self.shares.values(), *(scope.percent for scope in self.scopes(time.time()).values())]
         if self.raw and (self.link or self.where or self.exclude_entities):
             raise UsageError("--raw reads no field, so it cannot follow links or filter", "Give --no-masking.")
@@ -175,7 +182,7 @@ class Job:
         for name, table in self.topics.items():
             for key in table.keys() - set(SCOPE_KEYS):
                 raise UsageError(f"the table of {name} has the unknown key {key}", did_you_mean(key, SCOPE_KEYS))
-            given = {key: convert(FLAGS[key], value, f"{key} of {name}", in_table=True) for key, value in table.items()}
+            given = {key: convert(FLAGS[key], value, f"{key} of {name}") for key, value in table.items()}
             if "=" in given.get("subset", ""):
                 raise UsageError(f"the subset in the table of {name} takes only a share, as in 5%")
             scopes[name] = parse_scope({"subset": self.subset, **given}, now)
@@ -193,6 +200,10 @@ class Job:
     @property
     def detail(self) -> Literal["quiet", "normal", "verbose"]:
         return "verbose" if self.verbose else "quiet" if self.quiet else "normal"
+
+    @property
+    def removes_leaks(self) -> bool:
+        return self.on_leak != "keep" and self.if_exists != "append"
 
     @property
     def is_transactional(self) -> bool:

@@ -1,15 +1,19 @@
 """A job file: TOML with the flags' names, and a table under `topics` for each topic that has its own range."""
 
+import contextlib
 import functools
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from kclone.config.files import read_text
+from kclone.config.files import read_bytes, read_text
 from kclone.config.scope import SCOPE_KEYS
 from kclone.config.values import Flag, convert
 from kclone.config.variables import expand
 from kclone.errors import UsageError, did_you_mean
+
+_OUTPUT = re.compile(r"(?im)^[ \t]*((?:report|metrics)[ \t]*=[ \t]*(?:\[[^\[\]]*\]|[^\r\n]*))")
 
 
 def read_job_file(path: Path, flags: dict[str, Flag]) -> dict[str, Any]:
@@ -35,6 +39,17 @@ def read_job_file(path: Path, flags: dict[str, Flag]) -> dict[str, Any]:
     return arguments
 
 
+def outputs_in(path: Path, flags: dict[str, Flag]) -> dict[str, Any]:
+    """Its `report` and `metrics`, as far as they can be read, even if the rest of the file cannot."""
+    arguments: dict[str, Any] = {}
+    with contextlib.suppress(UsageError):
+        text = read_bytes(path, "job file").decode("utf-8-sig", "replace")
+        for line in _OUTPUT.findall(text):
+            with contextlib.suppress(tomllib.TOMLDecodeError):
+                arguments |= _arguments(tomllib.loads(line), flags, path, "", [])
+    return arguments
+
+
 def _arguments(
     table: dict[str, Any], all_flags: dict[str, Flag], path: Path, within: str, mistakes: list[str]
 ) -> dict[str, Any]:
@@ -47,7 +62,7 @@ def _arguments(
             # A client setting is expanded later, once it has been split into key and value.
             expanded = str if name == "setting" else functools.partial(expand, where=where, folder=path.parent)
             try:
-                arguments[name] = convert(flags[name], value, where, bool(within), expanded, path.parent)
+                arguments[name] = convert(flags[name], value, where, expanded, path.parent)
             except UsageError as error:
                 mistakes.append(f"{error.message}; {error.hint}".rstrip("; "))
         elif within and isinstance(value, dict):

@@ -17,7 +17,6 @@ def convert(
     flag: Flag,
     value: Any,
     where: str,
-    in_table: bool = False,
     expand: Callable[[str], str] = str,
     folder: Path = Path(),
 ) -> Any:
@@ -38,7 +37,7 @@ def convert(
         return (folder / Path(text).expanduser() if text else None) if facts["metavar"] in ("FILE", "DIR") else text
 
     is_many = isinstance(value, Iterable) and not isinstance(value, str | dict)
-    if value is None:
+    if value is None or (value == "" == flag.default):
         return flag.default
     if isinstance(value, float) and "least" in facts:
         value = math.ceil(value)
@@ -54,7 +53,7 @@ def convert(
     if "least" in facts:
         if not text.removeprefix("-").isdecimal():
             raise UsageError(f"{where} must be a whole number")
-        if int(text) < (0 if in_table else facts["least"]):  # in a table, last = 0 has always been allowed
+        if int(text) < facts["least"]:
             raise UsageError(f"{where} must be at least {facts['least']}")
         return int(text)
     if choices := facts.get("choices"):

@@ -42,6 +42,7 @@ class Endpoint:
     registry: RegistryAccess | None = None
     ignored: tuple[str, ...] = ()  # the user's settings that have no effect
     snapshot: str = ""  # its folder, in place of a cluster
+    is_private: bool = False  # the snapshot is not masked
     manifest: Manifest | None = None  # read once, so that every worker has the same
     schema_files: list[SchemaFile] = field(default_factory=list)  # under this side's names for the topics
 
@@ -119,7 +120,7 @@ def _target(endpoint: Endpoint, registry: TargetRegistry | None) -> Target:
         cluster = TargetCluster(endpoint.kafka)
         cluster.reframer = _reframer(endpoint, registry)
         return cluster
-    folder = SnapshotFolder(endpoint.snapshot)
+    folder = SnapshotFolder(endpoint.snapshot, endpoint.is_private)
     return Snapshot(folder, endpoint.manifest) if endpoint.manifest else folder
 
 

@@ -50,26 +50,29 @@ class StateFile:
         raise UsageError(f"the state file {self.path} {why}", "Delete it to start again from the beginning.")
 
     def save(self, state: State) -> None:
-        draft = self.path.with_suffix(".new")
-        try:
-            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(msgspec.json.encode(state))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path)
-        except OSError as error:
-            raise KcloneError(
-                f"cannot write {self.path}: {error.strerror}", "Check that folder's space, then resume."
-            ) from None
+        write_private(self.path, msgspec.json.encode(state))
 
     def verdicts(self, choice_id: str) -> VerdictFile:
         """It stays after the run, for `kclone verify`, which does not know the job's id."""
         found = self.path.parent.glob(f"*-{glob.escape(choice_id)}.chosen")
         return VerdictFile(next(found, self.path.with_name(f"{self.job_id}-{choice_id}.chosen")))
 
-    def forget_verdicts(self) -> None:
-        for path in self.path.parent.glob(f"{self.job_id}-*.chosen"):
+    def forget_verdicts(self, but: str) -> None:
+        for path in set(self.path.parent.glob(f"{self.job_id}-*.chosen")) - {self.verdicts(but).path}:
             path.unlink()
 
     def delete(self) -> None:
         self.path.unlink()
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """A reader gets the old content or the new, and never a part of one."""
+    draft = path.with_suffix(".new")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise KcloneError(f"cannot write {path}: {error.strerror}", "Check that folder's space, then resume.") from None

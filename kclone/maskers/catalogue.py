@@ -49,7 +49,7 @@ def maskers() -> dict[str, Masker]:
             raise UsageError(f"{where} does not load ({type(error).__name__})", fix) from None
         if not isinstance(masker, Masker) or not masker.takes <= READABLE:
             raise UsageError(f"{where} is not a Masker of {', '.join(sorted(READABLE))}", fix)
-        if known.get(masker.name.lower()) not in (None, TRUNCATE, ROUND):  # plugins had those two names first
+        if masker.name.lower() in known:
             raise UsageError(f"{where} uses the name {masker.name}, which is taken", fix)
         known[masker.name.lower()] = dataclasses.replace(masker, build=functools.partial(_checked_build, masker))
     return known

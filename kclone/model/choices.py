@@ -1,8 +1,10 @@
 """Which entities a job copies: links, conditions and erasure lists. Reports store it, so rename and remove nothing."""
 
 import graphlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -31,19 +33,40 @@ class Link:
 class Erasure:
     end: End  # the field that holds the ids
     file: str  # the list
-    sha256: str  # of that file
+    sha256: str  # of that file; empty for a list of under 20 ids, which could be guessed from it
     ids: int  # how many different ones it has
     matched: int | None = None  # how many of those the source has; null until the run has looked
+    also_searched: list[End] = field(default_factory=list)  # other fields that may hold its ids
 
 
 @dataclass
 class Choices:
     links: list[Link] = field(default_factory=list)  # from --link
-    where: dict[str, list[str]] = field(default_factory=dict)  # by topic, its conditions
+    where: dict[str, list[str]] = field(default_factory=dict)  # by topic, its conditions; *** hides masked values
     erasures: list[Erasure] = field(default_factory=list)  # from --exclude-entities
     order: list[str] = field(default_factory=list)  # the topics whose records are chosen before the copy, parents first
     compacted: list[str] = field(default_factory=list)  # the topics in which a key's last value decides
+    tombstoned: dict[str, Literal["erased", "missing"]] = field(default_factory=dict)  # which old keys get a tombstone
     id: str = ""  # names the file of chosen offsets in the state folder
+
+    @property
+    def linked(self) -> set[str]:
+        return {end.topic for link in self.links for end in (link.child, link.parent)}
+
+    def with_descendants(self, topics: Iterable[str]) -> set[str]:
+        """Those topics, and all whose records are chosen by theirs."""
+        found = list(topics)
+        for parent in found:
+            found += {link.child.topic for link in self.links if link.selects and link.parent.topic == parent} - {
+                *found
+            }
+        return set(found)
+
+    def erased_field(self, topic: str) -> str:
+        """The path by which an erasure list reaches that topic: its own, or that of a link."""
+        affected = self.with_descendants(erasure.end.topic for erasure in self.erasures)
+        ends = [*(it.end for it in self.erasures), *(it.child for it in self.links if it.parent.topic in affected)]
+        return next(",".join(end.paths) for end in ends if end.topic == topic)
 
     def parents_first(self, topics: list[str]) -> list[str]:
         parents = {
@@ -63,7 +86,7 @@ class VerifiedLink:
 @dataclass
 class VerifiedErasure:
     end: str  # the field, as --exclude-entities has it
-    in_copy: int  # copied records that have one of the list's ids
+    in_copy: int  # records in the copy that have one of the list's ids, or a parent that has
 
 
 class Verdict(IntEnum):
@@ -77,6 +100,8 @@ class Verdict(IntEnum):
 
 IS_COPIED = [verdict in (Verdict.CHOSEN, Verdict.LATEST) for verdict in Verdict]
 VERDICTS_PER_CHUNK = 1 << 14
+SEPARATOR = "\x1f"  # between the parts of an id that has several fields
+HIDDEN = "***"  # in place of a condition's values
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,4 +111,4 @@ class ErasureList:
     end: End  # the topic may be a glob
     file: str
     sha256: str
-    rows: dict[int, tuple[str, ...]]  # by line, a text for each of the end's paths
+    lines: bytes  # the file's lines in UTF-8, each cleaned to its id or to nothing; one text, since a list may be huge

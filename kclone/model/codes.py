@@ -3,7 +3,8 @@
 from enum import Enum
 from typing import Literal
 
-Severity = Literal["error", "warning", "note"]
+# A risk means that personal data gets out, or that the copy is short, wrong or soon gone. It blocks until accepted.
+Severity = Literal["error", "risk", "warning", "note"]
 
 
 # fmt: off
@@ -11,7 +12,9 @@ class Code(Enum):
     # Topics
     TOPIC_MISSING = ("error", "a name or glob in --topic matches no topic",
         "check the name, and that the source user may describe it")
-    EXCLUDE_UNUSED = "warning", "a name or glob in --exclude matches no topic", "correct it, or remove it"
+    EXCLUDE_UNUSED = ("warning",
+        "a name or glob in --exclude matches no topic; it is a risk if a topic with nearly that name would be copied",
+        "correct it, or remove it")
     RENAME_UNUSED = "error", "--rename names a topic that is not selected", "select it with --topic"
     RANGE_UNUSED = ("error", "a [topics] table, --subset, --subset-by or --schema names no topic",
         "correct the name, or remove it")
@@ -49,27 +52,29 @@ class Code(Enum):
     TARGET_REFUSES = ("warning",
         "the target topic's configs refuse some sampled records; it is an error if they refuse all",
         "change the config that the finding names")
-    TARGET_CLEANUP_POLICY = ("warning", "only one of the source and target topics is compacted",
+    TARGET_CLEANUP_POLICY = ("risk", "only one of the source and target topics is compacted",
         "change it, or delete the topic and let kclone create it")
-    TARGET_TIMESTAMPS = ("warning", "the target topic will overwrite every timestamp",
+    TARGET_TIMESTAMPS = ("risk", "the target topic will overwrite every timestamp",
         "set its message.timestamp.type to CreateTime")
-    TARGET_EXPIRES_DATA = ("warning", "the target topic's retention may delete the copy within minutes",
-        "give the target topic retention.ms=-1")
+    TARGET_EXPIRES_DATA = ("risk", "the target topic's retention would delete the copy much sooner than new records",
+        "give --topic-config retention.ms=-1")
     REPLACE_INCOMPLETE = ("error",
-        "replace would empty a topic and not refill it: most of the sample, or more than --max-rejects, would be "
-        "rejected, or an open transaction hides a tenth of a partition", "mend the rejections first")
+        "replace would give up the old copy for a much smaller one: most records, or more than --max-rejects, are "
+        "rejected", "mend the rejections first")
+    KEY_SPLIT = ("risk",
+        "a key of a compacted topic is in several partitions, which the copy merges, so it may end on an old value",
+        "give --partitioning keep, which leaves each record in its partition")
     KEY_PLACEMENT = ("warning", "producers on the target would put a key in another partition than the copy does",
         "use --partitioning hash if your producers hash keys as Java does")
 
     # Ranges, subsets and resuming
-    OPEN_TRANSACTION = ("warning",
+    OPEN_TRANSACTION = ("risk",
         "a transaction stayed open on the source, so its partition is copied only up to there",
         "let it end, or abort it if its producer is gone")
     RANGE_CUTS_STATE = ("warning", "the topic is compacted, and the range leaves out part of its state",
         "copy it in full, with an empty [topics] table for it in a job file")
     RANGE_EMPTY = "warning", "the topic has records, but none is in the range", "widen the range, or exclude the topic"
     RANGE_PARTITIONS = "warning", "--partitions names a partition that does not exist", "correct --partitions"
-    RANGE_IGNORED = "warning", "last = 0 sets no limit, so every record is copied", "give 1 or more"
     SUBSET_PATH = "error", "--subset-by names a field that is missing or cannot be an id", "name a text or number field"
     SUBSET_KEYLESS = ("warning", "some records have no key, so the subset picks them by offset",
         "name a field with --subset-by")
@@ -81,7 +86,7 @@ class Code(Enum):
         "check --state-dir, or leave out --resume")
     RESUME_CHANGED = ("error", "the job, a topic or a registry has changed since the run was interrupted",
         "undo that, or start again without --resume")
-    RESUME_RANGE = ("warning", "no range is given, but the interrupted run had one, and that range still applies",
+    RESUME_RANGE = ("risk", "no range is given, but the interrupted run had one, and that range still applies",
         "to copy everything, start again without --resume")
 
     # Links, filters and erasure lists
@@ -94,19 +99,32 @@ class Code(Enum):
         "correct the condition; such records are rejected")
     CHOICE_INCREMENTAL = ("error", "the choice of entities cannot be carried from one increment to the next",
         "use --if-exists replace in place of --incremental or --follow; see docs/choosing.md")
-    CHOICE_EMPTY = ("warning", "the sample holds the whole topic, and no record passes its filters",
+    CHOICE_EMPTY = ("risk",
+        "no record passes the topic's filters and links, or a value in --where only nearly matches the records'",
         "check the values in --where, and their letter case")
+    CHOICE_VERSION_UNCOVERED = ("risk",
+        "some schema versions lack the field that a filter, link, subset or erasure list names, and have another",
+        "if it has another name there, name both, as in {old,new}")
+    FIRST_PASS_PENDING = ("note",
+        "some checks need every record, and the job is too large for preflight; the run makes them before it writes",
+        "nothing")
     LINK_MASKED = ("error", "the two ends of a link are masked differently, so they would no longer join",
         "give both the same action and options")
-    LINK_UNMATCHED = ("warning", "the sample holds all of the parent topic, and no sampled child names one of its ids",
+    LINK_UNMATCHED = ("risk",
+        "the children of a link do not find their parents, or find two that disagree, so the wrong ones are copied",
         "check the link's fields, and their order")
     LINK_CYCLE = ("warning", "the link is within one topic or closes a cycle, so it selects nothing",
         "the report counts the records that it leaves without a parent")
     ERASURE_ID = "error", "an id in the erasure list cannot fit its field's type", "correct that line"
-    ERASURE_LIST = ("note", "the erasure list's first line was taken for a header; an empty list is a warning",
+    ERASURE_LIST = ("note", "the erasure list's first line was taken for a header; an empty list is a risk",
         "check whatever writes the list")
-    ERASURE_UNLIKE = ("warning", "an id in the erasure list looks unlike the sampled ids, so it may match nothing",
-        "put one id alone on each line, and check the field; a binary key is written in hex, or as a UUID")
+    ERASURE_UNLIKE = ("risk", "an id in the erasure list only nearly matches a record's, or looks unlike them all",
+        "write each id alone on its line, as the records have it; a binary key is written in hex, or as a UUID")
+    ERASURE_UNLINKED = ("risk", "an id of the erasure list is in another field, whose records would be copied",
+        "give that field a --link or an --exclude-entities of its own")
+    ERASURE_ON_TARGET = ("risk",
+        "the target topic has an id of the erasure list from an earlier run, or cannot be searched for them",
+        "run once with --if-exists replace")
 
     # Snapshots
     SNAPSHOT_EXISTS = ("error", "the folder already holds a snapshot",
@@ -120,13 +138,14 @@ class Code(Enum):
     INCREMENTAL_CHANGED = ("error",
         "something has changed since the last run, so this one cannot carry on; under replace it is a note",
         "give --if-exists replace, which then copies the topic anew")
-    INCREMENTAL_APPENDS = ("warning",
+    INCREMENTAL_APPENDS = ("risk",
         "the target has records but no position, so all is appended; a position expires after 7 days without a run",
         "if an earlier run copied these records, give --if-exists replace")
-    INCREMENTAL_GAPS = ("warning", "earlier runs rejected or lost records, so the copy as a whole lacks them",
-        "mend the cause, delete the topic on the target, and run again")
+    INCREMENTAL_GAPS = ("risk",
+        "earlier runs rejected or lost records, so the copy lacks them; the run still copies, and exits with 4",
+        "mend the cause, and run once with --if-exists replace and without --incremental")
     INCREMENTAL_PARTITIONS = ("error", "the target topic has too few partitions to keep the source's offsets in",
-        "give it one partition for every 300 of the source's")
+        "give it one partition for every 200 of the source's")
     GROUP_MISSING = ("error", "no group that --groups names has committed an offset in the topics",
         "check the name, and that the source user may describe the group")
     GROUP_ACTIVE = "error", "a group of --groups has members on the target", "stop them, or leave the group out"
@@ -134,7 +153,8 @@ class Code(Enum):
         "give --partitioning keep, or leave the group or the topic out")
     GROUP_BEHIND = ("error", "a group has not consumed what an earlier --incremental run copied",
         "leave the group out, or copy the topic anew without --incremental")
-    TOMBSTONES_UNMASKED = ("error", "the target's old keys are not masked, and their tombstones would repeat them",
+    TOMBSTONES_UNMASKED = ("error",
+        "the target's old keys are not masked, and their tombstones would repeat them; if it is unsure, it is a risk",
         "run once without --tombstone-missing, and empty the sinks by hand")
 
     # Schemas
@@ -143,15 +163,18 @@ class Code(Enum):
     REGISTRY_CONTEXT = ("error", "the topic's schemas are in another context of the registry",
         "add /contexts/NAME to --source-registry")
     FRAMING_UNREAD = ("error",
-        "the records are in a framing that the source's registry does not explain; with no rule it is a warning",
+        "the records are in a framing that the source's registry does not explain; with no rule it is a risk",
         "give the registry or the --schema that the finding names")
     FRAMING_AMBIGUOUS = ("error", "an Apicurio id in a payload could be a global id or a content id",
         "set apicurio.registry.use-id for the source")
     SCHEMA_INVALID = ("error", "kclone cannot parse a schema, or cannot add an into= field to it",
         "correct the schema, or exclude the topic")
-    SCHEMA_INCOMPLETE = ("warning", "a JSON Schema has a $ref that is not among its references",
+    SCHEMA_MISMATCH = ("risk", "the records hold few of the fields of their --schema file, so no rule finds its field",
+        "check the file and its message; each record must be one message, with no length before it")
+    SCHEMA_INCOMPLETE = ("warning",
+        "a JSON Schema has a $ref that is not among its references; under a rule for a tag it is a risk",
         "register the schema with that reference, or check the fields behind it by hand")
-    SCHEMA_ENCRYPTED = ("warning",
+    SCHEMA_ENCRYPTED = ("risk",
         "the schemas have encryption rules, so readers will try to decrypt what kclone masks",
         "use drop on encrypted fields")
     SCHEMA_REFUSED = ("error", "the target registry will not take a schema",
@@ -162,7 +185,7 @@ class Code(Enum):
         "if the run stops on it, set that subject's compatibility to NONE on the target")
     SCHEMA_SAME_SUBJECT = ("error", "the run would add a version to one of the source's subjects",
         "use --prefix, or give the target its own registry")
-    SCHEMA_HOLDS_VALUE = ("warning", "a schema's examples, defaults or docs seem to hold a masked field's value",
+    SCHEMA_HOLDS_VALUE = ("risk", "a schema's examples, defaults or docs seem to hold a masked field's value",
         "check its examples, defaults and docs; if a value is real, remove it at the source")
     SCHEMA_ALTERED = ("warning",
         "the target registry dropped metadata or a rule set; only the run finds this, so it never blocks",
@@ -177,7 +200,7 @@ class Code(Enum):
         "the first matching rule wins; move it up, or remove it")
     RULE_UNCHECKED = ("warning", "not checked: the topic has no schema, and no record to sample",
         "run preflight again once the topic has records")
-    RULE_ENTRY_UNSEEN = "warning", "no sampled record has this map entry", "check its spelling"
+    RULE_ENTRY_UNSEEN = "risk", "no sampled record has this map entry", "check its spelling"
     FIELDS_FROM_SAMPLE = ("note", "the values are plain JSON with no schema, so their fields are taken from the sample",
         "raise --sample if some fields are rare")
     RULE_TYPE = "error", "the action cannot take the field's type", "use an action for that type; blank takes any"
@@ -195,10 +218,10 @@ class Code(Enum):
     RULE_PER = "error", "per= names no field, or one that is not text or an integer", "name such a field"
     RULE_WHEN = ("error", "when= names no field of the same object, or a value that its field cannot have",
         "correct the condition")
-    RULE_BREAKS_JOIN = ("warning", "two fields share values but are masked differently, so joining them fails",
+    RULE_BREAKS_JOIN = ("risk", "two fields share values but are masked differently, so joining them fails",
         "give both the same action and options")
-    RULE_KEY_HEADER = ("warning", "the key is masked, but not the headers that repeat it when a primary key changes",
-        "add these rules:")
+    RULE_KEY_HEADER = ("risk", "the key is masked, but not the headers that repeat it when a primary key changes",
+        "give the headers the key's rules")
     RULE_MERGES_KEYS = ("error", "on a compacted topic, the action could give two entities the same key",
         "use hash, permute or fake kind=email")
     RULE_MERGES_ENTRIES = ("error", "the action could give two entries of a map the same name",
@@ -207,42 +230,43 @@ class Code(Enum):
         "name string or integer fields of the same object")
     RULE_INTO_EXISTS = "error", "the name in into= is already in use", "choose a new name"
     RULE_INTO_ORIGINAL = "error", "into= leaves the original unmasked", "add a later rule that masks or keeps it"
-    RULE_VERSION_UNCOVERED = ("warning", "some versions lack the field, and have another that is not masked",
+    RULE_VERSION_UNCOVERED = ("risk",
+        "some schema versions lack a field that the rule names, and have another in its place",
         "if it has another name there, add a rule for that name")
-    RULE_TWIN_CLEAR = ("warning", "another path leads to the same field of the same type, and is not masked",
+    RULE_TWIN_CLEAR = ("risk", "another path leads to the same field of the same type, and is not masked",
         "mask it too, or mark it keep")
     RULE_WEAK = "warning", "the action is easy to undo, as digest is", "prefer hash"
     RULE_GUESSABLE = ("warning",
         "some ids are under 1,000,000; the action keeps their number of digits, so they can be guessed",
         "use hash where the field takes text")
     SHIFT_TO_NOW = "note", "how far shift by=to-now moves the values of this run", "nothing"
-    RULE_REVERSIBLE = ("warning", "a record's timestamp shows how far shift moved its dates",
+    RULE_REVERSIBLE = ("risk", "a record's timestamp shows how far shift moved its dates",
         "keep the event's own time, or drop or blank the other dates")
 
     # What stays unmasked
-    TOPIC_UNMASKED = ("warning", "no rule matches this topic, so it will be copied UNMASKED",
-        "add rules, or mark it as reviewed with TOPIC:** keep")
+    TOPIC_UNMASKED = ("risk", "no rule matches this topic, so it will be copied UNMASKED",
+        "give it rules, or --exclude it")
     FIELD_UNLISTED = ("error",
         "no rule covers some fields; under --unlisted mask this is a note, unless a compacted key is one",
         "review the lines that the finding lists, and add them")
-    FIELD_LOOKS_PERSONAL = ("warning", "some fields look personal, and no rule covers them",
-        "kclone scan --rules writes the rules to add")
-    VALUE_ELSEWHERE = "warning", "a masked field's value is also in a place that is not masked", "mask it too"
+    FIELD_LOOKS_PERSONAL = ("risk", "some fields look personal, and no rule covers them",
+        "mask each, or keep it by name")
+    VALUE_ELSEWHERE = "risk", "a masked field's value is also in a place that is not masked", "mask it too"
+    PERSONAL_DATA = ("risk", "something that no rule masks or keeps by name holds what looks like personal data",
+        "mask it, or keep it by name")
     SAMPLE_REJECTED = ("warning",
         "sampled records would be rejected; it is an error if none is readable, or for unknown-any",
         "see the reason for the rejection")
     SAMPLE_ROUND_TRIP = ("error", "a sampled record does not decode once it is masked",
         "this is a fault in kclone; please report it with the schema")
 
-    # Warnings from verify
-    PERSONAL_DATA = ("warning", "something that no rule masks or keeps by name looks like personal data",
-        "mask it, or keep it by name")
+    # From verify
     MISPLACED = ("error", "a key is not in the partition where Java's partitioner puts it, so joins will miss it",
         "run again with --partitioning hash, and as many partitions as the source has")
+    LEAK = ("risk", "the original of a masked field is in this place; it can be accepted only for one field at a time",
+        "mask this field too, then run again with --if-exists replace")
 
     # Problems from verify, which cannot be accepted
-    LEAK = ("error", "the original of a masked field is in this place",
-        "mask this field too, then run again with --if-exists replace")
     UNMASKED = ("error", "a masked field still holds its original",
         "check its rule, then run again with --if-exists replace")
     ALTERED = ("error", "something that no rule masks differs from the source",
@@ -266,4 +290,6 @@ class Code(Enum):
 
 
 CODES = {item.code: item for item in Code}
-ACCEPTABLE = list(CODES)[: list(Code).index(Code.LEAK)]
+ACCEPTABLE = list(CODES)[: list(Code).index(Code.UNMASKED)]
+# These mean that personal data has reached the copy.
+CLEAR_DATA = tuple(item.code for item in (Code.LEAK, Code.UNMASKED, Code.PERSONAL_DATA, Code.ERASED))

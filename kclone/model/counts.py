@@ -70,7 +70,7 @@ class CopiedTopic:
     by_kernel: int = 0  # records whose value the native kernel masked or copied; Python took the others
     missed_before: int = 0  # records that the snapshot's export, or an interrupted --incremental run, left out
     groups: dict[str, dict[int, int]] = field(default_factory=dict)  # by group and partition, its target offset
-    tombstones: int = 0  # written by --tombstone-missing, after `target_ranges`
+    tombstones: int = 0  # written for keys that left or were erased, after `target_ranges`
     entities: int = 0  # of a compacted topic under a link or filter, the chosen keys whose last value was read
     superseded: int = 0  # chosen keys whose last value was compacted away before it could be read
 

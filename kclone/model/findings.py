@@ -22,12 +22,13 @@ class RuleLine(NamedTuple):
     number: int
     text: str
     path: str
-    accepted: frozenset[str]  # the warnings that its comment accepts
+    accepted: frozenset[str]  # the codes that its comment accepts
 
 
 @dataclass(kw_only=True)
 class Finding:
-    severity: Severity = "error"  # an error blocks, and under --strict so does a warning
+    severity: Literal["error", "warning", "note"] = "error"  # an error blocks, and under --strict so does a warning
+    risk: bool = False  # it can be accepted; it is an error until then, and a warning after that
     code: str  # a code from the troubleshooting page
     message: str  # what was found
     hint: str = ""  # what to do
@@ -36,12 +37,21 @@ class Finding:
     rule: str | None = None  # that rule
     schema_versions: tuple[str, ...] = ()  # the versions that it is about
     lines_to_add: tuple[str, ...] = ()  # rules that would mend it
+    lines_to_keep: tuple[str, ...] = ()  # rules that would settle it by copying those fields as they are
     paths: tuple[str, ...] = ()  # the fields that it is about, as --accept names them
-    accepted: bool = False  # by --accept or by a rule's comment; only a warning can be
-    path: str = ""  # from verify: the field
-    count: int = 0  # from verify: in how many records
-    side: Side = "target"  # from verify: the cluster that the positions are on
-    positions: list[Position] = field(default_factory=list)  # from verify: the first 10 records
+    accepted: bool = False  # by --accept or by a rule's comment; only a risk or a warning can be
+    path: str = ""  # if it is about records: the field
+    count: int = 0  # if it is about records: in how many records
+    side: Side = "target"  # if it is about records: the cluster that the positions are on
+    positions: list[Position] = field(default_factory=list)  # if it is about records: the first 10 records
+
+    @property
+    def level(self) -> Severity:
+        return "risk" if self.risk else self.severity
+
+    def accept(self) -> None:
+        if self.level in ("risk", "warning"):
+            self.severity, self.accepted = "warning", True
 
 
 @dataclass
@@ -65,28 +75,32 @@ class Findings:
         versions: Iterable[str] = (),
         lines: Iterable[str] = (),
         paths: Iterable[str] = (),
+        keep: Iterable[str] = (),
     ) -> Finding:
         """The code supplies whatever is not given of message, hint and severity."""
         severity = severity or code.severity
         finding = Finding(
-            severity=severity,
+            severity="error" if severity == "risk" else severity,
+            risk=severity == "risk",
             code=code.code,
             message=message or code.meaning,
             hint=hint or ("" if severity == "note" else code.fix),
             topic=self.topic,
             schema_versions=tuple(versions),
             lines_to_add=tuple(lines),
+            lines_to_keep=tuple(keep),
             paths=tuple(paths),
         )
         if rule:
             finding.line, finding.rule, finding.paths = rule.number, rule.text, finding.paths or (rule.path,)
-            finding.accepted = severity == "warning" and code.code in rule.accepted
+            if code.code in rule.accepted:
+                finding.accept()
         self.all.append(finding)
         return finding
 
     def count(
         self, code: Code, path: str, message: str, *positions: Position, count: int = 1, side: Side = "target"
-    ) -> None:
+    ) -> Finding:
         """For what many records have in common: one finding, with their number and the first few positions."""
         key = self.topic, code, path, message
         if key not in self._counted:
@@ -96,8 +110,9 @@ class Findings:
         finding.count += count
         if side == finding.side:
             finding.positions += positions[: _LISTED_POSITIONS - len(finding.positions)]
+        return finding
 
     @property
     def errors(self) -> list[Finding]:
-        """Those about this topic."""
-        return [item for item in self.all if item.severity == "error" and item.topic == self.topic]
+        """Those about this topic. A risk is not among them: the job can be done, so the other checks go on."""
+        return [item for item in self.all if item.level == "error" and item.topic == self.topic]

@@ -18,6 +18,7 @@ class Batches(Protocol):
     """The committed records of some ranges. While it waits, it yields an empty batch now and then."""
 
     positions: dict[int, int]  # by partition, the offset after all that has been yielded
+    epochs: dict[int, int]  # by partition, the leader epoch of the last record that has been yielded
     lost: list[OffsetRange]  # what retention deleted before it could be read
 
     def __iter__(self) -> Iterator[Batch]: ...
@@ -136,6 +137,9 @@ class Source(Protocol):
         """No earlier offset has that time or a later one. A partition that has no such record is left out."""
 
     def open_transactions(self, topic: str, partitions: Iterable[int], wait_seconds: float = 0) -> dict[int, int]: ...
+
+    def rewritten(self, topic: str, positions: Mapping[int, int], epochs: Mapping[int, int]) -> list[int]:
+        """The partitions that have lost the records before those positions, and have others at their offsets."""
 
     def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
         """By topic, the committed offsets of the groups that those globs match."""

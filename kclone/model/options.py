@@ -7,12 +7,25 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from kclone.model.choices import ErasureList, Link
+from kclone.model.codes import Code
 from kclone.model.findings import Finding
 from kclone.model.ranges import Scope
 
 T = TypeVar("T")
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 TOPIC_CONFIG = re.compile(r"(?:([^\s:=]+)\s*:\s*)?([A-Za-z][\w.-]*)\s*=\s*(.*)")
+WHOLE_VALUE = "**"  # the path of a value that has no fields
+# One decision about a field settles both what preflight says of it and what verify says.
+_ALSO_ACCEPTED_BY = {
+    Code.VALUE_ELSEWHERE.code: Code.LEAK.code,
+    Code.PERSONAL_DATA.code: Code.FIELD_LOOKS_PERSONAL.code,
+}
+
+
+def parse_accept(text: str) -> tuple[str, str, str]:
+    """The code, the topic and the path. One that is left out is empty."""
+    code, topic, path = (part.strip() for part in [*text.split(":", 2), "", ""][:3])
+    return code.lower(), topic, path
 
 
 def for_topic(by_pattern: Mapping[str, T], topic: str) -> T | None:
@@ -93,24 +106,34 @@ class CheckOptions:
     strict: bool
     accept: tuple[str, ...]
     allow_unused_rules: bool
+    verify: bool
     verify_records: int
     workers: int | None
 
     def blocks(self, findings: list[Finding]) -> bool:
-        """It first marks the warnings that --accept covers."""
+        """It first marks the findings that --accept covers.
+
+        A skipped topic and the gaps of earlier runs do not hold up the copy. The exit code reports them.
+        """
+        self.mark_accepted(findings)
+        if self.strict:
+            waived = Code.TOPIC_SKIPPED.code
+            return any(item.severity != "note" and not item.accepted and item.code != waived for item in findings)
+        return any(item.severity == "error" and item.code != Code.INCREMENTAL_GAPS.code for item in findings)
+
+    def mark_accepted(self, findings: list[Finding]) -> None:
         for item in findings:
-            item.accepted |= item.severity == "warning" and self.accepts(item.code, item.topic, item.paths)
-        blocking = ("error", "warning") if self.strict else ("error",)
-        return any(item.severity in blocking and not item.accepted for item in findings)
+            if self.accepts(item.code, item.topic, item.paths):
+                item.accept()
 
     def accepts(self, code: str, topic: str | None, paths: Sequence[str] = ()) -> bool:
-        """Whether --accept covers a warning: as a whole, or for every field that it names."""
-        accepted_paths = set()
-        for item in self.accept:
-            its_code, its_topic, its_path = (part.strip() for part in [*item.split(":", 2), "", ""][:3])
-            if its_code.lower() == code and fnmatch.fnmatchcase(topic or "", its_topic or "*"):
-                accepted_paths.add(its_path)
-        return "" in accepted_paths or (bool(paths) and accepted_paths.issuperset(paths))
+        """Whether --accept covers a finding: as a whole, or for every field that it names."""
+        accepted_paths = {
+            its_path
+            for its_code, its_topic, its_path in map(parse_accept, self.accept)
+            if its_code in (code, _ALSO_ACCEPTED_BY.get(code)) and fnmatch.fnmatchcase(topic or "", its_topic or "*")
+        }
+        return "" in accepted_paths or accepted_paths.issuperset(path or WHOLE_VALUE for path in paths or [""])
 
 
 @dataclass(frozen=True)

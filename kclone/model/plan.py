@@ -64,7 +64,7 @@ class Destination:
     to_empty: bool = False
     changes: dict[str, str] = field(default_factory=dict)  # the configs that replace and --topic-config set
     expires_at: float = NEVER  # from this time, its retention may delete some of the copy
-    keeps_old: bool = False  # for --tombstone-missing: its records are deleted after the copy, and not before
+    keeps_old: bool = False  # for tombstones: its records are deleted after the copy, and not before
     position: Position | None = None  # --incremental carries on from here
     fingerprints: dict[str, str] = field(default_factory=dict)  # for the position that --incremental will write
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kclone.model.ranges import Ranges
+from kclone.model.unsound import Unsound
 
 POSITION_VERSION = 1
 
@@ -14,6 +15,7 @@ class Progress:
 
     run: str
     offsets: dict[int, int] = field(default_factory=dict)  # by source partition, the next to read
+    epochs: dict[int, int] = field(default_factory=dict)  # by source partition, the leader epoch of the last record
     copied: int = 0
     missed: int = 0  # rejected, or deleted from the source first
 
@@ -38,3 +40,4 @@ class Position(Progress):
     holds_old: bool = False  # --tombstone-missing has yet to remove what was there before the copy
     repeated: int = 0  # by interrupted runs, and not yet reported
     missed_earlier: int = 0  # by the runs that have ended
+    unsound: Unsound | None = None  # what verify found, if the copy has not been made anew since

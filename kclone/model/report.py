@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kclone.model.choices import Choices, VerifiedErasure, VerifiedLink
-from kclone.model.codes import Code
+from kclone.model.codes import CLEAR_DATA, Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Finding
 from kclone.model.plan import TopicPlan
 
 FORMAT_VERSION = 1
 FieldStatus = Literal["masked", "kept", "unreviewed"]
-_CLEAR_DATA = (Code.LEAK.code, Code.UNMASKED.code, Code.PERSONAL_DATA.code, Code.ERASED.code)
 
 
 @dataclass
@@ -65,13 +64,19 @@ class Preflight:
     days_to_now: int = 0  # how far `shift by=to-now` moves a value
     workers: int  # how many the run will use
     topics: list[PlannedTopic]  # the plan
-    findings: list[Finding]  # errors, warnings and notes
+    findings: list[Finding]  # errors, risks, warnings and notes
     skipped: list[str] = field(default_factory=list)  # new topics that are left out until they have rules
     choices: Choices = field(default_factory=Choices)  # links, filters and erasure lists
 
     @property
     def exit_code(self) -> int:
         return 0 if self.ok else 3
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the copy will lack something, however well the run goes."""
+        gaps = (item for item in self.findings if item.code == Code.INCREMENTAL_GAPS.code)
+        return bool(self.skipped) or any(not item.accepted for item in gaps)
 
 
 @dataclass(frozen=True)
@@ -96,15 +101,15 @@ class Verification:
     ok: bool  # there is no problem
     topics: list[VerifiedTopic]  # what was covered
     originals: int  # masked values that were distinctive enough to search for
-    problems: list[Finding]  # errors, and under --strict the warnings that were not accepted
-    warnings: list[Finding] = field(default_factory=list)  # the other warnings
+    problems: list[Finding]  # errors and risks, and under --strict warnings, that were not accepted
+    warnings: list[Finding] = field(default_factory=list)  # the other warnings, and the accepted risks
     links: list[VerifiedLink] = field(default_factory=list)  # the orphans of each --link
     erasures: list[VerifiedErasure] = field(default_factory=list)  # for each --exclude-entities
 
     @property
     def clear_data(self) -> list[Finding]:
         """The problems which mean that personal data is on the target."""
-        return [problem for problem in self.problems if problem.code in _CLEAR_DATA]
+        return [problem for problem in self.problems if problem.code in CLEAR_DATA]
 
 
 @dataclass(frozen=True)
@@ -130,6 +135,7 @@ class Report:
     copy_finished: bool = False  # even if the verification after it did not; `kclone verify` needs this
     attempts: int = 0  # 1, and one more for each resume
     exactly_once: bool = False  # it wrote in transactions
+    incremental: bool = False  # it had --incremental or --follow
     topics: list[CopiedTopic] = field(default_factory=list)  # what was copied
     preflight: Preflight | None = None  # null if preflight could not finish
     verification: Verification | None = None  # null without verify
@@ -137,12 +143,18 @@ class Report:
     engine: Literal["native", "python"] = "python"  # native if it had the kernel; each topic has `by_kernel`
     snapshot: SnapshotSummary | None = None  # the one that was written or restored
 
+    @property
+    def accepted_risks(self) -> list[Finding]:
+        planned = self.preflight.findings if self.preflight else []
+        verified = self.verification.warnings if self.verification else []
+        return [item for item in (*planned, *self.findings, *verified) if item.risk and item.accepted]
+
     def conclude(self) -> None:
         """Sets the verdict of a run that reached its end."""
         self.copy_finished, self.error = True, None
         if self.verification and not self.verification.ok:
             self.status, self.exit_code = "unsound", 3
-        elif not all(topic.is_whole for topic in self.topics) or (self.preflight and self.preflight.skipped):
+        elif not all(topic.is_whole for topic in self.topics) or (self.preflight and self.preflight.has_gaps):
             self.status, self.exit_code = "incomplete", 4
         else:
             self.status, self.exit_code = "whole", 0

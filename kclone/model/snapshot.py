@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import UUID
 
+from kclone.model.findings import Finding
 from kclone.model.layout import Layout
 from kclone.model.plan import GroupOffsets, KeyFacts
 from kclone.model.ranges import OffsetRange
@@ -70,7 +71,8 @@ class Manifest:
     stable_pseudonyms: bool  # a secret was given
     partitioning: str  # the export's --partitioning, which is restore's default
     skipped: list[str]  # new topics that were left out for lack of rules
-    verification: Verification | None  # null if the export had no --verify
+    verification: Verification | None  # the export's --verify, or a later verify that found a leak
+    accepted: list[Finding] = field(default_factory=list)  # the risks that the export accepted; restore reports them
     compatibility: dict[str, str] = field(default_factory=dict)  # by subject, its level on the source
     schemas: list[StoredSchema]  # each comes after those that it refers to
     topics: list[SnapshotTopic]  # what it holds

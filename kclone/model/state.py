@@ -5,6 +5,7 @@ from uuid import UUID
 
 from kclone.model.choices import Choices
 from kclone.model.counts import CopiedTopic
+from kclone.model.findings import Finding
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
 from kclone.model.records import Part
@@ -46,6 +47,7 @@ class Checkpoint:
     positions: dict[int, int]  # by partition, the next offset to read
     counts: CopiedTopic  # since the checkpoint before
     token: int = 0  # committed in the same transaction, so the target can tell later whether the commit happened
+    epochs: dict[int, int] = field(default_factory=dict)  # by partition, the leader epoch of the last record read
     exported: Exported | None = None
     others: list["Checkpoint"] = field(default_factory=list)  # under --follow, other topics' in the same commit
     held_back: Ranges = field(default_factory=dict)  # under --follow, records that must pass preflight first
@@ -79,4 +81,6 @@ class State:
     resumed_at: list[dict[str, dict[int, int]]] = field(default_factory=list)  # the target's ends at each resume
     clean_stops: int = 0  # the attempts that ended at a checkpoint, and so left nothing to repeat
     is_reconciled: bool = False  # the copy has passed its last check; only groups and tombstones are left
+    epochs: dict[str, dict[int, int]] = field(default_factory=dict)  # by topic, as in its latest checkpoints
+    accepted: list[Finding] = field(default_factory=list)  # the risks of the first attempt, for the report
     exported: dict[str, Exported] = field(default_factory=dict)  # by source topic

@@ -13,3 +13,8 @@ def some_of(items: Iterable[str]) -> str:
     """The first few distinct items, and how many more there are."""
     items = list(dict.fromkeys(items))
     return ", ".join(items[:LISTED]) + (f" and {len(items) - LISTED:,} more" if len(items) > LISTED else "")
+
+
+def all_of(items: Iterable[str]) -> str:
+    """For the fields of a finding that blocks: the user must settle each, so none is left out."""
+    return ", ".join(dict.fromkeys(items))

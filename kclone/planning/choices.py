@@ -6,13 +6,16 @@ from collections.abc import Mapping
 
 from kclone.errors import did_you_mean
 from kclone.masking.checks.choices import check_condition, check_decidable, check_erasure, check_link
+from kclone.masking.checks.erasure import fields_to_search
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.choosing.erasure import ErasedIds
+from kclone.masking.choosing.facts import Criteria
 from kclone.model.choices import Choices, End, Erasure, Link
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import ChoiceOptions, Options, TopicOptions, for_topic
 from kclone.model.plan import TopicPlan
+
+_FEWEST_HASHED_IDS = 20  # a shorter list could be guessed from its hash
 
 
 def planned_links(options: ChoiceOptions, topics: list[str], findings: Findings) -> list[Link]:
@@ -56,9 +59,12 @@ def following_parents(choice: TopicOptions, links: list[Link]) -> TopicOptions:
     return dataclasses.replace(choice, shares=choice.shares | dict.fromkeys(sorted(children), 100.0))
 
 
-def is_named(topic: str, options: ChoiceOptions) -> bool:
-    ends = [*(end for link in options.links for end in (link.child, link.parent)), *(it.end for it in options.erasures)]
-    return any(fnmatch.fnmatchcase(topic, name) for name in (*(end.topic for end in ends), *dict(options.where)))
+def is_named(topic: str, options: Options) -> bool:
+    """Whether the choices need the topic's profile. An erased id may be in any topic."""
+    choices = options.choices
+    linked = (end.topic for link in choices.links for end in (link.child, link.parent))
+    is_filtered = any(fnmatch.fnmatchcase(topic, name) for name in (*linked, *dict(choices.where)))
+    return is_filtered or bool(choices.erasures or options.topics.subset_path(topic))
 
 
 def plan_choices(
@@ -68,50 +74,56 @@ def plan_choices(
     profiles: Mapping[str, TopicProfile],
     compacted: list[str],
     findings: Findings,
-) -> tuple[Choices, list[ErasedIds]]:
-    """Also gives the ids of each erasure list."""
-    choices, erased, topics = (
-        Choices([link for link in links if {link.child.topic, link.parent.topic} <= {*plans}]),
-        [],
-        [*plans],
-    )
-    errors = sum(item.severity == "error" for item in findings.all)
+) -> tuple[Choices, Criteria]:
+    choices = Choices([link for link in links if {link.child.topic, link.parent.topic} <= {*plans}])
+    criteria, topics = Criteria(), [*plans]
+    errors = sum(item.level == "error" for item in findings.all)
     for pattern, condition in options.choices.where:
         for topic in _selected("--where", pattern, topics, findings):
-            check_condition(condition, profiles[topic], findings.about(topic))
-            choices.where.setdefault(topic, []).append(condition)
+            shown = check_condition(condition, profiles[topic], findings.about(topic))
+            choices.where.setdefault(topic, []).append(shown)
+            criteria.where.setdefault(topic, []).append(condition)
     for listed in options.choices.erasures:
         for topic in _selected("--exclude-entities", listed.end.topic, topics, findings):
             end = End(topic, listed.end.paths)
-            erased.append(check_erasure(listed, end, profiles[topic], findings.about(topic)))
-            choices.erasures.append(Erasure(end, listed.file, listed.sha256, erased[-1].count))
+            criteria.erased.append(ids := check_erasure(listed, end, profiles[topic], findings.about(topic)))
+            sha256 = listed.sha256 if ids.count >= _FEWEST_HASHED_IDS else ""
+            choices.erasures.append(Erasure(end, listed.file, sha256, ids.count))
     for link in choices.links:
         child, parent = (profiles[end.topic] for end in (link.child, link.parent))
-        has_all = not plans[link.parent.topic].is_ranged and len(parent.sample) >= plans[link.parent.topic].offsets
-        check_link(link, child, parent, has_all, findings.about(link.child.topic))
-    choices.order = _order(choices, plans)
-    choices.compacted = [topic for topic in compacted if topic in profiles]
-    for topic in choices.order if errors == sum(item.severity == "error" for item in findings.all) else ():
-        check_decidable(plans[topic], profiles[topic], choices, findings.about(topic))
+        check_link(link, child, parent, findings.about(link.child.topic))
+
+    # In change events a row has several records, and a later one may lack or change the field that decides.
+    by_field = {topic for topic, plan in plans.items() if plan.subset_by and not plan.subset_by.startswith("@key")}
+    rows = [topic for topic in profiles if profiles[topic].content == "change events"]
+    choices.order = _order(choices, plans, by_field.intersection(rows))
+    rows = [topic for topic in rows if topic in {*choices.where, *choices.linked, *by_field}]
+    choices.compacted = [topic for topic in profiles if topic in compacted or topic in rows]
+    if errors == sum(item.level == "error" for item in findings.all):
+        for erasure, ids in zip(choices.erasures, criteria.erased, strict=True):
+            erasure.also_searched = fields_to_search(erasure.end, ids, choices, profiles)
+        for topic in choices.order:
+            check_decidable(plans[topic], profiles[topic], choices, criteria, findings.about(topic))
     if options.writing.is_incremental:
-        _check_increments(choices, options.writing.follow, findings)
-    return choices, erased
+        _check_increments(choices, by_field, options.writing.follow, findings)
+    return choices, criteria
 
 
-def _order(choices: Choices, plans: Mapping[str, TopicPlan]) -> list[str]:
-    filtered = {*choices.where, *(erasure.end.topic for erasure in choices.erasures)}
+def _order(choices: Choices, plans: Mapping[str, TopicPlan], by_row: set[str]) -> list[str]:
+    filtered = {*choices.where, *(erasure.end.topic for erasure in choices.erasures), *by_row}
     narrowed = filtered | {topic for topic, plan in plans.items() if plan.is_ranged or plan.subset < 100}
     cut = [link for link in choices.links if narrowed & _with_ancestors(link.parent.topic, choices.links)]
     chosen = filtered | {end.topic for link in cut for end in (link.child, link.parent)}
     return choices.parents_first([topic for topic in plans if topic in chosen])
 
 
-def _check_increments(choices: Choices, follows: bool, findings: Findings) -> None:
-    linked = {end.topic for link in choices.links for end in (link.child, link.parent)}
+def _check_increments(choices: Choices, by_field: set[str], follows: bool, findings: Findings) -> None:
+    linked = choices.linked
     for topic in choices.order:
         flags = ["--link"] * (topic in linked) + ["--where"] * (topic in choices.where)
+        flags += ["--subset-by"] * (topic in by_field)
         flags += ["--exclude-entities"] * any(erasure.end.topic == topic for erasure in choices.erasures)
         if follows or topic in linked or topic in choices.compacted:
-            why = "" if follows or topic in linked else " on a compacted topic"
+            why = "" if follows or topic in linked else " on a compacted topic, or on change events"
             message = f"--{'follow' if follows else 'incremental'} cannot be combined with {' and '.join(flags)}{why}"
             findings.about(topic).add(Code.CHOICE_INCREMENTAL, message)

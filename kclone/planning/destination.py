@@ -9,9 +9,8 @@ from kclone.io.kafka.target import LOCK_GROUP, TargetCluster
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
-from kclone.model.plan import NEVER, Destination, TopicPlan
+from kclone.model.plan import Destination, TopicPlan
 from kclone.model.ranges import count_offsets
-from kclone.model.records import DAY_MS
 from kclone.model.topic_configs import (
     ALWAYS_COPIED,
     COPIED_IF_SET,
@@ -22,6 +21,7 @@ from kclone.model.topic_configs import (
     overwrites_timestamps,
     values_of,
 )
+from kclone.planning.retention import check_retention, longer_retention, raised_retention
 from kclone.planning.topic_configs import check_changes, check_creation
 
 _GROUP_SECONDS = 5
@@ -52,11 +52,13 @@ def plan_destination(
         elif replaces and found:
             # A client may have auto-created it. It gets the source's shape, but keeps what was set by hand.
             count = count if writing.partitioning == "hash" else max(count, partitions)
+            wanted = _new_configs(source, timestamps, findings)
             changes = {
                 key: value
-                for key, value in _new_configs(source, timestamps, findings).items()
+                for key, value in wanted.items()
                 if key in found and (key == "cleanup.policy" or not found[key].is_override)
             }
+            changes |= raised_retention(values_of(found), wanted, values_of(source))
         changes = {key: value for key, value in (changes | asked).items() if value}
         if not findings.errors:
             check_changes(target, name, values_of(found), changes, replaces and holds_records, findings)
@@ -66,12 +68,13 @@ def plan_destination(
         destination = Destination(count, values_of(found) | changes, True, replaces and holds_records, changes)
         if writing.tombstone_missing and holds_records and destination.is_compacted:
             destination = dataclasses.replace(destination, keeps_old=True)
-        _check_existing(destination, values_of(source), findings)
     else:
         configs = {key: value for key, value in (_new_configs(source, timestamps, findings) | asked).items() if value}
         configs = check_creation(target, name, partitions, configs, asked, replaces, findings)
         destination = Destination(partitions, configs, exists=False, changes=configs)
-    return dataclasses.replace(destination, expires_at=_check_retention(destination.configs, timestamps, findings))
+    _check_configs(destination, values_of(source), findings)
+    expires_at = check_retention(destination, values_of(source), timestamps, findings)
+    return dataclasses.replace(destination, expires_at=expires_at)
 
 
 def check_own_topics(cluster: TargetCluster, existing: list[TopicPlan], findings: Findings) -> None:
@@ -93,6 +96,7 @@ def _new_configs(source: dict[str, TopicConfig] | None, timestamps: list[int], f
         for key, config in (source or {}).items()
         if key in ALWAYS_COPIED or (key in COPIED_IF_SET and config.is_override)
     }
+    configs |= longer_retention(configs, timestamps)
     configs["message.timestamp.type"] = "CreateTime"
     # Kafka 4 refuses timestamps over an hour ahead. Managed clusters may refuse this config, so it is set only
     # where there is a sign of such records.
@@ -102,28 +106,10 @@ def _new_configs(source: dict[str, TopicConfig] | None, timestamps: list[int], f
     return configs
 
 
-def _check_existing(destination: Destination, source: dict[str, str], findings: Findings) -> None:
-    policy = destination.configs.get("cleanup.policy")
+def _check_configs(destination: Destination, source: dict[str, str], findings: Findings) -> None:
+    policy = destination.configs.get("cleanup.policy", "" if destination.exists else "delete")
     if policy and source and destination.is_compacted != compacts(source):
         message = f"the target topic's cleanup.policy is {policy}, and the source's is {source['cleanup.policy']}"
         findings.add(Code.TARGET_CLEANUP_POLICY, message)
     if overwrites_timestamps(destination.configs):
         findings.add(Code.TARGET_TIMESTAMPS)
-
-
-def _check_retention(configs: dict[str, str], timestamps: list[int], findings: Findings) -> float:
-    """Gives the time, in seconds since 1970, from which the target may delete some of the copy."""
-    if "delete" not in configs.get("cleanup.policy", ""):
-        return NEVER
-    retention = int(configs.get("retention.ms", -1))
-    oldest = min((timestamp for timestamp in timestamps if timestamp > 0), default=time.time() * 1000)
-    age = time.time() * 1000 - oldest
-    if 0 <= retention < age:
-        message = (
-            f"the target topic keeps records for {retention / DAY_MS:.3g} days and some are {age / DAY_MS:.3g} "
-            "days old, so they may be deleted minutes after the copy"
-        )
-        findings.add(Code.TARGET_EXPIRES_DATA, message)
-    if int(configs.get("retention.bytes", -1)) >= 0:
-        return 0
-    return (oldest + retention) / 1000 if retention >= 0 else NEVER

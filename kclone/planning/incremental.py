@@ -22,6 +22,11 @@ from kclone.model.topic_configs import compacts
 from kclone.model.wording import plural
 
 _LONGEST_GRACE_SECONDS = 3600
+_FILTERS = "the range or the filters"
+
+
+def _short_hash(fact: object) -> str:
+    return hashlib.sha256(repr(fact).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -39,11 +44,8 @@ class Continuation:
         facts: dict[str, object] = {
             "the rules": (hash_of(profile.spec.rules), masking.unlisted, masking.keep_unknown_fields, masking.raw),
             "the secret": self.secret_digest if profile.spec.all_rules else "",
-            "the range or the filters": (
-                self.options.topics.scope(plan.source).written,
-                plan.subset_by,
-                self.options.choices.written,
-            ),
+            # Anyone may read a position, and the secret keeps them from testing guesses of erased ids against it.
+            _FILTERS: (self._filters(plan), self.secret_digest if self.options.choices.written else ""),
             "--schema": [
                 (file.schema.bare, [schema.text for schema in file.schema.closure()])
                 for part in (Part.KEY, Part.VALUE)
@@ -55,23 +57,38 @@ class Continuation:
         }
         if any(stored.key for stored in profile.sample.stored):
             facts["the keys' format"] = str(keys.plain), keys.window_bytes
-        return {what: hashlib.sha256(repr(fact).encode()).hexdigest()[:12] for what, fact in facts.items()}
+        return {what: _short_hash(fact) for what, fact in facts.items()}
+
+    def _filters(self, plan: TopicPlan) -> tuple[str, str, str]:
+        return self.options.topics.scope(plan.source).written, plan.subset_by, self.options.choices.written
+
+    def stored(self, name: str) -> Position | None:
+        return self.positions.read(name) if name in self.servers.target.partition_counts else None
 
     def position(
-        self, plan: TopicPlan, fingerprints: dict[str, str], configs: dict[str, str], findings: Findings
+        self,
+        plan: TopicPlan,
+        position: Position | None,
+        fingerprints: dict[str, str],
+        configs: dict[str, str],
+        findings: Findings,
     ) -> Position | None:
-        """None if the topic is to be copied anew."""
+        """The stored position, or None if the topic is to be copied anew."""
         target, mode = self.servers.target, self.options.writing.if_exists
         if plan.target not in target.partition_counts:
             return None
         held = target.bounds(plan.target, range(target.partition_counts[plan.target]), committed=False)
-        if not (position := self.positions.read(plan.target)):
+        if not position:
             if mode == "append" and count_offsets(held):
                 findings.add(Code.INCREMENTAL_APPENDS)
             return None
+        # Release 0.1.0 hashed the filters without the secret.
+        if position.fingerprints.get(_FILTERS) == _short_hash(self._filters(plan)):
+            position.fingerprints[_FILTERS] = fingerprints[_FILTERS]
         changed = (what for what, now in fingerprints.items() if position.fingerprints.get(what, now) != now)
         why = (
             next((f"{what} changed" for what in changed), "")
+            or self._failed_verify(plan, position)
             or self._source_change(plan, position, configs)
             or self._target_change(plan, position, held)
         )
@@ -96,6 +113,13 @@ class Continuation:
     def _next_offset(self, plan: TopicPlan, position: Position, partition: int) -> int:
         return max(position.offsets.get(partition, 0), self.options.topics.scope(plan.source).first_offset)
 
+    def _failed_verify(self, plan: TopicPlan, position: Position) -> str:
+        found, accepts = position.unsound, self.options.checks.accepts
+        if found and found.is_removed:
+            return "the copy was removed for a leak"
+        is_open = found and not all(accepts(item.code, plan.source, [item.path]) for item in found.problems)
+        return "the copy has failed verify" if is_open and self.options.writing.if_exists == "replace" else ""
+
     def _source_change(self, plan: TopicPlan, position: Position, configs: dict[str, str]) -> str:
         source, last = self.servers.source, self.options.topics.scope(plan.source).end_offset
         left: Ranges = {}
@@ -105,6 +129,8 @@ class Continuation:
                 return f"the source's retention has overtaken the position in partition {n}"
             if position.offsets.get(n, 0) > end:
                 return f"partition {n} of the source has been truncated"
+        for n in source.rewritten(plan.source, position.offsets, position.epochs):
+            return f"partition {n} of the source has been truncated and has grown again"
         # The cleaner removes a tombstone some time after this. The grace is for a nightly job that starts late.
         kept = int(configs.get("delete.retention.ms", 86_400_000)) / 1000
         oldest = time.time() - kept - min(kept / 20, _LONGEST_GRACE_SECONDS)

@@ -1,13 +1,21 @@
 """Chooses between keeping each record's partition and hashing its key."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Literal
 
+from kclone.io.choosing.store import open_store
+from kclone.io.choosing.survey import held_batches
 from kclone.io.kafka.cluster import java_partition
+from kclone.io.kafka.source import COPY_TUNING
 from kclone.masking.checks.dry_run import DryRun
 from kclone.masking.checks.profile import Sample
+from kclone.masking.pii.originals import HashKey
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.plan import KeyFacts
+from kclone.model.interfaces import Source
+from kclone.model.plan import KeyFacts, Plan, TopicPlan
+from kclone.model.wording import plural
 
 
 def choose_partitioning(
@@ -56,3 +64,29 @@ def unhashed_bytes(window_bytes: int, partitions: int, sample: Sample) -> int:
         return all(java_partition(item.key, partitions, size) == item.partition for item in sample.stored if item.key)
 
     return 0 if window_bytes and explains_sample(0) and not explains_sample(window_bytes) else window_bytes
+
+
+def merges_partitions(topic: TopicPlan, plan: Plan, compacted: list[str]) -> bool:
+    """Whether a key's last record counts, and records of several source partitions may go to one."""
+    is_compacted = topic.source in compacted or plan.destinations[topic.source].is_compacted
+    filled = sum(span.start < span.end for span in topic.ranges)
+    return is_compacted and topic.partitioning == "hash" and filled > 1
+
+
+def check_split_keys(topic: TopicPlan, source: Source, on_batch: Callable[[int], object], findings: Findings) -> None:
+    """Adding partitions moves keys. Their old records stay where they were, and have no order with the new ones."""
+    salt = HashKey.text.encode()
+    with contextlib.closing(open_store()) as database, source.reader(COPY_TUNING) as reader:
+        database.execute("CREATE TABLE seen (key, partition)")
+        for batch in held_batches(source, reader, topic.source, topic.spans):
+            places = {(hash(salt + key), n) for key, n in zip(batch.keys, batch.partitions, strict=True) if key}
+            database.executemany("INSERT INTO seen VALUES (?, ?)", places)
+            on_batch(len(batch))
+        split = "SELECT key FROM seen GROUP BY key HAVING MIN(partition) < MAX(partition)"
+        (count,) = database.execute(f"SELECT COUNT(*) FROM ({split})").fetchone()
+    if count:
+        message = (
+            f"the source has {plural(count, 'key')} in more than one partition, as after partitions are added; "
+            "the copy would merge their records in no fixed order, so a key could end on an old value"
+        )
+        findings.add(Code.KEY_SPLIT, message)

@@ -16,8 +16,9 @@ from kclone.io.kafka.source import SAMPLE_TUNING
 from kclone.io.servers import AnySides, Servers, has_cluster
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.source import Snapshot
+from kclone.io.state_file import StateFile
+from kclone.io.unsound_files import UnsoundFiles
 from kclone.masking.checks.rules import UnusedRule
-from kclone.masking.choosing.erasure import ErasedIds
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import Code
@@ -31,9 +32,11 @@ from kclone.model.wording import plural
 from kclone.planning import groups
 from kclone.planning.choices import following_parents, plan_choices, planned_links
 from kclone.planning.destination import check_own_topics
+from kclone.planning.first_pass import PassInputs
 from kclone.planning.incremental import Continuation
 from kclone.planning.rule_use import check_use
-from kclone.planning.snapshots import check_folder, check_origin
+from kclone.planning.snapshots import check_folder, check_origin, report_export_findings
+from kclone.planning.tombstones import keeping_old_keys
 from kclone.planning.topic import TopicPlanner
 from kclone.planning.workers import plan_workers
 
@@ -47,13 +50,13 @@ class Secrets:
 def make_plan(
     options: Options,
     servers: AnySides,
-    job_id: str,
+    file: StateFile,
     secret: Secrets,
     resumed: State | None,
     held_back: dict[str, Ranges],
     findings: Findings,
-) -> tuple[Plan, list[ErasedIds], Preflight]:
-    """Gives the plan, the ids of its erasure lists, and what to report.
+) -> tuple[Plan, PassInputs, Preflight]:
+    """Gives the plan, what the first pass needs besides, and what to report.
 
     --follow has `held_back` some records, for the sample to include.
     """
@@ -79,8 +82,19 @@ def make_plan(
         if writing.is_incremental and has_cluster(servers):
             positions = stack.enter_context(contextlib.closing(Positions(servers.target, source.id)))
             continuation = Continuation(options, servers, reader, positions, secret.digest)
+        unsound = UnsoundFiles(file.path.parent, servers.target.id)
         planner = TopicPlanner(
-            options, servers, reader, secret.key, resumed, continuation, offsets, held_back, len(names) > 1, time.time()
+            options,
+            servers,
+            reader,
+            secret.key,
+            resumed,
+            continuation,
+            offsets,
+            held_back,
+            unsound,
+            len(names) > 1,
+            time.time(),
         )
         results = []
         for name in names:
@@ -99,8 +113,12 @@ def make_plan(
     names, topics = [result.plan.source for result in results], [result.plan for result in results]
     profiles = {result.plan.source: result.profile for result in results if result.profile}
     compacted = [result.plan.source for result in results if result.is_compacted]
-    choices, erased = plan_choices(options, links, dict(zip(names, topics, strict=True)), profiles, compacted, findings)
+    choices, criteria = plan_choices(
+        options, links, dict(zip(names, topics, strict=True)), profiles, compacted, findings
+    )
     choices = resumed.choices if resumed else choices
+    if isinstance(source, Snapshot):
+        report_export_findings(source, names, findings)
     groups.check_names(writing.groups, topics, findings)
     if has_cluster(servers):
         groups.check_idle(topics, servers.target, findings)
@@ -118,20 +136,25 @@ def make_plan(
         check_use(rules, choice, names, unused, checks.allow_unused_rules, findings)
     workers = plan_workers(topics, options.writing, findings)
 
-    is_ok = not checks.blocks(findings.all)
-    for name in skipped:  # it blocks nothing, even under --strict: the exit code reports it
+    for name in skipped:
         findings.about(name).add(Code.TOPIC_SKIPPED)
+    if resumed:  # those about its range and its choices were found only by the first attempt
+        found = {(item.code, item.topic) for item in findings.all}
+        findings.all += (item for item in resumed.accepted if (item.code, item.topic) not in found)
     destinations = {result.plan.source: result.destination for result in results}
     if any(destination.keeps_old for destination in destinations.values()):  # the tombstones need a copy that ends
         writing = dataclasses.replace(writing, follow=False)
     unsampled = [result.plan.source for result in results if not result.summary.sampled]
     run_id = secrets.token_hex(8)
-    plan = Plan(job_id, options.masking, writing, workers, topics, destinations, run_id, started, unsampled, choices)
+    plan = Plan(
+        file.job_id, options.masking, writing, workers, topics, destinations, run_id, started, unsampled, choices
+    )
+    plan = keeping_old_keys(plan)
     return (
         plan,
-        erased,
+        PassInputs(criteria, profiles, compacted),
         Preflight(
-            ok=is_ok,
+            ok=not checks.blocks(findings.all),
             source=servers.source.address,
             target=servers.target.address,
             source_cluster_id=servers.source.id,

@@ -20,8 +20,6 @@ _MOST_REQUESTS = 200
 def check_registrations(
     source: SourceRegistry, copier: SchemaCopier, registrations: list[Registration], findings: Findings
 ) -> None:
-    if any("ENCRYPT" in str(item.schema.rule_set) for item in registrations):
-        findings.add(Code.SCHEMA_ENCRYPTED)
     if refused := next(((item, why) for item in registrations if (why := _refusal(copier, item))), None):
         findings.add(Code.SCHEMA_REFUSED, refused[1], versions=version_labels([refused[0].source]))
         return

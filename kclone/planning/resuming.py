@@ -39,6 +39,11 @@ def check_resume(
     for planned, copied in zip(saved.planned, saved.copied, strict=True):
         try:
             accounting.check_source(planned, servers.source)
+            left = (task.remaining.get(planned.source, {}) for task in saved.units)
+            positions = {n: end for n, (_, end) in planned.spans.items()}
+            positions |= {n: start for ranges in left for n, (start, _) in ranges.items()}
+            for n in servers.source.rewritten(planned.source, positions, saved.epochs.get(planned.source, {})):
+                raise accounting.truncated(planned.source, n)
             if saved.is_prepared and has_cluster(servers):
                 bounds = accounting.target_bounds(saved, copied, servers.target)
                 if (surplus := accounting.offsets_written(copied, bounds) - copied.copied) and is_exact:

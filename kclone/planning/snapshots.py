@@ -1,5 +1,6 @@
 """The checks that only an export or a restore needs."""
 
+import dataclasses
 from pathlib import Path
 
 from kclone.errors import UsageError
@@ -37,3 +38,18 @@ def check_origin(snapshot: Snapshot, target: TargetCluster, topics: list[TopicPl
         if topic.target in originals:
             message = f"the target is the cluster that the snapshot came from, and {topic.target} is a source topic"
             findings.about(topic.source).add(Code.SAME_TOPIC, message)
+
+
+def report_export_findings(snapshot: Snapshot, topics: list[str], findings: Findings) -> None:
+    """The risks that its export accepted, and any leak that verify has found in it since."""
+    manifest, verified = snapshot.manifest, snapshot.manifest.verification
+    names: dict[str | None, str | None] = {
+        topic.source: topic.name for topic in manifest.topics if topic.name in topics
+    }
+    for item in (*manifest.accepted, *((*verified.warnings, *verified.problems) if verified else ())):
+        if (item.topic is None or item.topic in names) and (item.risk or item.severity == "error"):
+            origin = "when the snapshot was exported" if item.accepted else "found in the snapshot by verify"
+            hint = "" if item.accepted else "mend the rules, and export again"
+            again = dataclasses.replace(item, topic=names.get(item.topic), line=None, positions=[], lines_to_add=())
+            again.message, again.hint = f"{item.message} ({origin})", hint
+            findings.all.append(again)

@@ -1,43 +1,107 @@
 """A tombstone repeats a key that the target holds. So that key must not be one that the rules now mask."""
 
-from typing import TypeVar
+import contextlib
+import dataclasses
+import re
+import sqlite3
+from collections.abc import Iterator
 
+from kclone.io.choosing.keys import masked_keys
+from kclone.io.choosing.store import open_store
 from kclone.io.kafka.source import COPY_TUNING
-from kclone.io.kafka.target import TargetCluster
-from kclone.masking.checks.dry_run import DryRun
+from kclone.io.servers import Servers
+from kclone.masking.pii.originals import HashKey
 from kclone.masking.records.keys import key_identity
-from kclone.model.codes import Code
+from kclone.masking.records.spec import spec_for
+from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
-from kclone.model.plan import TopicPlan
-from kclone.model.records import DAY_MS
+from kclone.model.plan import Plan, TopicPlan
+from kclone.model.records import DAY_MS, Part
+from kclone.model.wording import plural
 
-T = TypeVar("T")
+_TELLING_BYTES = 10  # a longer key is not another key's pseudonym by chance
+_DIGEST = re.compile(rb"[0-9a-f]{8,}")
 
 
-def check_old_keys(plan: TopicPlan, dry_run: DryRun, target: TargetCluster, findings: Findings) -> None:
-    """Under permute, a masked key may by chance be another original. A copy also has its original's time of day."""
-    identity = key_identity(plan.layout)
-    changed = [(stored, key) for stored, (key, _, _) in dry_run.masked if stored.key and key != stored.key]
-    clear = {(identity(stored.key), stored.timestamp % DAY_MS) for stored, _ in changed if stored.key}
-    masked = {(identity(key), stored.timestamp % DAY_MS) for stored, key in changed if key}
-    if not clear:
+def keeping_old_keys(plan: Plan) -> Plan:
+    """The old records of a topic that gets tombstones stay until the copy is whole."""
+    kept = {topic: dataclasses.replace(plan.destinations[topic], keeps_old=True) for topic in plan.choices.tombstoned}
+    return dataclasses.replace(plan, destinations=plan.destinations | kept)
+
+
+def check_old_keys(plan: Plan, topic: TopicPlan, secret: bytes, servers: Servers, findings: Findings) -> None:
+    """Compares every key on the target with every key on the source, clear and masked."""
+    if not topic.keys.is_masked:
         return
-    clear_keys, masked_keys = ({key for key, _ in pairs} for pairs in (clear, masked))
-    found, found_keys, has_old = set(), set(), False
-    with target.reader(COPY_TUNING) as reader:
-        for old in reader.remaining(
-            plan.target, target.bounds(plan.target, range(target.partition_counts[plan.target]))
-        ):
-            has_old = True
-            if old.key and ((key := identity(old.key)) in clear_keys or key in masked_keys):
-                found_keys.add(key)
-                found.add((key, old.timestamp % DAY_MS))
-    if _are_clear(found, clear, masked) or _are_clear(found_keys, clear_keys, masked_keys):
-        findings.add(Code.TOMBSTONES_UNMASKED)
-    elif has_old and not found_keys:
-        message = "no sampled key is on the target, masked or not, so kclone cannot tell that the old keys are masked"
-        findings.add(Code.TOMBSTONES_UNMASKED, message, f"if they are not, {Code.TOMBSTONES_UNMASKED.fix}", "warning")
+    with contextlib.closing(open_store()) as database:
+        problem, severity = _judge(plan, topic, secret, servers, database)
+    if problem and plan.writing.tombstone_missing:
+        findings.add(Code.TOMBSTONES_UNMASKED, problem, severity=severity)
+    elif problem:
+        del plan.choices.tombstoned[topic.source]
+        hint = "once that is accepted the run writes no tombstone, so delete the erased rows from the sinks by hand"
+        findings.add(Code.TOMBSTONES_UNMASKED, f"erased keys need tombstones, but {problem}", hint, "risk")
 
 
-def _are_clear(found: set[T], clear: set[T], masked: set[T]) -> bool:
-    return len(found & clear) > 2 * len(found & masked) or (found >= clear and not found >= masked)
+def _judge(
+    plan: Plan, topic: TopicPlan, secret: bytes, servers: Servers, database: sqlite3.Connection
+) -> tuple[str, Severity]:
+    source, target, salt = servers.source, servers.target, HashKey.text.encode()
+    spec, identity = (
+        spec_for(topic.source, topic.layout, servers.source_registry, plan.masking),
+        key_identity(topic.layout),
+    )
+    is_lifelike = any(rule.masker.lifelike for rule in spec.rules if rule.path.part is Part.KEY or rule.path.by_tag)
+    shapes: set[bytes] = set()
+
+    def source_rows() -> Iterator[tuple[int, int, int]]:
+        whole = source.bounds(topic.source, range(source.partition_counts[topic.source]))
+        for stored, key in masked_keys(source, whole, spec, secret):
+            if len(shapes) < 2:
+                shapes.add(_shape(identity(key)))
+            if stored.key is not None:  # a copy has its original's time of day, even under shift
+                yield hash(salt + identity(stored.key)), hash(salt + identity(key)), stored.timestamp % DAY_MS
+
+    def old_rows() -> Iterator[tuple[int, int, bool, bool]]:
+        with target.reader(COPY_TUNING) as reader:
+            whole = target.bounds(topic.target, range(target.partition_counts[topic.target]))
+            for old in reader.remaining(topic.target, whole):
+                if old.key is not None:
+                    key = identity(old.key)
+                    is_telling = not is_lifelike or len(key) >= _TELLING_BYTES
+                    yield hash(salt + key), old.timestamp % DAY_MS, is_telling, _shape(key) in shapes
+
+    def count(condition: str) -> int:
+        return int(database.execute(f"SELECT COUNT(DISTINCT key) FROM old WHERE {condition}").fetchone()[0])
+
+    database.execute("CREATE TABLE source (clear, masked, time)")
+    database.executemany("INSERT INTO source VALUES (?, ?, ?)", source_rows())
+    database.execute("CREATE TABLE old (key, time, is_telling, is_shaped)")
+    database.executemany("INSERT INTO old VALUES (?, ?, ?, ?)", old_rows())
+    is_clear, is_masked = (
+        "key IN (SELECT clear FROM source WHERE clear != masked)",
+        "key IN (SELECT masked FROM source)",
+    )
+    same_record = "(key, time) IN (SELECT {}, time FROM source WHERE clear != masked)"
+    # Under permute a short masked key may by chance be another original, so there the numbers decide.
+    if (
+        count(f"is_telling AND {is_clear} AND NOT {is_masked}")
+        or count(same_record.format("clear")) > 2 * count(same_record.format("masked"))
+        or count(is_clear) > 2 * count(is_masked)
+    ):
+        return "the target's old keys are not masked, and their tombstones would repeat them", "error"
+    if len(shapes) == 1 and not is_lifelike:
+        unknown = count("NOT is_shaped")
+    elif count(is_masked):
+        unknown = 0
+    else:
+        unknown = count("TRUE")
+    return (
+        f"kclone cannot tell whether {plural(unknown, 'old key')} on the target got masked" if unknown else "",
+        "risk",
+    )
+
+
+def _shape(key: bytes) -> bytes:
+    """The same for all the keys that a hash gives."""
+    return _DIGEST.sub(lambda digest: b"\0" * len(digest[0]), key)

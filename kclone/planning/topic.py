@@ -13,10 +13,11 @@ from kclone.io.registry.translation import planned_registrations
 from kclone.io.registry.transport import RegistryRefusal
 from kclone.io.servers import AnySides, Servers, has_cluster
 from kclone.io.snapshot.source import Snapshot
+from kclone.io.unsound_files import UnsoundFiles
 from kclone.masking.checks.dry_run import DryRun
-from kclone.masking.checks.exposure import SampleLeaks
 from kclone.masking.checks.profile import Sample, TopicProfile
 from kclone.masking.checks.rules import UnusedRule
+from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.checks.subset import check_subset
 from kclone.masking.checks.topic import check_masking
@@ -28,6 +29,7 @@ from kclone.model.findings import Findings
 from kclone.model.interfaces import RecordSource
 from kclone.model.options import Options
 from kclone.model.plan import Destination, GroupOffsets, TopicPlan
+from kclone.model.position import Position
 from kclone.model.ranges import Ranges, as_entries, count_offsets
 from kclone.model.records import Part, shifted
 from kclone.model.report import PlannedTopic
@@ -37,16 +39,14 @@ from kclone.model.topic_configs import TopicConfig, compacts, values_of
 from kclone.planning import groups
 from kclone.planning.choices import is_named
 from kclone.planning.destination import plan_destination
+from kclone.planning.earlier_problems import check_earlier_problems, is_on_target
 from kclone.planning.incremental import Continuation, check_room
 from kclone.planning.placement import choose_partitioning, key_facts, unhashed_bytes
 from kclone.planning.registry_checks import check_registrations
 from kclone.planning.resuming import check_written
+from kclone.planning.retention import check_size
 from kclone.planning.snapshots import stored_plan
 from kclone.planning.target_limits import check_target_limits
-from kclone.planning.tombstones import check_old_keys
-
-_TRANSACTION_SECONDS = 5  # how long preflight waits for the source's open transactions
-_MOST_HIDDEN = 0.1
 
 
 class TopicResult(NamedTuple):
@@ -68,6 +68,7 @@ class TopicPlanner:
     continuation: Continuation | None
     groups: dict[str, GroupOffsets]  # by topic
     held_back: dict[str, Ranges]  # by topic, records that must be in the sample
+    unsound: UnsoundFiles
     has_other_topics: bool
     started: float
     leaks: SampleLeaks = field(default_factory=SampleLeaks)
@@ -77,22 +78,20 @@ class TopicPlanner:
         # 1. What to read, and how it is written.
         configs, count = servers.source.topic_configs(topic), servers.source.partition_counts[topic]
         is_compacted = compacts(values_of(configs))
-        plan, hidden_share = self._plan_range(topic, is_compacted, findings)
+        plan = self._plan_range(topic, is_compacted, findings)
         sample = take_sample(self.reader, topic, plan.spans, options.checks.sample, self.held_back.get(topic, {}))
         profile = profile_topic(sample, servers.source_registry, topic, options.masking, plan.layout)
         plan = replace(plan, layout=profile.spec.layout, record_bytes=sample.average_bytes)
         # 2. Where to write. A snapshot takes every record, in the partition that it had.
-        destination = Destination(count, {}, exists=False)
+        destination, stored = Destination(count, {}, exists=False), None
         if has_cluster(servers):
-            plan, destination = self._plan_destination(servers, plan, profile, configs, findings)
-        is_accepted = options.checks.accepts(Code.OPEN_TRANSACTION.code, topic)
-        if destination.to_empty and hidden_share >= _MOST_HIDDEN and not is_accepted:
-            message = (
-                f"replace would empty the target topic, and an open transaction hides {hidden_share:.0%} of a partition"
-            )
-            findings.add(
-                Code.REPLACE_INCOMPLETE, message, "run again when it has ended, or give --accept open-transaction"
-            )
+            stored = self.continuation.stored(plan.target) if self.continuation else None
+            plan, destination = self._plan_destination(servers, plan, profile, configs, stored, findings)
+        if not self.resumed and (earlier := (stored and stored.unsound) or self.unsound.read(plan.target)):
+            stays = not destination.to_empty and is_on_target(earlier, plan.target, servers)
+            if stays or not is_restore:
+                check_earlier_problems(earlier, stays, profile, options, findings)
+
         # 3. What the rules do. For a restore, the export has judged that.
         if not is_restore:
             check_schemas(profile, options.masking.raw, findings)
@@ -119,6 +118,9 @@ class TopicPlanner:
             plan = replace(plan, keys=key_facts(checked.masks_key, sample, checked.dry_run, count, plan.unhashed_bytes))
         # 4. Whether the target takes the result, and which partition each record goes to.
         registrations = self._registrations(profile.spec, plan.target, findings)
+        if any("ENCRYPT" in str(item.schema.rule_set) for items in registrations.values() for item in items):
+            is_masked = any(rule.masks for rule in profile.spec.rules)
+            findings.add(Code.SCHEMA_ENCRYPTED, severity="risk" if is_masked else "warning")
         if has_cluster(servers):
             plan = self._fit_target(servers, plan, destination, sample, checked.dry_run, registrations, findings)
         summary = PlannedTopic(
@@ -131,23 +133,20 @@ class TopicPlanner:
             rules=checked.rules,
             fields=checked.fields,
         )
-        kept = profile if is_named(topic, options.choices) else None
+        kept = profile if is_named(topic, options) else None
         return TopicResult(plan, destination, summary, checked.unused, is_compacted, kept)
 
-    def _plan_range(self, topic: str, is_compacted: bool, findings: Findings) -> tuple[TopicPlan, float]:
-        """Also gives the largest share of a partition that an open transaction hides."""
+    def _plan_range(self, topic: str, is_compacted: bool, findings: Findings) -> TopicPlan:
         if self.resumed:
-            return next(planned for planned in self.resumed.planned if planned.source == topic), 0
+            return next(planned for planned in self.resumed.planned if planned.source == topic)
         source, choice, groups = self.servers.source, self.options.topics, self.groups[topic]
         if isinstance(source, Snapshot):
-            return replace(stored_plan(source, topic, choice.target_name(topic)), groups=groups), 0
+            return replace(stored_plan(source, topic, choice.target_name(topic)), groups=groups)
         scope = choice.scope(topic)
         source_id, _ = source.identity(topic) or ("", 0)  # first, so that it is the id of the topic that is sampled
-        wait_seconds = max(1, self.started + _TRANSACTION_SECONDS - time.time())
-        # The next increment takes what a transaction hides now, so there is no need to wait for it or to warn.
-        is_last_look = not self.continuation or self.options.writing.if_exists == "replace"
-        hidden_share = check_transactions(source, topic, scope, wait_seconds, findings) if is_last_look else 0
-        plan = TopicPlan(
+        if not self.options.writing.follow:  # which copies those records once the transaction has ended
+            check_transactions(source, topic, scope, self.started, findings)
+        return TopicPlan(
             topic,
             choice.target_name(topic),
             as_entries(resolve_ranges(source, self.reader, topic, scope, is_compacted, findings)),
@@ -161,7 +160,6 @@ class TopicPlanner:
             follows_compaction=is_compacted and scope.runs_to_the_end,
             groups=groups,
         )
-        return plan, hidden_share
 
     def _plan_destination(
         self,
@@ -169,20 +167,23 @@ class TopicPlanner:
         plan: TopicPlan,
         profile: TopicProfile,
         configs: dict[str, TopicConfig] | None,
+        stored: Position | None,
         findings: Findings,
     ) -> tuple[TopicPlan, Destination]:
         """Under --incremental the plan's ranges shrink to what is new."""
         source, spans, soon = servers.source, plan.spans, int(time.time() * 1000) + 600_000
         shift = profile.spec.timestamp_shift
         later = source.offsets_at(plan.source, spans, max(1, soon - shift))
-        timestamps = [shifted(stored.timestamp, shift) for stored in profile.sample.stored]
-        timestamps += [soon] * any(offset < spans[n][1] for n, offset in later.items())
         count, is_ours = source.partition_counts[plan.source], bool(self.resumed and self.resumed.is_prepared)
         fingerprints, position = {}, None
         if continuation := self.continuation:
             fingerprints = continuation.fingerprints(plan, profile)
-            position = continuation.position(plan, fingerprints, values_of(configs), findings)
+            position = continuation.position(plan, stored, fingerprints, values_of(configs), findings)
             is_ours = bool(position) or any(item.code == Code.INCREMENTAL_CHANGED.code for item in findings.errors)
+        copied = position.offsets if position else {}
+        new = (item for item in profile.sample.stored if item.offset >= copied.get(item.partition, 0))
+        timestamps = [shifted(item.timestamp, shift) for item in new]
+        timestamps += [soon] * any(offset < spans[n][1] for n, offset in later.items())
         writing, target = self.options.writing, servers.target
         destination = plan_destination(writing, target, plan.target, count, configs, timestamps, is_ours, findings)
         destination = replace(destination, fingerprints=fingerprints)
@@ -192,6 +193,7 @@ class TopicPlanner:
             plan = replace(continuation.new_ranges(plan, position), unhashed_bytes=position.unhashed_bytes)
         if continuation:
             check_room(plan, destination, findings)
+        check_size(plan, destination, values_of(configs), findings)
         return plan, destination
 
     def _registrations(self, spec: MaskingSpec, target: str, findings: Findings) -> dict[Part, list[Registration]]:
@@ -229,8 +231,6 @@ class TopicPlanner:
         chosen = choose_partitioning(writing.partitioning, decided, counts, plan.keys, changes_ids, findings)
         plan = replace(plan, partitioning=chosen)
         groups.check_topic(plan, counts[0], destination, self.reader, findings)
-        if destination.keeps_old and destination.to_empty:
-            check_old_keys(plan, dry_run, servers.target, findings)
         if self.resumed and not findings.errors:
             check_written(self.resumed, plan.source, destination, everything, servers, findings)
         return plan

@@ -23,8 +23,11 @@ def choice_lines(choices: Choices, verification: Verification | None) -> Iterato
     for topic, conditions in choices.where.items():
         yield from (("where", f"{topic}:{condition}") for condition in conditions)
     for erasure in choices.erasures:
-        text = f"{erasure.end}: {plural(erasure.ids, 'id')} in {erasure.file} (SHA-256 {erasure.sha256})"
+        text = f"{erasure.end}: {plural(erasure.ids, 'id')} in {erasure.file}"
+        text += f" (SHA-256 {erasure.sha256})" if erasure.sha256 else ""
         text += "" if erasure.matched is None else f", {erasure.matched:,} matched"
         if (count := in_copy.get(str(erasure.end))) is not None:
             text += f"; {plural(count, 'record') if count else 'none'} in the copy"
+        elif verification:
+            text += "; the target holds records that could not be searched for them"
         yield "erase", text

@@ -1,5 +1,6 @@
 """--report and --metrics."""
 
+import contextlib
 import dataclasses
 import os
 from pathlib import Path
@@ -32,11 +33,16 @@ def write_outputs(reports: tuple[Path, ...], metrics: Path | None, report: Repor
             return
 
 
-def write_unfinished(reports: tuple[Path, ...], report: Report) -> None:
-    """Before the target is changed. If the run is then killed, last night's verdict must not stand."""
+def write_unfinished(reports: tuple[Path, ...], metrics: Path | None, report: Report) -> None:
+    """As a run starts, and again before it changes the target. If it is killed, last night's verdict must not stand."""
     error = Failure("the run has not ended: it is still going, or it was killed", "If it was killed, give --resume.")
     topics = [dataclasses.replace(topic, target_state="unknown") for topic in report.topics]
     write_outputs(reports, None, dataclasses.replace(report, error=error, topics=topics))
+    if metrics:
+        from kclone.report.metrics import write_started
+
+        with contextlib.suppress(OSError):  # the run's end reports it
+            write_started(metrics)
 
 
 def note_failure(report: Report, error: KcloneError) -> None:

@@ -31,7 +31,10 @@ def to_html(report: Report) -> str:
 
 def _narrowed(report: Report, topic: str) -> Report:
     """The report as it would be if the run had only this topic."""
-    alone = dataclasses.replace(report, preflight=None, topics=[item for item in report.topics if item.source == topic])
+    assert report.preflight
+    findings = [item for item in report.preflight.findings if item.topic == topic]
+    alone = dataclasses.replace(report, topics=[item for item in report.topics if item.source == topic], findings=[])
+    alone.preflight = dataclasses.replace(report.preflight, findings=findings, skipped=[])
     if found := report.verification:
         problems, warnings = (
             [item for item in items if item.topic == topic] for items in (found.problems, found.warnings)
@@ -54,9 +57,11 @@ def _verdict(report: Report) -> tuple[str, str]:
     if any(topic.target_state == "removed" for topic in report.topics):
         return "bad", "Emptied, because another topic leaked"
     copied = "Copied whole" if report.status == "whole" else "Copied, with records left out"
+    if risks := report.accepted_risks:
+        copied += f", with {plural(len(risks), 'accepted risk')}"
     if not report.verification:
         return "doubt", f"{copied}; not verified"
     how = "a sample was verified" if any(topic.sampled for topic in report.verification.topics) else "verified"
     if any(not item.accepted for item in report.verification.warnings):
         return "doubt", f"{copied}; {how}, with warnings"
-    return "good" if report.status == "whole" else "doubt", f"{copied}; {how}"
+    return "good" if report.status == "whole" and not risks else "doubt", f"{copied}; {how}"

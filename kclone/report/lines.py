@@ -1,19 +1,22 @@
 """The form of a line of output. Lines are Text objects, so a topic or field name is never read as markup."""
 
 import itertools
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from rich.text import Text
 
+from kclone.model.codes import Code
 from kclone.model.counts import RuleHits
 from kclone.model.findings import Finding, Position
+from kclone.model.options import WHOLE_VALUE
 from kclone.model.report import PlannedRule
 from kclone.model.wording import LISTED
 
 Detail = Literal["quiet", "normal", "verbose"]
 INDENT = 9
-_STYLES = {"ok": "green", "error": "bold red", "warn": "yellow", "accept": "dim", "note": "dim"}
+_STYLES = {"ok": "green", "error": "bold red", "risk": "bold red", "warn": "yellow", "accept": "dim", "note": "dim"}
 
 
 def line(label: str, text: str = "") -> Text:
@@ -39,12 +42,38 @@ def finding_lines(finding: Finding, about: str, rules_file: str | None = None) -
     subject = finding.path or ("a record" if finding.positions else "")
     versions = f" ({', '.join(finding.schema_versions)})" if finding.schema_versions else ""
     text = f"{about}  " * bool(about) + f"{subject} {finding.message}{versions}".lstrip()
-    label = "accept" if finding.accepted else finding.severity.replace("warning", "warn")
+    label = "accept" if finding.accepted else finding.level.replace("warning", "warn")
     origin = f"{rules_file}:{finding.line} " if finding.line else ""
-    yield line(label, text + f"; {finding.hint}" * bool(finding.hint)).append(f"  {origin}[{finding.code}]", "dim")
-    yield from (line("", rule) for rule in finding.lines_to_add)
+    yield line(label, text + (f"; {finding.hint}" if finding.hint and not finding.accepted else "")).append(
+        f"  {origin}[{finding.code}]", "dim"
+    )
     if finding.positions:
         yield line("", f"at {finding.side} {places(finding.positions, finding.count)}")
+    if not finding.risk:
+        yield from (line("", rule) for rule in finding.lines_to_add)
+    elif not finding.accepted:
+        yield from _ways_to_settle(finding)
+
+
+def _ways_to_settle(risk: Finding) -> Iterator[Text]:
+    """Each heading is a comment, so that it can be pasted into the rules file with its lines."""
+    ways = {
+        "# To mask, add to the rules (above any keep that covers the field):": risk.lines_to_add,
+        "# Or, to copy as it is, add:": risk.lines_to_keep,
+        "# If you have checked it and it is harmless, give:": () if risk.lines_to_keep else _accept_flags(risk),
+    }
+    for title, lines in ways.items():
+        if lines:
+            yield line("", title)
+            yield from (line("", text) for text in lines)
+
+
+def _accept_flags(risk: Finding) -> list[str]:
+    # Verify finds the same originals again, under the code leak. Accepting that settles both.
+    code = Code.LEAK.code if risk.code == Code.VALUE_ELSEWHERE.code else risk.code
+    paths = [path or WHOLE_VALUE for path in risk.paths] or [WHOLE_VALUE if code == Code.LEAK.code else ""]
+    names = (":".join(filter(None, (code, risk.topic or ("*" if path else ""), path))) for path in paths)
+    return [f"--accept {shlex.quote(name)}" for name in names]
 
 
 def places(positions: list[Position], count: int) -> str:
@@ -55,4 +84,5 @@ def places(positions: list[Position], count: int) -> str:
 
 
 def needs_attention(finding: Finding) -> bool:
-    return finding.severity != "note" and not finding.accepted
+    """A risk does even when it is accepted."""
+    return finding.severity != "note" and (finding.risk or not finding.accepted)

@@ -1,6 +1,7 @@
 """Preflight's result as text."""
 
 import datetime
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -29,19 +30,18 @@ def preflight_lines(result: Preflight, detail: Detail) -> Iterator[Text]:
 
 
 def preflight_verdict(result: Preflight) -> Text:
-    accepted = sum(item.accepted for item in result.findings)
-    errors, warnings = (sum(item.severity == level for item in result.findings) for level in ("error", "warning"))
-    counts = f"{plural(errors, 'error')}, {plural(warnings - accepted, 'warning')}"
-    counts += f", {accepted} accepted" if accepted else ""
-    if result.ok or errors:
-        return verdict(
-            f"Preflight passed: {counts}." if result.ok else f"Preflight failed: {counts}. Nothing was changed.",
-            result.ok,
-        )
-    return verdict(
-        f"Preflight failed under --strict: {counts}. Nothing was changed. Fix the warnings, or give --accept CODE.",
-        False,
-    )
+    open_levels = Counter(item.level for item in result.findings if not item.accepted)
+    counts = ", ".join(plural(open_levels[level], level) for level in ("error", "risk", "warning"))
+    if accepted := sum(item.accepted for item in result.findings):
+        counts += f", {accepted} accepted"
+    if result.ok:
+        return verdict(f"Preflight passed: {counts}.", True)
+    if open_levels["error"]:
+        return verdict(f"Preflight failed: {counts}. Nothing was changed.", False)
+    if open_levels["risk"]:
+        return verdict(f"Preflight failed: {counts}. Nothing was changed. Mend each risk, or accept it.", False)
+    advice = "Fix the warnings, or give --accept CODE."
+    return verdict(f"Preflight failed under --strict: {counts}. Nothing was changed. {advice}", False)
 
 
 def range_of(topic: TopicPlan) -> str:
@@ -69,7 +69,7 @@ def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight
         yield line("subset", subset_of(topic))
     for rule, name in zip(topic.rules, rule_names(topic.rules), strict=True):
         mine = [finding for finding in findings if finding.line == rule.line]
-        if rule.fields and all(finding.severity != "error" for finding in mine):
+        if rule.fields and all(finding.level != "error" for finding in mine):
             is_kept = rule.action.split()[0] == "keep"
             yield line(
                 "ok", f"{name}  " + ("kept" if is_kept else f"matched {rule.matched:,} of {topic.sampled:,} sampled")

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.report import Report, Verification, VerifiedTopic
-from kclone.model.wording import plural, some_of
+from kclone.model.wording import all_of, plural, some_of
 from kclone.report.choices import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, places, rule_names, verdict
 
@@ -24,9 +23,7 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
     if not report.topics or not report.preflight:
         return
     yield from _topics(report, detail)
-    cuts = [item for item in report.preflight.findings if item.code == Code.OPEN_TRANSACTION.code]  # near the verdict
-    own = (item for item in report.findings if detail != "quiet" or needs_attention(item))
-    for finding in (*cuts * (detail == "verbose"), *own):
+    for finding in (item for item in report.findings if detail != "quiet" or needs_attention(item)):
         yield from finding_lines(finding, f"{finding.topic}:" if finding.topic else "")
     if report.verification and (detail != "quiet" or not report.verification.ok):
         yield _verify_verdict(report.verification)
@@ -41,7 +38,10 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
     status = "Failed verification" if report.status == "unsound" else report.status.capitalize()
     summary = f"{plural(copied, 'record')} copied, {rejected:,} rejected, in {report.seconds:.1f} s"
     is_verified = report.verification and report.verification.ok
-    yield verdict(f"{status}: {summary}{'; verified' if is_verified else ''}.", report.status == "whole")
+    remarks = ["verified"] if is_verified else []
+    remarks += [f"{plural(len(risks), 'risk')} accepted"] if (risks := report.accepted_risks) else []
+    remarks += ["earlier runs left records out"] if report.preflight.has_gaps and not skipped else []
+    yield verdict(f"{status}: {'; '.join([summary, *remarks])}.", report.status == "whole")
     yield from (verdict(leak, False) for leak in [after_leak(report)] if leak)
 
 
@@ -49,6 +49,8 @@ def verification_lines(report: Report, detail: Detail) -> Iterator[Text]:
     assert report.verification
     yield from _topics(report, detail)
     yield _verify_verdict(report.verification)
+    if report.status == "incomplete":
+        yield verdict("Incomplete: the copy lacks records that this run, or an earlier one, left out.", False)
     yield from (verdict(leak, False) for leak in [after_leak(report)] if leak)
 
 
@@ -135,7 +137,7 @@ def after_leak(report: Report) -> str:
     if any(topic.target_state != "removed" for topic in report.topics):
         targets = {topic.source: topic.target for topic in report.topics}
         fields = (f"{targets[item.topic or '']}:{item.path or '**'}" for item in report.verification.clear_data)
-        return f"Clear data is on the target, in {some_of(fields)}. Add rules for that, then replace the copy."
+        return f"Clear data is on the target, in {all_of(fields)}. Add rules for that, then replace the copy."
     return f"Clear data reached the target, so these topics were emptied: {some_of(t.target for t in report.topics)}."
 
 

@@ -66,6 +66,9 @@ class MemoryCluster:
     def open_transactions(self, name, partitions, wait_seconds=0):
         return {}
 
+    def rewritten(self, name, positions, epochs):
+        return []
+
     def group_offsets(self, patterns, topics):
         return {topic: {} for topic in topics}
 
@@ -123,7 +126,7 @@ class MemoryCluster:
 class MemoryBatches:
     def __init__(self, cluster, name, ranges):
         self._cluster, self._name, self._left = cluster, name, dict(ranges)
-        self.positions, self.lost = {n: start for n, (start, _) in ranges.items()}, []
+        self.positions, self.epochs, self.lost = {n: start for n, (start, _) in ranges.items()}, {}, []
 
     @property
     def is_finished(self):

@@ -184,9 +184,13 @@ class Result:
 
     @property
     def codes(self):
-        """Without notes, and without the two warnings that nearly any short rules file earns."""
+        """Without notes, and without the two risks that nearly any short rules file earns."""
         shown = (item for item in self.findings if item["code"] not in ("field-looks-personal", "value-elsewhere"))
-        return sorted(f"{item['severity']} {item['code']}" for item in shown if item["severity"] != "note")
+        return sorted(
+            f"{'risk' if item['risk'] else item['severity']} {item['code']}"
+            for item in shown
+            if item["severity"] != "note"
+        )
 
     def finding(self, code):
         (found,) = (item for item in self.findings if item["code"] == code)
@@ -235,6 +239,8 @@ class World:
     def __init__(self, source, target, folder):
         self.source, self.target, self.folder = source, target, folder
         self.checks_source = True
+        # Most tests are about something else, and give rules for only a field or two. Clear it for the default job.
+        self.accepted = ["field-looks-personal", "value-elsewhere"]
         self.topic = f"t{uuid.uuid4().int % 10**10:010}"  # no letters, which scan could take for a word
         self.environment = {"KCLONE_SECRET": SECRET.decode(), "XDG_STATE_HOME": str(folder / "state")}
 
@@ -261,7 +267,8 @@ class World:
             (self.folder / "rules.txt").write_text("\n".join(lines))
             flags["--rules"] = self.folder / "rules.txt"
         given = (part for flag, value in flags.items() if value and flag not in more for part in (flag, value))
-        return [*map(str, given), *map(str, more)]
+        accepted = (part for code in self.accepted if rules is not None for part in ("--accept", code))
+        return [*map(str, given), *accepted, *map(str, more)]
 
     def command(self, *arguments):
         with self.source_unchanged():

@@ -17,6 +17,7 @@ _ROWS_PER_INSERT = 50
 _OFFSET_BITS = 46
 _ROW_BITS = 40
 _ROW_MASK = (1 << _ROW_BITS) - 1
+Place = tuple[int, int]  # partition and offset
 _LEFT_OUT = OUT_OF_RANGE | FAILS | ERASED
 
 
@@ -35,6 +36,8 @@ class TopicFacts:
         self._made: set[str] = set()
         self._run("CREATE TABLE {t} (place, flags, key" + "".join(f", id{n}" for n in range(len(ends))) + ")")
         self._run("CREATE TABLE {t}_more (n, end_, id)")
+        self._run("CREATE TABLE {t}_loose (end_, id, loose)")
+        self._run("CREATE TABLE {t}_sightings (n, field)")
         self._run("CREATE TABLE {t}_verdicts (n INTEGER PRIMARY KEY, verdict)")
 
     def _run(self, sql: str) -> sqlite3.Cursor:
@@ -45,6 +48,9 @@ class TopicFacts:
         self._insert(zip(places, facts.flags, facts.keys, *facts.ids, strict=True))
         more = ((self._rows + 1 + index, end, digest) for index, end, digest in facts.more_ids)
         self._database.executemany(f"INSERT INTO {self._name}_more VALUES (?, ?, ?)", more)
+        self._database.executemany(f"INSERT INTO {self._name}_loose VALUES (?, ?, ?)", facts.loose_ids)
+        sightings = ((self._rows + 1 + index, field) for index, field in facts.sightings)
+        self._database.executemany(f"INSERT INTO {self._name}_sightings VALUES (?, ?)", sightings)
         self._rows += len(batch)
         for flags in set(facts.flags):
             self._flags |= flags
@@ -165,7 +171,7 @@ class TopicFacts:
         if self._is_new(f"left out {end}"):
             table, chosen = self.all_ids(end, "gone"), self._chosen_rows
             self._run(f"DELETE FROM {table} WHERE id IN (SELECT id FROM ({self._ids(end, chosen)}))")
-            if self._is_compacted and self._rows > self._count(f"({self._live_rows()})"):
+            if self._is_compacted and self._rows > self.count_live():
                 live = self._live_rows()
                 self._run(f"INSERT OR IGNORE INTO {table} SELECT id FROM ({self._ids(end, live)}) ORDER BY id")
                 self._run(
@@ -183,11 +189,50 @@ class TopicFacts:
             f"(SELECT DISTINCT n FROM ({self._ids(end, rows)}) WHERE id {'' if is_in else 'NOT'} IN {table})"
         )
 
+    def count_ids(self, table: str, also_in: Iterable[str] = ()) -> int:
+        """The ids of that table; with `also_in`, only those that one of these tables has too."""
+        return self._count(f"{table} WHERE {' OR '.join(f'id IN {other}' for other in also_in) or 1}")
+
+    def count_near(self, end: Paths, parent: "TopicFacts", parent_end: Paths) -> int:
+        """The ids at that end which the parent has only in another letter case, or with other zeros or spaces."""
+        held, theirs = parent.all_ids(parent_end), f"SELECT loose FROM ({parent._loose(parent_end)})"
+        changed = f"SELECT id FROM ({self._loose(end)}) WHERE loose IN {held} OR loose IN ({theirs})"
+        return self._count(f"{self.all_ids(end)} WHERE id NOT IN {held} AND (id IN ({changed}) OR id IN ({theirs}))")
+
+    def _loose(self, end: Paths) -> str:
+        return f"SELECT id, loose FROM {self._name}_loose WHERE end_ = {self._ends.index(end)}"
+
+    def count_disputed(self, end: Paths, gone: str, other_has: str, other_gone: str) -> int:
+        """The ids at that end which one parent leaves out and another copies."""
+        return self._count(f"{self.all_ids(end)} WHERE id IN {gone} AND id IN {other_has} AND id NOT IN {other_gone}")
+
+    def count_live(self, only_chosen: bool = False) -> int:
+        return self._count(f"({self._live_rows()}{f' INTERSECT {self._chosen_rows}' if only_chosen else ''})")
+
+    @property
+    def has_tombstones(self) -> bool:
+        return bool(self._flags & TOMBSTONE)
+
     def verdicts(self) -> Iterator[tuple[int, int, int]]:
         """The partition, offset and verdict of each record that is not left out, in that order."""
         rows = "SELECT place, verdict FROM {t}_verdicts CROSS JOIN {t} ON {t}.rowid = n ORDER BY place"
         return ((*divmod(place, 1 << _OFFSET_BITS), verdict) for place, verdict in self._run(rows))
 
-    def erased_places(self) -> Iterator[tuple[int, int]]:
-        rows = self._run(f"SELECT place FROM {{t}} WHERE flags & {ERASED}")
+    def erased_places(self) -> Iterator[Place]:
+        return self._places(f"flags & {ERASED} AND NOT flags & {OUT_OF_RANGE}")
+
+    def left_out_places(self) -> Iterator[Place]:
+        """But for tombstones."""
+        return self._places(f"NOT flags & {TOMBSTONE} AND rowid NOT IN (SELECT n FROM {{t}}_verdicts)")
+
+    def undecided_places(self) -> Iterator[Place]:
+        return self._places(f"flags & {UNDECIDED}")
+
+    def sighted_places(self, field: int) -> Iterator[Place]:
+        """The chosen records in which that searched field has a listed id."""
+        sighted = f"SELECT n FROM {{t}}_sightings WHERE field = {field:d} INTERSECT {self._chosen_rows}"
+        return self._places(f"rowid IN ({sighted})")
+
+    def _places(self, condition: str) -> Iterator[Place]:
+        rows = self._run(f"SELECT place FROM {{t}} WHERE {condition} ORDER BY place")
         return (divmod(place, 1 << _OFFSET_BITS) for place in itertools.chain.from_iterable(rows))

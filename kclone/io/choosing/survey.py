@@ -1,29 +1,37 @@
 """Reads the linked and filtered topics of one side into the store, and chooses from them."""
 
 import dataclasses
+import shlex
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 
 from kclone.io.choosing.store import TopicFacts, open_store
 from kclone.io.kafka.source import COPY_TUNING
-from kclone.masking.choosing.erasure import ErasedIds
-from kclone.masking.choosing.facts import OUT_OF_RANGE, FactReader
+from kclone.masking.choosing.erasure import ErasedIds, Matches
+from kclone.masking.choosing.facts import OUT_OF_RANGE, Criteria, FactReader
 from kclone.masking.pii.originals import keyed_hash
 from kclone.masking.records.spec import MaskingSpec
 from kclone.model.choices import Choices, End
+from kclone.model.codes import Code
+from kclone.model.findings import Findings, Position
 from kclone.model.interfaces import RecordSource, Source
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import Ranges, as_entries
 from kclone.model.records import Batch, Part
+from kclone.model.wording import plural
 
 
 class Survey:
-    """`erased` has the ids of each of the choices' erasure lists."""
+    """If it `decodes`, it reads the ids with the formats' own libraries, as verify must."""
 
-    def __init__(self, choices: Choices, erased: list[ErasedIds], on_batch: Callable[[int], object] = int) -> None:
+    def __init__(
+        self, choices: Choices, criteria: Criteria, on_batch: Callable[[int], object] = int, decodes: bool = False
+    ) -> None:
         self._choices, self._on_batch, self._database = choices, on_batch, open_store()
-        self._erased = list(zip(choices.erasures, erased, strict=True))
+        self._where, self._decodes = criteria.where, decodes
+        self.matches = list(map(Matches, criteria.erased))
         self.facts: dict[str, TopicFacts] = {}
-        self._readers: dict[str, FactReader] = {}
+        self.readers: dict[str, FactReader] = {}
         self._has_row_keys: set[str] = set()
 
     def close(self) -> None:
@@ -34,8 +42,9 @@ class Survey:
 
         `name` is the topic's on that side. With `all_parents`, a parent topic is read outside its range too.
         """
-        topic, lists = plan.source, [(erasure.end, ids) for erasure, ids in self._erased]
-        reader = self._readers[topic] = FactReader(plan, spec, self._choices, lists)
+        topic = plan.source
+        reader = FactReader(plan, spec, self._choices, self._where.get(topic, []), self.matches, self._decodes)
+        self.readers[topic] = reader
         facts = self.facts[topic] = TopicFacts(
             self._database, len(self.facts), reader.ends, topic in self._choices.compacted
         )
@@ -43,7 +52,7 @@ class Survey:
             self._has_row_keys.add(topic)
 
         def take(records: RecordSource, ranges: Ranges, flag: int = 0) -> None:
-            for batch in _held(side, records, name, ranges):
+            for batch in held_batches(side, records, name, ranges):
                 found = reader.read(batch)
                 found.flags = [flags | flag for flags in found.flags] if flag else found.flags
                 facts.add(batch, found)
@@ -75,25 +84,37 @@ class Survey:
         ]
         for link in links:
             if lists := self._lists_alike(link.parent):
-                self.facts[topic].erase(link.child.paths, (keyed_hash(text) for ids in lists for text in ids.forms))
+                self.facts[topic].erase(link.child.paths, map(keyed_hash, chain(*(ids.spellings() for ids in lists))))
         parents = [(link.child.paths, self.left_out(link.parent)) for link in links]
         self.facts[topic].decide(parents, topic in self._has_row_keys)
 
     def _lists_alike(self, end: End) -> list[ErasedIds]:
         """Those for another field that has turned out to hold the same ids, as a key often does."""
-        reader = self._readers[end.topic]
+        reader = self.readers[end.topic]
         alike = {paths for paths, other in reader.alike - reader.unlike if other == end.paths != paths}
-        return [ids for it, ids in self._erased if it.end.topic == end.topic and it.end.paths in alike]
+        lists = zip(self._choices.erasures, self.matches, strict=True)
+        return [found.ids for it, found in lists if it.end.topic == end.topic and it.end.paths in alike]
 
     def left_out(self, end: End) -> str:
         return self.facts[end.topic].ids_left_out(end.paths)
 
-    def matched(self) -> list[int]:
-        """For each erasure list, how many of its ids were met."""
-        return [len(self._readers[erasure.end.topic].matched[id(ids)]) for erasure, ids in self._erased]
+    def report_sightings(self, findings: Findings) -> list[int]:
+        """The chosen records that have a listed id in another field. Gives their number for each erasure list."""
+        counts = [0] * len(self._choices.erasures)
+        for number, erasure in enumerate(self._choices.erasures):
+            for end in erasure.also_searched:
+                field = next(n for n, it in enumerate(self.readers[end.topic].searched) if it is end)
+                if places := [Position(*place) for place in self.facts[end.topic].sighted_places(field)]:
+                    counts[number] += len(places)
+                    message = f"has an id of {erasure.file} in {plural(len(places), 'chosen record')}"
+                    finding = findings.about(end.topic).count(
+                        Code.ERASURE_UNLINKED, end.paths[0], message, *places[:10], count=len(places), side="source"
+                    )
+                    finding.hint = f"to leave those out, give --exclude-entities {shlex.quote(f'{end}={erasure.file}')}"
+        return counts
 
 
-def _held(side: Source, records: RecordSource, topic: str, ranges: Ranges) -> Iterator[Batch]:
+def held_batches(side: Source, records: RecordSource, topic: str, ranges: Ranges) -> Iterator[Batch]:
     held = side.bounds(topic, ranges, committed=False)
     clipped = {n: (max(first, ranges[n][0]), min(end, ranges[n][1])) for n, (first, end) in held.items()}
     return filter(None, records.read(topic, clipped))

@@ -1,4 +1,4 @@
-"""The file that says which offsets were chosen. It is in the state folder, and holds no id and no hash of one."""
+"""The file that says which offsets were chosen. It is private, in the state folder, and holds no id."""
 
 import contextlib
 import itertools
@@ -14,6 +14,11 @@ Fetch = Callable[[int, int], bytes]  # from a partition and the number of a chun
 _TABLE = (
     "CREATE TABLE IF NOT EXISTS chunks (topic, partition, number, verdicts, PRIMARY KEY (topic, partition, number))"
 )
+
+
+def old_records_of(topic: str) -> str:
+    """The name under which the file marks the target's records whose keys an erasure list erases."""
+    return f"{topic} on the target"
 
 
 class VerdictFile:
@@ -34,10 +39,26 @@ class VerdictFile:
                 database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (topic, *place, zlib.compress(chunk, 1)))
         return latest
 
+    def write_digests(self, digests: list[str]) -> None:
+        """Of the erasure lists. A report may be shared, so it lacks that of a short list."""
+        self.path.touch(0o600)
+        with contextlib.closing(sqlite3.connect(self.path)) as database, database:
+            database.execute("CREATE TABLE lists (sha256)")
+            database.executemany("INSERT INTO lists VALUES (?)", zip(digests))
+
+    def digests(self) -> list[str]:
+        """Empty if the file is gone, or is from a release whose reports had them all."""
+        with contextlib.suppress(sqlite3.OperationalError), contextlib.closing(self._reading()) as database:
+            return [digest for (digest,) in database.execute("SELECT sha256 FROM lists ORDER BY rowid")]
+        return []
+
+    def _reading(self) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)
+
     def chunk(self, topic: str, partition: int, number: int) -> bytes:
         """Empty if nothing in it is chosen."""
         query = "SELECT verdicts FROM chunks WHERE topic = ? AND partition = ? AND number = ?"
-        with contextlib.closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        with contextlib.closing(self._reading()) as database:
             return b"".join(row[0] for row in database.execute(query, (topic, partition, number)))
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -11,6 +12,8 @@ from kclone.model.ranges import Ranges, Scope
 from kclone.model.records import DAY_MS
 
 _TAIL = 100
+_SHORTEST_WAIT_SECONDS, _QUIET_SECONDS = 2, 10
+_BUSY_SECONDS = 150  # Connect and Flink often commit once a minute
 
 
 def resolve_ranges(
@@ -21,8 +24,6 @@ def resolve_ranges(
     if scope.partitions and (highest := max(span[-1] for span in scope.partitions)) >= count:
         message = f"--partitions names {highest}, and the last partition is {count - 1}"
         findings.add(Code.RANGE_PARTITIONS, message, severity="warning" if partitions else "error")
-    if scope.last == 0:
-        findings.add(Code.RANGE_IGNORED)
     whole = source.bounds(topic, partitions)
 
     def first_at(moment: int | None) -> dict[int, int]:
@@ -63,19 +64,33 @@ def days_to_now(source: Source, reader: RecordSource, topics: list[str], choice:
     return max(0, int(now * 1000 - newest) // DAY_MS) if newest else 0
 
 
-def check_transactions(source: Source, topic: str, scope: Scope, wait_seconds: float, findings: Findings) -> float:
-    """Call it before resolving the ranges. Gives the largest share of a partition that an open transaction hides."""
+def check_transactions(source: Source, topic: str, scope: Scope, since: float, findings: Findings) -> None:
+    """Waits for the transactions that are open now. Call it before resolving the ranges.
+
+    A partition that keeps growing has a live producer, whose transaction is worth a longer wait. The waits count
+    from `since`, so that those of many topics do not add up.
+    """
     partitions = filter(scope.has_partition, range(source.partition_counts[topic]))
-    hidden, largest = source.open_transactions(topic, partitions, wait_seconds), 0.0
-    for partition, (first, stable) in source.bounds(topic, hidden).items():
-        if stable < scope.end_offset:
-            largest = max(largest, hidden[partition] / (hidden[partition] + stable - first))
-            message = (
-                f"partition {partition} stops at the stable offset {stable}: a transaction is open there, and hides "
-                f"{hidden[partition]:,} offsets"
-            )
-            findings.add(Code.OPEN_TRANSACTION, message)
-    return largest
+    if not (hidden := source.open_transactions(topic, partitions)):
+        return
+    written = source.bounds(topic, hidden, committed=False)
+    latest, deadline = written, max(time.time() + _SHORTEST_WAIT_SECONDS, since + _QUIET_SECONDS)
+    while True:
+        stable = {n: end for n, (_, end) in source.bounds(topic, written).items()}
+        stuck = [n for n, end in stable.items() if end < min(written[n][1], scope.end_offset)]
+        if not stuck or time.time() > deadline:
+            break
+        time.sleep(0.1)
+        before, latest = latest, source.bounds(topic, written, committed=False)
+        if any(latest[n][1] > before[n][1] for n in stuck):
+            deadline = max(deadline, min(time.time() + _QUIET_SECONDS, since + _BUSY_SECONDS))
+    still_open = source.open_transactions(topic, stuck)
+    for partition in sorted(still_open):
+        message = (
+            f"partition {partition} stops at the stable offset {stable[partition]}: a transaction is open there, and "
+            f"hides {still_open[partition]:,} offsets"
+        )
+        findings.add(Code.OPEN_TRANSACTION, message)
 
 
 def _last_records(reader: RecordSource, topic: str, ranges: Ranges, scope: Scope) -> Ranges:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from kclone.errors import did_you_mean
-from kclone.model.codes import Code
+from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
 from kclone.model.options import TOPIC_NAME, TopicOptions
 from kclone.model.wording import some_of
@@ -48,7 +48,9 @@ def select_topics(
     ):
         for pattern in patterns:
             if not any(_matches(topic, [pattern]) for topic in existing):
-                findings.add(code, f"{flag} names {pattern}, which matches no topic", did_you_mean(pattern, selected))
+                hint = did_you_mean(pattern, topics)
+                severity: Severity = "risk" if hint and code is Code.EXCLUDE_UNUSED else code.severity
+                findings.add(code, f"{flag} names {pattern}, which matches no topic", hint, severity)
     for old in options.renamed.keys() - set(topics):
         findings.add(Code.RENAME_UNUSED, f"--rename names {old}, which is not selected", did_you_mean(old, topics))
 

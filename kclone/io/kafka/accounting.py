@@ -65,3 +65,8 @@ def emptied(copied: CopiedTopic) -> TopicChanged:
 
 def foreign_records(copied: CopiedTopic, count: int) -> TopicChanged:
     return TopicChanged(f"the target topic {copied.target} holds {count:,} records that this run did not write")
+
+
+def truncated(topic: str, partition: int) -> TopicChanged:
+    what = f"the source topic {topic} was truncated or created anew in partition {partition}, after the run had read it"
+    return TopicChanged(what, "Run again with --if-exists replace.")

@@ -21,7 +21,11 @@ Commits = dict[tuple[str, int], tuple[int, str]]  # by topic and partition, the 
 
 
 def as_places(commits: Commits) -> list[TopicPartition]:
-    return [TopicPartition(*place, *committed) for place, committed in commits.items()]
+    """The client sends empty metadata as one NUL byte, which kills Kafka Streams before 3.2. So that is left out."""
+    return [
+        TopicPartition(*place, offset, metadata) if metadata else TopicPartition(*place, offset)
+        for place, (offset, metadata) in commits.items()
+    ]
 
 
 class ConsumerGroup:

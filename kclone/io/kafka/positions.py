@@ -19,7 +19,7 @@ from kclone.model.plan import task_name
 from kclone.model.position import POSITION_VERSION, Position, Progress
 
 D = TypeVar("D", Position, Progress)
-SOURCE_PARTITIONS_EACH = 300  # what always fits in one of the target's partitions
+SOURCE_PARTITIONS_EACH = 200  # what always fits in one of the target's partitions
 _PIECE = 4000
 
 
@@ -76,6 +76,7 @@ class Positions:
             progress = read_document(group, topic, Progress)
             if progress and progress.run == position.run:
                 position.offsets |= {n: max(at, position.offsets.get(n, 0)) for n, at in progress.offsets.items()}
+                position.epochs |= progress.epochs
                 position.copied += progress.copied
                 position.missed += progress.missed
         return position

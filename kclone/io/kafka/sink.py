@@ -192,6 +192,7 @@ class AtLeastOnceWriter:
             progress = self._progress[name]
             if item.positions.items() - progress.offsets.items():
                 progress.offsets |= item.positions
+                progress.epochs |= item.epochs
                 progress.copied += item.counts.copied
                 progress.missed += item.counts.missed
                 commits |= as_commits(name, progress)

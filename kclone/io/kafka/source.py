@@ -1,5 +1,6 @@
 """The source cluster. It is only read: no commits, no group membership, no topic creation."""
 
+import collections
 import contextlib
 import fnmatch
 import itertools
@@ -13,7 +14,7 @@ from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from kclone.errors import KcloneError
+from kclone.io.kafka.accounting import truncated
 from kclone.io.kafka.cluster import Cluster
 from kclone.io.kafka.groups import ConsumerGroup
 from kclone.limits import MAX_RECORD_BYTES
@@ -28,6 +29,7 @@ _BATCH_RECORDS = 500  # few enough to stay in the processor's cache
 # Kafka 3.6 and 3.7 cancel a read from tiered storage when the fetch's wait is over. A short wait is much faster
 # otherwise, so the wait is raised only when no record has come for three times as long as the next one.
 _FETCH_WAITS_MS = (500, 2000, 5000)
+_EPOCH_WINDOW = 100  # offsets; the last one before a position may be a marker, or compacted away
 _OWN_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-.*")
 
 COPY_TUNING = {
@@ -75,6 +77,17 @@ class SourceCluster(Cluster):
     ) -> AbstractContextManager["KafkaSource"]:
         return contextlib.closing(KafkaSource(self, tuning, timeout))
 
+    def rewritten(self, topic: str, positions: Mapping[int, int], epochs: Mapping[int, int]) -> list[int]:
+        """After an unclean election, the new leader writes other records at the lost offsets, under a later epoch."""
+        before = {n: (max(0, at - _EPOCH_WINDOW), at) for n, at in positions.items() if n in epochs}
+        if not before:
+            return []
+        held = self.bounds(topic, before, committed=False)
+        windows = {n: (max(first, before[n][0]), min(end, before[n][1])) for n, (first, end) in held.items()}
+        with self.reader(SAMPLE_TUNING, self.timeout) as reader:
+            collections.deque(batches := reader.read(topic, windows), 0)
+        return [n for n, epoch in batches.epochs.items() if epoch > epochs[n]]
+
     def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
         found: dict[str, GroupOffsets] = {topic: {} for topic in topics}
         places = [(topic, n) for topic in topics for n in range(self.partition_counts[topic])]
@@ -90,7 +103,7 @@ class SourceCluster(Cluster):
 class KafkaSource:
     """One consumer. It reads one topic at a time, or follows many."""
 
-    def __init__(self, cluster: Cluster, tuning: Mapping[str, Any], timeout: float) -> None:
+    def __init__(self, cluster: SourceCluster, tuning: Mapping[str, Any], timeout: float) -> None:
         self.cluster, self._tuning, self.timeout = cluster, tuning, timeout
         self.fetch_wait_ms = tuning["fetch.wait.max.ms"]
         self.consumer = self._new_consumer()
@@ -150,6 +163,8 @@ class _Batches:
         self._last_error: KafkaError | None = None
         self.positions = {partition: start for partition, (start, _) in ranges.items()}
         self.lost: list[OffsetRange] = []
+        self.epochs: dict[int, int] = {}
+        self._unsure: set[int] = set()  # assigned anew, so the client cannot notice that they were truncated
         self._largest_batch = min(_BATCH_RECORDS, largest_batch or _BATCH_RECORDS)
         self.batch_size = min(4, self._largest_batch)  # it grows as far as the records' size allows
         self._consumer = reader.consumer
@@ -181,13 +196,22 @@ class _Batches:
 
     def take(self, messages: list[Any]) -> Batch:
         """Nearly every batch is all records and all in range, which can be seen with no Python loop."""
-        ends, batch = self._ends, _as_batch(list(itertools.filterfalse(Message.error, messages)))
-        latest = dict(zip(batch.partitions, batch.offsets, strict=True))
-        if any(last >= ends.get(n, 0) for n, last in latest.items()):
-            batch = Batch.of(stored for stored in batch if stored.offset < ends.get(stored.partition, 0))
-            latest = dict(zip(batch.partitions, batch.offsets, strict=True))
-        for partition, last in latest.items():
+        ends = self._ends
+        records: list[Any] = list(itertools.filterfalse(Message.error, messages))
+        latest: dict[Any, Any] = dict(zip(map(Message.partition, records), records, strict=True))
+        if any(last.offset() >= ends.get(n, 0) for n, last in latest.items()):
+            records = [item for item in records if item.offset() < ends.get(item.partition(), 0)]
+            latest = dict(zip(map(Message.partition, records), records, strict=True))
+        if unsure := {n: self.positions[n] for n in self._unsure & latest.keys()}:
+            self._unsure -= unsure.keys()
+            for partition in self._cluster.rewritten(self._topic, unsure, self.epochs):
+                raise truncated(self._topic, partition)
+        batch = _as_batch(records)
+        for partition, message in latest.items():
+            last = message.offset()
             self.positions[partition] = last + 1
+            if (epoch := message.leader_epoch()) is not None:
+                self.epochs[partition] = epoch
             if last + 1 == ends[partition]:
                 self.finish(partition)
         if batch:
@@ -206,6 +230,7 @@ class _Batches:
         longer = next((wait for wait in _FETCH_WAITS_MS if wait > self._reader.fetch_wait_ms), None)
         if longer and waited * 1000 > 3 * longer:
             self._reader.set_fetch_wait(longer)
+            self._unsure.update(self._ends)
             self._assign()
 
     def finish(self, partition: int) -> None:
@@ -221,7 +246,7 @@ class _Batches:
         if partition is None or partition not in self._ends:
             return
         if error is not None and error.code() == KafkaError._AUTO_OFFSET_RESET:
-            offset = self._skip_deleted(partition)
+            offset = self._skip_deleted(partition, error)
         elif error is not None and error.code() != KafkaError._PARTITION_EOF:
             self._last_error = error
             return
@@ -232,12 +257,12 @@ class _Batches:
         ):  # past any markers at the end
             self.positions[partition] = max(self.positions[partition], offset)
 
-    def _skip_deleted(self, partition: int) -> int:
+    def _skip_deleted(self, partition: int, error: KafkaError) -> int:
         position = self.positions[partition]
         first, last = self._cluster.bounds(self._topic, [partition])[partition]
-        if last < position:
-            what = f"{self._topic} partition {partition} was truncated or created anew during the copy"
-            raise KcloneError(what, "Run again from the start.")
+        if last < position or "truncation detected" in error.str():  # which has the code that retention gives too
+            raise truncated(self._topic, partition)
+        self._unsure.add(partition)
         if first > position:
             self.lost.append(OffsetRange(partition, position, min(first, self._ends[partition])))
             position = first

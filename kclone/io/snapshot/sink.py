@@ -1,6 +1,7 @@
 """Writes one task's masked records as data files."""
 
 import hashlib
+import itertools
 import secrets
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.model.counts import CopiedTopic
 from kclone.model.plan import Destination, TopicPlan
 from kclone.model.ranges import OffsetRange
-from kclone.model.records import Batch, Part
+from kclone.model.records import Batch, Part, size_of
 from kclone.model.schemas import SchemaId
 from kclone.model.state import Checkpoint, DataFile, Exported, UsedSchema
 
@@ -47,6 +48,11 @@ class SnapshotWriter(Translator):
     def write(self, batch: Batch, counts: CopiedTopic) -> None:
         if not batch:
             return
+        # A consumer sizes a batch by the records before it, so it may be far too large for one row group.
+        if len(batch) > 1 and _size(batch) > _FILE_BYTES:
+            self.write(batch.between(0, len(batch) // 2), counts)
+            self.write(batch.between(len(batch) // 2, len(batch)), counts)
+            return
         if self._buffer is None:
             self._buffer, self._records, self._newest = self._new_buffer(), 0, -1
             self._firsts: dict[int, int] = {}
@@ -75,3 +81,8 @@ class SnapshotWriter(Translator):
 
     def close(self) -> None:
         self._buffer = None
+
+
+def _size(batch: Batch) -> int:
+    in_headers = sum(size_of((None, None, headers)) for headers in filter(None, batch.headers))
+    return sum(map(len, filter(None, itertools.chain(batch.keys, batch.values)))) + in_headers

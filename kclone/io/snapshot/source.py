@@ -34,9 +34,8 @@ class Snapshot:
     @property
     def summary(self) -> SnapshotSummary:
         manifest = self.manifest
-        return SnapshotSummary(
-            self.address, manifest.id, manifest.started, manifest.rules_hash, bool(manifest.verification)
-        )
+        is_verified = bool(manifest.verification and manifest.verification.ok)
+        return SnapshotSummary(self.address, manifest.id, manifest.started, manifest.rules_hash, is_verified)
 
     def identity(self, topic: str) -> tuple[str, int] | None:
         return (self.manifest.id, self.partition_counts[topic]) if topic in self.topics else None
@@ -55,6 +54,9 @@ class Snapshot:
 
     def open_transactions(self, topic: str, partitions: Iterable[int], wait_seconds: float = 0) -> dict[int, int]:
         return {}
+
+    def rewritten(self, topic: str, positions: Mapping[int, int], epochs: Mapping[int, int]) -> list[int]:
+        return []
 
     def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
         """With no glob, all that the export was asked for."""
@@ -84,6 +86,7 @@ class _Batches:
         self._left = {partition: span for partition, span in ranges.items() if span[0] < span[1]}
         self.positions = {partition: start for partition, (start, _) in ranges.items()}
         self.lost: list[OffsetRange] = []
+        self.epochs: dict[int, int] = {}
 
     @property
     def is_finished(self) -> bool:

@@ -8,6 +8,7 @@ from kclone.masking.rules.conditions import Condition, Literal
 from kclone.masking.rules.reading import relative_to
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.schema_match import FieldLocation, match_schema
+from kclone.model.choices import HIDDEN
 from kclone.model.codes import Code
 from kclone.model.fields import Kind, Node
 from kclone.model.findings import Findings
@@ -39,7 +40,7 @@ def single_types(places: Iterable[FieldLocation]) -> list[Node]:
     return [node.logical or node for place in places for node in place.node.alternatives if node.kind is not Kind.ARRAY]
 
 
-def mismatch(condition: Condition, places: list[FieldLocation]) -> tuple[str, str]:
+def mismatch(condition: Condition, places: list[FieldLocation], hides_values: bool = False) -> tuple[str, str]:
     """A message and a hint, if one of its values can never be compared with those fields."""
     nodes, name = single_types(places), condition.path.text
     for literal in condition.literals if nodes else ():
@@ -48,7 +49,8 @@ def mismatch(condition: Condition, places: list[FieldLocation]) -> tuple[str, st
             hint = did_you_mean(literal.text, node.symbols, f"its symbols are {some_of(node.symbols)}")
             if not node.symbols or condition.is_order:
                 hint = _HINTS.get(node.kind, "use =true or =false" if node.empty is False else "name a single value")
-            return f"{name} is {node.label}, which cannot be {condition.operator} {literal.text}", hint
+            shown = HIDDEN if hides_values else literal.text
+            return f"{name} is {node.label}, which cannot be {condition.operator} {shown}", hint
     return "", ""
 
 

@@ -51,3 +51,10 @@ class Coverage:
     def named(self, rule: Rule) -> list[tuple[MatchedSchema, FieldLocation]]:
         """The fields that its path names, even if an earlier rule hides it there."""
         return [(tree, place) for tree in self.trees for place in tree.match.matched.get(rule, ())]
+
+    def is_overlooked(self, place: FieldLocation) -> bool:
+        """Whether a field would be copied as it is, although no rule names it. A catch-all is no decision on it."""
+        rules = [rule for rule, _ in place.applicable_rules()]
+        if not place.is_leaf or (self.profile.spec.unlisted != "keep" and not any(rule.is_final for rule in rules)):
+            return False
+        return all(not rule.path.names_its_field and (not rule.masks or rule.strings_only) for rule in rules)

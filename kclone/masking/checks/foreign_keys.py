@@ -1,12 +1,14 @@
-"""For scan: suggests links between topics, from the names of fields and the values that they share."""
+"""Finds the foreign keys between topics, from the names of fields and the values that they share."""
 
+import re
 from collections.abc import Iterator, Mapping
 
-from kclone.masking.checks.debezium import BOTH_ROWS, without_payload
+from kclone.masking.checks.debezium import BOTH_ROWS, ROWS, without_payload
 from kclone.masking.checks.unlisted_field import UnlistedField
 from kclone.masking.pii.words import words_of
 
 _ID_WORDS = ("id", "ids", "uid", "uuid", "key", "no", "number", "ref")
+_WRAPPERS = ("@key", "@json", "@header", "payload", *ROWS, BOTH_ROWS)
 _LONG_ID = 16  # two fields share no value this long by chance
 
 
@@ -26,6 +28,19 @@ def suggest_links(by_topic: Mapping[str, list[UnlistedField]]) -> list[str]:
             if found := next(by_name, None) or (None if field in own else next(by_value, None)):
                 links.append(f"{topic}:{_as_end(field)}={found[0]}:{_as_end(found[1])}")
     return links
+
+
+def entity_of(topic: str, path: str) -> str:
+    """Whose id a field's name says that it is: "customer" for `customer_id`, `customer.id` and the `id` of `customers`.
+
+    Empty if it is not named like an id.
+    """
+    names = [name for name in path.split(".") if name not in _WRAPPERS]
+    *stem, last = [word for name in names[-2:] for word in words_of(name)] or ["key" if path == "@key" else ""]
+    if last not in _ID_WORDS:
+        return ""
+    owner = stem or words_of(topic.rpartition(".")[2]) or [topic]
+    return re.sub(r"(ies|y|(?<=[sxh])es|(?<!s)s)$", "", owner[-1])
 
 
 def _as_end(field: UnlistedField) -> str:

@@ -1,4 +1,4 @@
-"""Warns of the actions whose results give their originals away on this topic."""
+"""Finds the actions whose results give their originals away on this topic."""
 
 import datetime
 from typing import Any
@@ -9,7 +9,7 @@ from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.fields import Kind
 from kclone.model.findings import Findings
-from kclone.model.wording import some_of
+from kclone.model.wording import all_of
 
 _FEWEST_IDS = 1_000_000  # NIST SP 800-38G asks for this many values or more
 _EVENT_WORDS = frozenset({"created", "updated", "modified", "occurred", "at", "time", "timestamp", "ts"})
@@ -52,7 +52,7 @@ def check_reversible(takes: dict[Rule, list[RuleMatch]], revealing: set[Rule], f
         ]
         if others:
             message = (
-                f"{some_of(others)} moves by as much as {known.path}, and the record's own "
+                f"{all_of(others)} moves by as much as {known.path}, and the record's own "
                 "timestamp shows how much that is, so the original can be worked out"
             )
             hint = f"keep {known.path}, or drop or blank the others"

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from kclone.errors import did_you_mean
 from kclone.masking.checks.conditions import check_when
 from kclone.masking.checks.coverage import Coverage, MatchedSchema, RuleMatch
+from kclone.masking.checks.debezium import ROWS, without_payload
 from kclone.masking.checks.fit import check_fit
+from kclone.masking.checks.versions import check_versions
 from kclone.masking.records.fields import reading_spec
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.paths import unquote
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.schema_match import FieldLocation, match_schema
-from kclone.model.codes import Code
+from kclone.model.codes import Code, Severity
 from kclone.model.fields import NULL, Field, Kind, Node
 from kclone.model.findings import Findings
 from kclone.model.records import Part
-from kclone.model.schemas import version_labels
-from kclone.model.wording import some_of
+from kclone.model.wording import all_of, some_of
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ def check_rules(coverage: Coverage, is_compacted: bool, findings: Findings) -> d
     takes = {rule: coverage.takes(rule) for rule in coverage.spec.rules}
     for rule, mine in takes.items():
         check_fit(rule, mine, findings)
-        if mine and rule.masks and not rule.strings_only:
-            _check_versions(rule, mine, coverage, findings)
+        if mine and rule.masks and not (rule.strings_only and rule.path.is_pattern):
+            check_versions(rule, coverage, findings)
         if mine and rule.masks and not (rule.strings_only or rule.when):
-            _check_twins(rule, mine, findings)
+            _check_twins(rule, mine, coverage, findings)
         if mine and rule.when:
             check_when(rule, mine, findings)
         if mine and rule.masks:
@@ -51,27 +52,6 @@ def check_rules(coverage: Coverage, is_compacted: bool, findings: Findings) -> d
     return takes
 
 
-def _check_versions(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:
-    covered = {tree.version for tree, _ in coverage.named(rule)}
-    subjects = {take.tree.version.subject for take in takes if take.tree.version}
-    lacking = [
-        tree
-        for tree in coverage.trees
-        if tree.version and tree.version.subject in subjects and tree.version not in covered
-    ]
-    # A version that only lacks the field is no leak. One that has another field in its place may be.
-    known = {place.path for tree in coverage.trees if tree.version in covered for place in tree.match.places}
-    lacking = [
-        tree for tree in lacking if any(_is_unruled(place) and place.path not in known for place in tree.match.places)
-    ]
-    if lacking:
-        findings.add(Code.RULE_VERSION_UNCOVERED, rule=rule.source, versions=version_labels(t.version for t in lacking))
-
-
-def _is_unruled(place: FieldLocation) -> bool:
-    return place.is_leaf and not any(place.applicable_rules())
-
-
 def _check_choices(rule: Rule, coverage: Coverage, findings: Findings) -> None:
     """A misspelt name in {a,b} would go unnoticed, since the other name matches."""
     named = coverage.named(rule)
@@ -83,9 +63,9 @@ def _check_choices(rule: Rule, coverage: Coverage, findings: Findings) -> None:
         }
         is_certain = is_declared and rule.masks and name not in fields and "*" not in rule.topic
         message = f"{name} matches no field" + ("" if is_declared else " in the sample")
-        findings.add(
-            Code.RULE_UNMATCHED, message, did_you_mean(name, fields), "error" if is_certain else "warning", rule.source
-        )
+        may_be_misspelt = not is_declared and "*" not in rule.topic
+        severity: Severity = "error" if is_certain else "risk" if may_be_misspelt else "warning"
+        findings.add(Code.RULE_UNMATCHED, message, did_you_mean(name, fields), severity, rule.source)
 
 
 def _check_per(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:
@@ -105,20 +85,28 @@ def _check_per(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings:
         findings.add(Code.RULE_PER, f"per={rule.per} {what}", rule=rule.source)
 
 
-def _check_twins(rule: Rule, takes: list[RuleMatch], findings: Findings) -> None:
-    """Finds other paths to a masked field of a named type, such as a change event's `before` beside its `after`."""
+def _check_twins(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:
+    """Finds other paths to a masked field: that of a named type used twice, or a change event's other row."""
     masked: dict[int, set[Field | None]] = defaultdict(set)
     for take in takes:
         masked[id(take.tree)].add(take.place.field)
+    other_rows = {_in_other_row(take.place.segments) for take in takes}
     clear = [
         place.path
         for tree in {id(take.tree): take.tree for take in takes}.values()
         for place in tree.match.places
-        if place.field and place.field in masked[id(tree)] and _is_unruled(place)
+        if place.field and (place.field in masked[id(tree)] or place.segments in other_rows)
+        if coverage.is_overlooked(place)
     ]
-    if clear:
-        message = f"{some_of(clear)} is the same field of the same type, and is not masked"
-        findings.add(Code.RULE_TWIN_CLEAR, message, rule=rule.source)
+    if paths := list(dict.fromkeys(clear)):
+        message = f"{all_of(paths)} is the same field of the same type, and is not masked"
+        lines, keep = ([f"{coverage.spec.topic}:{path} {it}" for path in paths] for it in (rule.action, "keep"))
+        findings.add(Code.RULE_TWIN_CLEAR, message, rule=rule.source, lines=lines, keep=keep)
+
+
+def _in_other_row(segments: tuple[str, ...]) -> tuple[str, ...]:
+    start, rest = without_payload(segments)
+    return (*start, ROWS[rest[0] == ROWS[0]], *rest[1:]) if rest[1:] and rest[0] in ROWS else ()
 
 
 def _check_into_names(takes: dict[Rule, list[RuleMatch]], findings: Findings) -> None:

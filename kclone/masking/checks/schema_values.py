@@ -11,7 +11,7 @@ from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.records import Part
 from kclone.model.schemas import Version, version_labels
-from kclone.model.wording import some_of
+from kclone.model.wording import all_of
 
 
 class SchemaValues:
@@ -37,7 +37,7 @@ class SchemaValues:
                 for topic, path in finder.search(f"{schema.text} {schema.public_metadata}"):
                     self._quoting[path if topic == self._topic else f"{topic}:{path}"].append(version)
         if self._quoting:
-            message = f"its schemas quote values of the masked {some_of(self._quoting)}, and are copied as they are"
+            message = f"its schemas quote values of the masked {all_of(self._quoting)}, and are copied as they are"
             versions = version_labels(version for found in self._quoting.values() for version in found)
             findings.about(self._topic).add(Code.SCHEMA_HOLDS_VALUE, message, versions=versions, paths=self._quoting)
 

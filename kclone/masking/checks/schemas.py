@@ -15,6 +15,7 @@ _AZURE_JSON = "JSON with the id header of Azure Schema Registry; they are read a
 
 def check_schemas(profile: TopicProfile, is_raw: bool, findings: Findings) -> None:
     spec, schemas = profile.spec, profile.spec.schemas
+    by_tag = any(rule.masks and rule.path.by_tag for rule in spec.rules)  # no sample can show a missing tag
     for part, known in spec.layout.items():
         for planned, version in (
             zip(known.versions, schemas.versions(part), strict=True) if spec.start(part).live else ()
@@ -22,7 +23,9 @@ def check_schemas(profile: TopicProfile, is_raw: bool, findings: Findings) -> No
             labels = version_labels([version])
             if codec := schemas.codecs.get(version.id):
                 for note in codec.notes:
-                    findings.add(Code.SCHEMA_INCOMPLETE, note, versions=labels)
+                    findings.add(
+                        Code.SCHEMA_INCOMPLETE, note, severity="risk" if by_tag else "warning", versions=labels
+                    )
             else:
                 severity: Severity = "warning" if planned.deleted and not planned.in_use else "error"
                 message = f"the schema cannot be read: {schemas.unparsed[version.id]}"
@@ -64,7 +67,7 @@ def _report_foreign_framing(profile: TopicProfile, part: Part, findings: Finding
     if not counts or not (found := max(counts, key=counts.__getitem__)):
         return False
     is_masked = profile.spec.start(part).live and (part is Part.VALUE or "Glue" in found[0])
-    severity: Severity = "note" if found is _AZURE_JSON else "error" if is_masked else "warning"
+    severity: Severity = "note" if found is _AZURE_JSON else "error" if is_masked else "risk"
     if part is Part.VALUE or is_masked or profile.spec.schemas.store:
         findings.add(Code.FRAMING_UNREAD, f"the {part}s are {found[0]}", found[1], severity)
     return True
@@ -78,10 +81,10 @@ def _report_unknown_ids(profile: TopicProfile, part: Part, findings: Findings) -
     if registry is None:
         hint = "give --source-registry; a run needs --target-registry too, or else --raw"
         message = f"the {part}s look framed, and no registry is given"
-        findings.add(Code.REGISTRY_MISSING, message, hint, "error" if part is Part.VALUE else "warning")
+        findings.add(Code.REGISTRY_MISSING, message, hint, "error" if part is Part.VALUE else "risk")
     elif contexts := [name for name in registry.subjects if name.endswith(f":{spec.topic}-{part}")]:
         hint = f"add /contexts/{contexts[0].split(':')[1]} to --source-registry"
         findings.add(Code.REGISTRY_CONTEXT, f"its schemas are in another context, as {contexts[0]}", hint)
     elif not spec.start(part).live:  # under a rule, the dry run reports them as rejected
         message = f"the {part}s look framed, but the source registry lacks their schemas"
-        findings.add(Code.REGISTRY_MISSING, message, severity="error" if is_sure else "warning")
+        findings.add(Code.REGISTRY_MISSING, message, severity="error" if is_sure else "risk")

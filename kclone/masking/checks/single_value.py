@@ -6,8 +6,10 @@ from decimal import Decimal
 from typing import Any
 
 from kclone.errors import Rejected, UsageError, did_you_mean
+from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.choosing.ids import id_text
 from kclone.masking.formats.json.editor import json_in_text
 from kclone.masking.formats.json.untyped import SCALARS
 from kclone.masking.records.fields import reading_spec
@@ -15,38 +17,51 @@ from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.conditions import days_of
 from kclone.masking.rules.matcher import MatchState, fits
 from kclone.masking.rules.paths import Path, Step, parse_path
+from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.table import row_at
 from kclone.model.fields import TEXT, Kind, Node
 
 _USE_TRY = "Give kclone try a whole record."
 
 
+class ValueMasker:
+    """Raises UsageError if no rule covers the path, or a value alone does not decide the result."""
+
+    def __init__(self, profile: TopicProfile, written: str, secret: bytes, key: str | None = None) -> None:
+        try:
+            path = parse_path(written)
+        except ValueError as error:
+            raise UsageError(f"{written} is not a path", str(error)) from None
+        state, declared = _place(profile, path)
+        rules = [rule for rule in state.matched if not rule.into and not rule.is_unlisted]
+        rules = rules[: next((n + 1 for n, rule in enumerate(rules) if rule.is_final and not rule.strings_only), None)]
+        if not rules and not state.depends_on_when:
+            hint = did_you_mean(written, (rule.path.text for rule in profile.spec.rules), "Check the path.")
+            raise UsageError(f"no rule covers {profile.spec.topic}:{written}", hint)
+        if state.depends_on_when or any(rule.siblings or rule.per_path or rule.shifts_to_now for rule in rules):
+            raise UsageError(f"what {written} becomes depends on more than its value", _USE_TRY)
+        if not declared and any(rule.path.by_tag and rule.line < rules[-1].line for rule in profile.spec.rules):
+            raise UsageError(
+                "an earlier rule is for a tag, and only the schema says which fields have it", "Give --schema."
+            )
+        self.rules, self._state, self._declared = rules, state, declared
+        self._actions = Actions(profile.spec.all_rules, secret, json_in_text)
+        self._actions.record.key = (key or "").encode()
+
+    def __call__(self, text: str) -> str | None:
+        """None for a value that the action does not take."""
+        self._actions.hits.clear()
+        return _masked(text, self._declared or [_type_of(text, self._state)], self._state, self._actions)
+
+
 def mask_values(
     profile: TopicProfile, written: str, values: list[str], secret: bytes, key: str | None
 ) -> tuple[list[str], str]:
     """Also gives a doubt about the results, if there is one. `key` is the record's."""
-    try:
-        path = parse_path(written)
-    except ValueError as error:
-        raise UsageError(f"{written} is not a path", str(error)) from None
-    state, declared = _place(profile, path)
-    rules = [rule for rule in state.matched if not rule.into and not rule.is_unlisted]
-    rules = rules[: next((n + 1 for n, rule in enumerate(rules) if rule.is_final and not rule.strings_only), None)]
-    if not rules and not state.depends_on_when:
-        hint = did_you_mean(written, (rule.path.text for rule in profile.spec.rules), "Check the path.")
-        raise UsageError(f"no rule covers {profile.spec.topic}:{written}", hint)
-    if state.depends_on_when or any(rule.siblings or rule.per_path or rule.shifts_to_now for rule in rules):
-        raise UsageError(f"what {written} becomes depends on more than its value", _USE_TRY)
-    if not declared and any(rule.path.by_tag and rule.line < rules[-1].line for rule in profile.spec.rules):
-        raise UsageError(
-            "an earlier rule is for a tag, and only the schema says which fields have it", "Give --schema."
-        )
-    actions = Actions(profile.spec.all_rules, secret, json_in_text)
-    actions.record.key = (key or "").encode()
-    results = []
+    mask, results = ValueMasker(profile, written, secret, key), []
+    rules = mask.rules
     for number, text in enumerate(values, 1):
-        nodes = declared or [_type_of(text, state)]
-        if (result := _masked(text, nodes, state, actions)) is None:
+        if (result := mask(text)) is None:
             raise UsageError(f"value {number} is not one that {rules[-1].action} takes for {written}")
         results.append(result)
     by_key = key is None and any(r.masker.reads_record_key and not r.per and r.fixed_days is None for r in rules)
@@ -54,6 +69,20 @@ def mask_values(
         results,
         f"{rules[-1].action} depends on the record's key. This is for a record with none; give --key." * by_key,
     )
+
+
+def results_of(rule: Rule, stored: Node, texts: list[str]) -> list[str | None]:
+    """Under a made-up secret, for comparing two rules. None for a value that the type or the action cannot take."""
+    node, results = rule.view(stored), list[str | None]()
+    mask = rule.masker.build(Setting(rule.options, node, bytes(32), CurrentRecord()))
+    for text in texts:
+        try:
+            value = _typed(text, node)
+            result = mask(value) if node.allows(value) else None
+            results.append(None if result is None else id_text(result))
+        except Exception:  # a plugin may raise anything
+            results.append(None)
+    return results
 
 
 def _place(profile: TopicProfile, path: Path) -> tuple[MatchState, list[Node]]:

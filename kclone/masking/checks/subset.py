@@ -4,6 +4,7 @@ from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.fit import check_fit
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.rules import why_unused
+from kclone.masking.checks.versions import check_choice_versions
 from kclone.masking.records.fields import reading_spec
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -24,5 +25,6 @@ def check_subset(path: str, profile: TopicProfile, has_other_topics: bool, findi
         check_fit(rule, matches, problems)
     elif (why := why_unused(rule, coverage)).blocks:
         findings.add(Code.SUBSET_PATH, f"--subset-by {path}: {why.message}", why.hint)
+    check_choice_versions("--subset-by", path, profile, findings)
     for problem in problems.all:
         findings.add(Code.SUBSET_PATH, f"--subset-by {path}: {problem.message}", severity=problem.severity)

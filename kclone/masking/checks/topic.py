@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from kclone.masking.checks.coverage import Coverage, RuleMatch
 from kclone.masking.checks.dry_run import DryRun, dry_run_sample
-from kclone.masking.checks.exposure import SampleLeaks, check_unlisted
+from kclone.masking.checks.exposure import check_unlisted, report_unmasked_topic
 from kclone.masking.checks.key_headers import check_key_headers
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import check_reversible
 from kclone.masking.checks.rules import UnusedRule, check_rules, why_unused
+from kclone.masking.checks.sample_leaks import SampleLeaks
+from kclone.masking.pii.unmasked import has_unvouched_schema
+from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.paths import Segment, Step
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
@@ -44,8 +47,10 @@ def check_masking(
     if spec.unlisted == "keep":
         check_key_headers(coverage, findings)
     if has_rules and not (spec.unlisted == "mask" and any(e.code == Code.FIELD_UNLISTED.code for e in findings.errors)):
-        leaks.add(profile, [original.record for original, _ in dry_run.masked], matches)
+        leaks.add(profile, [original for original, _ in dry_run.masked], matches)
         check_reversible(matches, dry_run.revealing, findings)
+    if spec.start(Part.VALUE).live:
+        _check_schema_fit(profile, matches, dry_run, findings)
     if spec.timestamp_rule:
         dry_run.matched[spec.timestamp_rule.line] = len(dry_run.masked)
     rules = [_summary(rule, mine, dry_run, bool(profile.sample), findings) for rule, mine in matches.items()]
@@ -61,13 +66,27 @@ def check_masking(
             r: why for r, why in unused.items() if r.masks or r.path.segments[:1] != (Segment(Step.NAME, "schema"),)
         }
     if has_rules and spec.unlisted == "keep" and all(r in unused and r.topic != spec.topic for r in matches):
-        findings.add(Code.TOPIC_UNMASKED, hint=Code.TOPIC_UNMASKED.fix.replace("TOPIC", spec.topic))
+        report_unmasked_topic(profile, findings)
     masks_key = (
         coverage.spec.start(Part.KEY, tags=False).live
         or any(rule.masks and match.tree.part is Part.KEY for rule, mine in matches.items() for match in mine)
         or (spec.unlisted == "mask" and any(f.status == "unreviewed" and f.path.startswith("@key") for f in fields))
     )
     return CheckedMasking(rules, fields, unused, dry_run, masks_key)
+
+
+def _check_schema_fit(
+    profile: TopicProfile, matches: dict[Rule, list[RuleMatch]], dry_run: DryRun, findings: Findings
+) -> None:
+    """Almost any bytes decode as Protobuf, with all that the schema does not declare as unknown fields."""
+    decoded = profile.found[Part.VALUE].decoded
+    idle = [rule for rule, mine in matches.items() if mine and rule.masks and not dry_run.matched[rule.line]]
+    without_fields = sum(not value for value in decoded)
+    is_unknown = 2 * dry_run.matched[UNKNOWN_FIELDS] > len(decoded) or 2 * without_fields > len(decoded)
+    if is_unknown and has_unvouched_schema(profile.spec.schemas.versions(Part.VALUE)):
+        named = [rule for rule in idle if not (rule.strings_only or rule.when or rule.path.is_pattern)]
+        if named or 2 * without_fields > len(decoded):
+            findings.add(Code.SCHEMA_MISMATCH, paths=(rule.path.text for rule in named))
 
 
 def _summary(

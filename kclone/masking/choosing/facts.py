@@ -1,22 +1,24 @@
 """What one topic's records say about whether they are chosen. Ids leave here only as keyed hashes."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kclone.errors import Rejected
 from kclone.maskers.declaration import utf8
-from kclone.masking.choosing.erasure import ErasedIds, in_any_case
-from kclone.masking.choosing.ids import SEPARATOR, WHOLE_KEY, IdReader, Ids, before_of, binary_id
+from kclone.masking.choosing.erasure import ErasedIds, Matches
+from kclone.masking.choosing.ids import WHOLE_KEY, IdReader, Ids, before_of, binary_id, loosely
 from kclone.masking.choosing.where import Where
 from kclone.masking.pii.originals import HashKey
 from kclone.masking.records.filters import is_in_share, is_in_time, share_threshold
 from kclone.masking.records.keys import key_identities
 from kclone.masking.records.spec import MaskingSpec
-from kclone.model.choices import Choices, End
+from kclone.model.choices import SEPARATOR, Choices, End
 from kclone.model.plan import TopicPlan
 from kclone.model.records import Batch
 
 Paths = tuple[str, ...]
+_EXAMPLES, _LONGEST_EXAMPLE = 100, 40
 OUT_OF_RANGE, FAILS, UNDECIDED, ERASED, TOMBSTONE, DELETE = (1 << bit for bit in range(6))  # a record's flags
 
 
@@ -28,6 +30,16 @@ class Facts:
     keys: list[int | None]
     ids: list[list[int | None]]  # for each end of a link, a record's first id
     more_ids: list[tuple[int, int, int]] = field(default_factory=list)  # a record's index, the end's, and the id
+    loose_ids: set[tuple[int, int, int]] = field(default_factory=set)  # an end's index, an id, and its loose form
+    sightings: list[tuple[int, int]] = field(default_factory=list)  # a record's index, and a searched field's
+
+
+@dataclass(frozen=True, repr=False)
+class Criteria:
+    """What `Choices` leaves out, because it must not be stored or printed."""
+
+    where: dict[str, list[str]] = field(default_factory=dict)  # by topic, the conditions with their values
+    erased: list[ErasedIds] = field(default_factory=list)  # for each of the erasure lists
 
 
 def ends_in(topic: str, choices: Choices) -> list[Paths]:
@@ -35,9 +47,7 @@ def ends_in(topic: str, choices: Choices) -> list[Paths]:
     return list(dict.fromkeys(end.paths for end in ends if end.topic == topic))
 
 
-def _other_mentions(
-    topic: str, choices: Choices, lists: Sequence[tuple[End, ErasedIds]]
-) -> list[tuple[Paths, ErasedIds]]:
+def _other_mentions(topic: str, choices: Choices, lists: Sequence[tuple[End, Matches]]) -> list[tuple[Paths, Matches]]:
     """Where else a record may hold a listed id: as its parent's, and in a change event as the value before."""
     selecting = [link for link in choices.links if link.selects and link.child.topic == topic]
     as_parent = [(link.child.paths, ids) for end, ids in lists for link in selecting if link.parent == end]
@@ -47,10 +57,24 @@ def _other_mentions(
 
 
 class FactReader:
+    """`matches` has an entry for each of the choices' erasure lists. If it `decodes`, it reads ids as verify does."""
+
     def __init__(
-        self, plan: TopicPlan, spec: MaskingSpec, choices: Choices, lists: Sequence[tuple[End, ErasedIds]]
+        self,
+        plan: TopicPlan,
+        spec: MaskingSpec,
+        choices: Choices,
+        conditions: list[str],
+        matches: Sequence[Matches],
+        decodes: bool = False,
     ) -> None:
-        erased: dict[Paths, list[ErasedIds]] = {}
+        pairs = list(zip(choices.erasures, matches, strict=True))
+        lists = [(erasure.end, found) for erasure, found in pairs]
+        searched = [(end, found.ids) for it, found in pairs for end in it.also_searched if end.topic == plan.source]
+        self.searched = [end for end, _ in searched]
+        self._searched_for = [ids for _, ids in searched]
+        self._searcher = IdReader(spec, [end.paths for end in self.searched], decodes)
+        erased: dict[Paths, list[Matches]] = {}
         for end, ids in lists:
             if end.topic == plan.source:
                 erased.setdefault(end.paths, []).append(ids)
@@ -71,9 +95,9 @@ class FactReader:
                 ]
             )
         )
-        self._ids, self._identities = IdReader(spec, self._read), key_identities(spec.layout)
-        self._where = Where(spec, conditions) if (conditions := choices.where.get(plan.source)) else None
-        self.matched: dict[int, set[int]] = {id(ids): set() for lists in erased.values() for ids in lists}  # lines
+        self._ids, self._identities = IdReader(spec, self._read, decodes), key_identities(spec.layout)
+        self.where = Where(spec, conditions) if conditions else None
+        self.examples: dict[Paths, dict[int, set[str]]] = {end: {} for end in self.ends}  # a few ids of each length
         # The ends that differ from an erasure list's field in some record. The others hold the list's ids too.
         self.unlike: set[tuple[Paths, Paths]] = set()
         self.alike: set[tuple[Paths, Paths]] = set()
@@ -96,7 +120,7 @@ class FactReader:
         mark(DELETE, deletes)
         mark(FAILS, self._outside_share(batch, ids))
         mark(ERASED, self._erased_records(batch, ids))
-        for index in range(len(batch)) if self._where else ():
+        for index in range(len(batch)) if self.where else ():
             flags[index] |= self._judge(batch, index)
         key_salt = salt.encode()
         facts = Facts(
@@ -106,12 +130,23 @@ class FactReader:
             facts.ids.append([texts and hash(salt + texts[0]) for texts in map(column.get, range(len(batch)))])  # type: ignore[misc]
             if sum(map(len, column.values())) > len(column):
                 facts.more_ids += ((n, number, hash(salt + text)) for n, texts in column.items() for text in texts[1:])
+            distinct = set(itertools.chain.from_iterable(column.values()))
+            self._keep_examples(self.ends[number], distinct)
+            changed = ((text, loose) for text in distinct if (loose := loosely(text)) != text)
+            facts.loose_ids.update((number, hash(salt + text), hash(salt + loose)) for text, loose in changed)
+        for number, (column, listed) in enumerate(zip(self._searcher.read(batch)[0], self._searched_for, strict=True)):
+            facts.sightings += ((n, number) for n, texts in column.items() if any(_is_in(it, listed) for it in texts))
         return facts
 
+    def _keep_examples(self, end: Paths, texts: set[str]) -> None:
+        for length in set(map(len, texts)):
+            if len(kept := self.examples[end].setdefault(min(length, _LONGEST_EXAMPLE), set())) < _EXAMPLES:
+                kept.update(itertools.islice((text for text in texts if len(text) == length), _EXAMPLES))
+
     def _judge(self, batch: Batch, index: int) -> int:
-        assert self._where
+        assert self.where
         try:
-            is_met, is_delete = self._where.holds(batch.record(index))
+            is_met, is_delete = self.where.holds(batch.record(index))
         except Rejected:
             return UNDECIDED
         return FAILS * (not is_met) | DELETE * (is_delete and batch.values[index] is not None)
@@ -134,7 +169,7 @@ class FactReader:
         return outside
 
     def _erased_records(self, batch: Batch, ids: dict[Paths, Ids]) -> set[int]:
-        found = set()
+        found: set[int] = set()
         for end, lists in self._erased.items():
             for other in dict.fromkeys([*self.ends, (WHOLE_KEY,)]):
                 for index in ids[end].keys() & ids[other].keys():
@@ -145,14 +180,13 @@ class FactReader:
             if end == (WHOLE_KEY,):  # the bytes of a UUID may by chance be text
                 uuids = ((index, key) for index, key in enumerate(batch.keys) if key and len(key) == 16)
                 candidates |= {index: [*candidates.get(index, ()), binary_id(key)] for index, key in uuids}
-            for listed in lists:
-                found |= self._naming_listed(candidates, listed)
-        return found.union(*(self._naming_listed(ids[end], listed) for end, listed in self._mentions))
-
-    def _naming_listed(self, ids: Ids, listed: ErasedIds) -> set[int]:
-        found = set()
-        for index, texts in ids.items():
-            if lines := {listed.lines.get(in_any_case(text), 0) for text in texts} - {0}:
-                self.matched.get(id(listed), set()).update(lines)
-                found.add(index)
+            for matches in lists:
+                found.update(n for n, texts in candidates.items() if [*filter(matches.has, texts)])
+        for end, matches in self._mentions:
+            found.update(n for n, texts in ids[end].items() if [text for text in texts if matches.has(text, False)])
         return found
+
+
+def _is_in(text: str, listed: ErasedIds) -> bool:
+    same, near = listed.find(text)
+    return bool(same) or any(listed.is_close(start, text) for start in near)

@@ -8,16 +8,19 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from kclone.errors import Reason, Rejected
+from kclone.masking.choosing.decoded_fields import DecodedFields
 from kclone.masking.kernel.batches import in_batches
 from kclone.masking.records.fields import reading_spec
 from kclone.masking.records.masker import RecordMasker
 from kclone.masking.records.spec import MaskingSpec
+from kclone.masking.rules.conditions import Moment
 from kclone.masking.rules.paths import parse_path
+from kclone.model.choices import SEPARATOR
 from kclone.model.fields import UNAVAILABLE
 from kclone.model.records import Batch, Part
 
 Ids = dict[int, list[str]]  # by a record's index, for the records that have any
-SEPARATOR = "\x1f"
 WHOLE_KEY = "@key"
 _AFTER = re.compile(r"((?:payload\.)?)after(\..+)")
 
@@ -27,8 +30,20 @@ def before_of(path: str) -> str | None:
     return match[1] + "before" + match[2] if (match := _AFTER.fullmatch(path)) else None
 
 
+def loosely(text: str) -> str:
+    """The same for two ids that differ only in letter case, leading zeros, or spaces round them."""
+    if SEPARATOR in text:
+        return SEPARATOR.join(map(loosely, text.split(SEPARATOR)))
+    return text.strip().casefold().lstrip("0") or "0"
+
+
 def binary_id(key: bytes) -> str:
     return str(UUID(bytes=key)) if len(key) == 16 else key.hex()
+
+
+def id_text(value: Any) -> str:
+    is_whole = isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value)
+    return str(int(value) if is_whole else value)
 
 
 def reading_path(path: str) -> str:
@@ -44,9 +59,7 @@ class _PathReader:
         self._masker = in_batches(records, b"")
 
     def _observe(self, rule: Any, value: Any, _: Any) -> None:
-        if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
-            value = int(value)
-        self._masker.found.append((self._masker.in_hand, rule.line, str(value)))
+        self._masker.found.append((self._masker.in_hand, rule.line, id_text(value)))
 
     def read(self, batch: Batch) -> tuple[list[Ids], set[int]]:
         """For each path; and the records in which they cannot be read."""
@@ -68,10 +81,39 @@ class _PathReader:
         return columns, unreadable
 
 
+class _DecodingReader:
+    """The same through the formats' own libraries, for verify. It shares no parsing with the run's."""
+
+    def __init__(self, spec: MaskingSpec, paths: list[str]) -> None:
+        self.paths, self._fields = paths, DecodedFields(spec)
+        self._part = parse_path(paths[0]).part
+
+    def read(self, batch: Batch) -> tuple[list[Ids], set[int]]:
+        columns: list[Ids] = [{} for _ in self.paths]
+        unreadable = set()
+        for index in range(len(batch)):
+            try:
+                decoded = self._fields.decode(self._part, batch.record(index))
+                found = [_as_ids(self._fields.read(reading_path(path), decoded)) for path in self.paths]
+            except Rejected:
+                unreadable.add(index)
+                continue
+            for column, texts in zip(columns, found, strict=True):
+                if texts:
+                    column[index] = texts
+        return columns, unreadable
+
+
+def _as_ids(values: list[Any]) -> list[str]:
+    if any(isinstance(value, bytes | dict) for value in values):
+        raise Rejected(Reason.UNDECIDED)
+    return [id_text(value.stored if isinstance(value, Moment) else value) for value in values if value is not None]
+
+
 class IdReader:
     """An id is the same whether it is a number or text, bare or the one field of a key."""
 
-    def __init__(self, spec: MaskingSpec, ends: Sequence[tuple[str, ...]]) -> None:
+    def __init__(self, spec: MaskingSpec, ends: Sequence[tuple[str, ...]], decodes: bool = False) -> None:
         self._ends = ends
         paths = dict.fromkeys(path for end in ends for path in end)
         befores = [before for before in map(before_of, paths) if before]
@@ -80,7 +122,7 @@ class IdReader:
         for path in dict.fromkeys([*paths, *befores, *filter(None, [self._op])]):
             is_simple = re.fullmatch(r"(@key\.)?\w+(\.\w+)*", path) and path not in befores
             groups.setdefault(parse_path(path).part if is_simple else path, []).append(path)
-        self._readers = [_PathReader(spec, group) for group in groups.values()]
+        self._readers = [(_DecodingReader if decodes else _PathReader)(spec, group) for group in groups.values()]
 
     def read(self, batch: Batch) -> tuple[list[Ids], list[set[int]], set[int]]:
         """For each end, its ids and the records in which it cannot be read; and the change events that delete a row."""

@@ -80,6 +80,16 @@ class Path:
         return bool(self.regex.search(utf8(dotted)))
 
 
+def spellings(path: Path) -> set[str]:
+    """The path as written, and as findings write each field that it names: with no [] and no {a,b}."""
+    found = [re.sub(r"\[\*?\]", "", path.text)]
+    for choices in (segment.choices for segment in path.segments if segment.choices):
+        found = [_CHOICE.sub(quote_name(name).replace("\\", r"\\"), text, 1) for text in found for name in choices][
+            :1000
+        ]
+    return {path.text, *found}
+
+
 def quote_name(name: str) -> str:
     """A field's name as a rule would write it."""
     return name if _PLAIN_NAME.fullmatch(name) and name.isprintable() and "{" not in name else quote(name)

@@ -1,11 +1,14 @@
-"""Looks for personal data in whatever reached the target unmasked. It uses no rules, so it finds what they miss."""
+"""Looks for personal data in whatever is copied unmasked. It uses no rules, so it finds what they miss."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from kclone.maskers.detectors import detected_kinds
 from kclone.masking.pii.sieve import texts_in
+from kclone.masking.rules.leaves import Leaf
 from kclone.model.codes import Code
-from kclone.model.findings import Finding, Findings, Position
+from kclone.model.findings import Finding, Findings, Position, Side
+from kclone.model.schemas import Version
 
 _SHORTEST_IN_BINARY = 12  # shorter matches turn up in random bytes
 _OTHER_NUMBER = "a long number that is no card's"
@@ -23,7 +26,7 @@ class UnmaskedData:
             else:
                 self._found.count(Code.PERSONAL_DATA, path, note, place)
 
-    def report(self, warnings: Findings) -> None:
+    def report(self, findings: Findings, side: Side = "target") -> None:
         by_path: dict[str, list[Finding]] = {}
         for item in self._found.all:
             # One in ten long numbers passes for a card number by chance.
@@ -33,7 +36,19 @@ class UnmaskedData:
             most = max(items, key=lambda item: item.count)
             kinds = ", ".join(item.message for item in items)
             message = f"is not masked, and holds what looks like personal data ({kinds})"
-            warnings.count(Code.PERSONAL_DATA, path, message, *most.positions, count=most.count)
+            findings.count(Code.PERSONAL_DATA, path, message, *most.positions, count=most.count, side=side)
+
+
+def has_unvouched_schema(versions: Iterable[Version]) -> bool:
+    """Bare Avro and Protobuf decode under any file of the same shape, so a field may not be what its name says."""
+    schemas = (version.schema for version in versions)
+    return any(schema.bare and not schema.bare.header and schema.type != "JSON" for schema in schemas)
+
+
+def is_watched(leaf: Leaf, is_unvouched: bool) -> bool:
+    """Whether the detectors look at it. They leave alone a field that someone has kept by name."""
+    is_reviewed = leaf.is_reviewed and not (is_unvouched and not leaf.path.startswith("@header"))
+    return not (leaf.rule or is_reviewed or leaf.is_excepted) and type(leaf.value) in (str, bytes)
 
 
 def notes_on(value: str | bytes) -> frozenset[str]:

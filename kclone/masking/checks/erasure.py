@@ -1,0 +1,90 @@
+"""Where else an erasure list's ids may be: in other fields of the source, and as pseudonyms in the copy."""
+
+import dataclasses
+import io
+import itertools
+from collections.abc import Iterable, Mapping
+
+from kclone.masking.checks.choices import described, id_masker, rules_on, sampled_ids
+from kclone.masking.checks.debezium import BOTH_ROWS
+from kclone.masking.checks.foreign_keys import entity_of
+from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.checks.unlisted import Fields
+from kclone.masking.checks.unlisted_field import UnlistedField
+from kclone.masking.choosing.erasure import ErasedIds
+from kclone.masking.choosing.ids import WHOLE_KEY
+from kclone.masking.rules.rule import Rule
+from kclone.model.choices import Choices, End
+from kclone.model.fields import Kind
+
+_ID_KINDS = (Kind.STRING, Kind.INTEGER, Kind.DECIMAL)
+_TELLING_TEXT, _TELLING_ID, _TELLING_NUMBER = 5, 5, 9  # shorter ones are in unrelated fields by chance
+
+
+def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mapping[str, TopicProfile]) -> list[End]:
+    """Those whose name says that they hold such ids, and those whose values look like ids too long to be chance."""
+    if len(end.paths) > 1:
+        return []
+    entity = entity_of(end.topic, end.paths[0])
+    forms = {_form(text) for text in (*sampled_ids(end, profiles[end.topic]), *itertools.islice(ids.spellings(), 1000))}
+    # A link says whose ids its child holds, and so does a name that is another topic's.
+    explained = {end, *(link.child for link in choices.links if link.selects or link.parent != end)}
+    others = {entity_of(topic, WHOLE_KEY) for topic in profiles} - {entity}
+
+    def may_hold(topic: str, field: UnlistedField) -> bool:
+        named = entity_of(topic, field.path)
+        if entity and named == entity:
+            return field.path != WHOLE_KEY or topic != end.topic
+        is_a_persons = field.evidence and field.evidence.kind == "id" and field.evidence.entity
+        if entity and named and is_a_persons and named not in others:
+            return True
+        held = {_form(str(value)) for value in field.values} or forms
+        return any(_is_telling(form, bool(named)) for form in held & forms)
+
+    found = []
+    for topic, profile in profiles.items():
+        for field in Fields(profile, ()).gaps():
+            as_linked = End(topic, (field.path.replace(BOTH_ROWS, "after"),))
+            if not _is_id_type(field) or as_linked in explained or not may_hold(topic, field):
+                continue
+            if any(_keeps_identity(rules) for rules in rules_on(field.path, profile)):
+                found.append(End(topic, (field.path,)))
+    return found
+
+
+def _is_id_type(field: UnlistedField) -> bool:
+    is_named = field.segments and not field.is_debeziums
+    return bool(is_named) and any((node.logical or node).kind in _ID_KINDS for node in field.nodes)
+
+
+def _keeps_identity(rules: Iterable[Rule]) -> bool:
+    """A pseudonym still singles the person out. A dropped or blanked value does not."""
+    masking = (rule for rule in rules if described(rule) != "keep" and not rule.strings_only)
+    return all(rule.keeps_distinct for rule in masking)
+
+
+def _form(text: str) -> tuple[bool, bool, int]:
+    """Whether it is an email, whether it is a number, and its length."""
+    return (True, False, 0) if "@" in text else (False, text.isdecimal(), len(text))
+
+
+def _is_telling(form: tuple[bool, bool, int], is_named_like_an_id: bool) -> bool:
+    is_email, is_number, length = form
+    if not is_number:
+        return is_email or length >= _TELLING_TEXT
+    return length >= (_TELLING_ID if is_named_like_an_id else _TELLING_NUMBER)
+
+
+def ids_in_copy(
+    ids: ErasedIds, end: End, more_spellings: Iterable[str], profile: TopicProfile, secret: bytes | None
+) -> ErasedIds | None:
+    """The list as the copy would have its ids. None if they cannot be recognised there."""
+    if not (mask := id_masker(end, profile, secret)):
+        return None
+    rules = (rule for path in end.paths for its in rules_on(path, profile) for rule in its)
+    # An earlier run may have left the ids clear. Under permute, though, a clear id is also another's pseudonym.
+    also_clear, lines = not any(rule.masker.lifelike for rule in rules), io.BytesIO()
+    for text in itertools.chain(ids.spellings(), more_spellings):
+        for found in filter(None, {mask(text), text if also_clear else None}):
+            lines.write(found.replace("\n", " ").encode(errors="replace") + b"\n")
+    return ErasedIds(dataclasses.replace(ids.listed, lines=lines.getvalue()), [[] for _ in end.paths])

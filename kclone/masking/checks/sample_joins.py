@@ -1,0 +1,128 @@
+"""Finds the fields that join on the source and would not in the copy, by what their actions make of sampled ids."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from kclone.masking.checks.coverage import RuleMatch
+from kclone.masking.checks.foreign_keys import entity_of
+from kclone.masking.checks.settling import rule_line
+from kclone.masking.checks.single_value import results_of
+from kclone.masking.pii.joins import SharedValues
+from kclone.masking.pii.originals import Where
+from kclone.masking.rules.leaves import Leaf, Outcome
+from kclone.masking.rules.rule import Rule
+from kclone.model.codes import Code, Severity
+from kclone.model.fields import TEXT, Kind, Node
+from kclone.model.findings import Findings
+
+_LONGEST_ID = 200
+_TELLING_LENGTH = 5  # shorter ids are shared by unrelated counters too
+_PROBES = 50
+
+
+@dataclass(eq=False, repr=False)
+class _IdField:
+    topic: str
+    path: str
+    rule: Rule | None  # None if it is not masked
+    node: Node
+    entity: str  # whose id its name says that it is
+    values: set[str] = field(default_factory=set)
+
+
+class SampleJoins:
+    def __init__(self) -> None:
+        self._fields: dict[tuple[str, str, Rule | None], _IdField] = {}
+        self._shared: SharedValues[_IdField] = SharedValues()
+
+    def add(self, topic: str, leaf: Leaf, takes: dict[Rule, list[RuleMatch]]) -> None:
+        rule, kind = leaf.rule, type(leaf.value)
+        if kind not in (str, int, Decimal) or leaf.outcome is Outcome.NAME or leaf.is_excepted:
+            return
+        if rule and (rule.into or not rule.masker.one_to_one(rule.options)):
+            return
+        if not (held := self._fields.get((topic, leaf.path, rule))):
+            node = _type_of(leaf, takes.get(rule, [])) if rule else TEXT
+            held = _IdField(topic, leaf.path, rule, node, entity_of(topic, leaf.path))
+            self._fields[topic, leaf.path, rule] = held
+        if (rule or held.entity) and 0 < len(text := str(leaf.value)) <= _LONGEST_ID:
+            held.values.add(text)
+        if rule:
+            self._shared.add(held, leaf.path, leaf.value)
+
+    def action_for(self, origins: Collection[Where], values: Iterable[Any]) -> str:
+        """The one-to-one action of the first of those masked fields that has one of these very values."""
+        texts = set(map(str, values))
+        fields = (item for item in self._fields.values() if (item.topic, item.path) in origins)
+        return next((item.rule.action for item in fields if item.rule and item.values & texts), "")
+
+    def report(self, leaking: Collection[Where], findings: Findings) -> dict[Where, str]:
+        """Gives the action that each unmasked field needs. Those that are `leaking` have a finding already."""
+        actions: dict[Where, str] = {}
+        reported: set[_IdField] = set()
+        for one, other in (*self._named_alike(), *self._shared.pairs(_differ)):
+            if one in reported or other in reported or (one.topic, one.path) in leaking:
+                continue
+            assert other.rule
+            reported.add(one)
+            message = f"{one.path} shares values with {other.topic}:{other.path}, which gets {other.rule.action}"
+            about, lines, hint = findings.about(one.topic), rule_line(one.topic, one.path, other.rule.action), ""
+            if not one.rule:
+                actions[one.topic, one.path] = other.rule.action
+                about.add(Code.RULE_BREAKS_JOIN, f"{message}, and is not masked", paths=[one.path], lines=lines)
+                continue
+            if one.rule.action == other.rule.action:
+                message, hint, lines = f"{message} too, but {NARROW_TYPE}", FIX_NARROW_TYPE, ()
+            is_telling = any(len(text) >= _TELLING_LENGTH for text in one.values & other.values)
+            severity: Severity = "risk" if is_telling or (one.entity and one.entity == other.entity) else "warning"
+            about.add(Code.RULE_BREAKS_JOIN, message, hint, severity, one.rule.source)
+        return actions
+
+    def _named_alike(self) -> Iterator[tuple[_IdField, _IdField]]:
+        """Such as `customer_id` and the `id` of `customers`. The second of each pair is masked."""
+        by_entity: dict[str, list[_IdField]] = defaultdict(list)
+        for item in self._fields.values():
+            if item.entity and item.values:
+                by_entity[item.entity].append(item)
+        for named in by_entity.values():
+            # A key may be another entity's id, so it stands for the topic's own only where no field does.
+            with_own_id = {item.topic for item in named if item.path != "@key"}
+            group = [item for item in named if item.path != "@key" or item.topic not in with_own_id]
+            if first := next((item for item in group if item.rule), None):
+                others = (item for item in group if (item.topic, item.path) != (first.topic, first.path))
+                yield from ((item, first) for item in others if _overlap(item, first) and _differ(item, first))
+
+
+NARROW_TYPE = "the two types differ in width, so some ids get two results"
+FIX_NARROW_TYPE = "give both columns one type at the source, or keep both"
+
+
+def _type_of(leaf: Leaf, takes: list[RuleMatch]) -> Node:
+    here = [take for take in takes if take.place.path == leaf.path] or takes
+    nodes = [node for take in reversed(here) for node in take.branches]
+    fitting = (node for node in nodes if ((node.logical or node).kind is Kind.STRING) == isinstance(leaf.value, str))
+    return next(fitting, TEXT)
+
+
+def _overlap(one: _IdField, other: _IdField) -> bool:
+    """The samples of two large topics may share no id, so numbers count if they are in one range."""
+    if not all(text.isascii() and text.isdecimal() for text in one.values | other.values):
+        return not one.values.isdisjoint(other.values)
+    ours, theirs = ([*map(int, item.values)] for item in (one, other))
+    return max(min(ours), min(theirs)) <= min(max(ours), max(theirs))
+
+
+def _differ(one: _IdField, other: _IdField) -> bool:
+    if not one.rule or not other.rule:
+        return True
+    by_size = (sorted(item.values, key=lambda text: (len(text), text), reverse=True) for item in (one, other))
+    probes = [text for texts in by_size for text in itertools.islice(texts, _PROBES)]
+    results = zip(results_of(one.rule, one.node, probes), results_of(other.rule, other.node, probes), strict=True)
+    compared = [ours != theirs for ours, theirs in results if ours is not None and theirs is not None]
+    if not compared or one.rule.siblings or other.rule.siblings:
+        return one.rule.action != other.rule.action
+    return any(compared)

@@ -1,0 +1,28 @@
+"""The rules to paste for a field in which personal data was found."""
+
+from collections.abc import Iterable
+
+from kclone.masking.rules.paths import parse_path
+from kclone.model.codes import Code
+from kclone.model.findings import Finding
+from kclone.model.options import WHOLE_VALUE
+
+
+def rule_line(topic: str | None, path: str, action: str) -> tuple[str, ...]:
+    """Empty for a place that no rule can name, such as a header's name."""
+    try:
+        parse_path(path or WHOLE_VALUE)
+    except ValueError:
+        return ()
+    return (f"{topic}:{path or WHOLE_VALUE} {action}",)
+
+
+def fitting_action(path: str) -> str:
+    """For a field of which nothing else is known. Keys and the names of entries must stay distinct."""
+    return "hash" if "@key" in path.split(".") else "blank"
+
+
+def add_rule_lines(findings: Iterable[Finding]) -> None:
+    for item in findings:
+        if item.code in (Code.LEAK.code, Code.PERSONAL_DATA.code):
+            item.lines_to_add = rule_line(item.topic, item.path, fitting_action(item.path))
