@@ -67,8 +67,8 @@ def parse_where(text: str, now: float) -> tuple[str, str]:
             raise BadCondition("use --since and --until for the records' timestamps", 0)
     except BadCondition as error:
         pointer = " " * (len(topic) + 1 + error.at) + "^"
-        # The rules are not known yet, so any value may be that of a masked field.
-        shown = re.sub(r"(?s)(?<=[=<>~]).*", lambda values: re.sub(r"\w", "*", values[0]), text, count=1)
+        # The rules are not known yet, so anything but a short code may be the value of a masked field.
+        shown = re.sub(r"(?s)(?<=[=<>~]).*(?:\w{4}|[@.]).*", lambda it: re.sub(r"\w", "*", it[0]), text, count=1)
         raise UsageError(f"--where: {error}", f"  {shown}\n  {pointer}") from None
     return topic.strip(), condition.text
 

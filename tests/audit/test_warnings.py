@@ -81,16 +81,21 @@ def test_the_second_net_needs_no_rule(world):
         ("--if-exists", "append"),
     )
     hits = [("personal-data", path) for path in ("backup", "more.text", "@header.from")]
-    plain = world.run(rules, "--verify", *append)
-    assert (plain.code, found(plain), found(plain, "warnings")) == (0, [], hits)
-    strict = world.run(rules, "--verify", "--strict", *append, "--accept", f"personal-data:{world.topic}:backup")
-    assert (strict.code, found(strict), found(strict, "warnings")) == (3, hits[1:], hits[:1])
-    assert strict.json["verification"]["warnings"][0]["accepted"]
-    assert world.run(rules, "--verify", "--strict", *append, "--accept", "Personal-Data").code == 0
+    world.accepted = []
+    blocked = world.run(rules)
+    in_sample = [(item["code"], item["path"]) for item in blocked.findings if item["risk"]]
+    assert (blocked.code, sorted(in_sample)) == (3, sorted(hits))
+    accepted = "--accept", f"personal-data:{world.topic}:backup", "--accept", f"personal-data:{world.topic}:more.text"
+    assert world.run(rules, *accepted).code == 3
+    result = world.run(rules, "--verify", *append, "--accept", "Personal-Data", "--report", world.folder / "run.json")
+    assert (result.code, found(result), found(result, "warnings")) == (0, [], hits)
+    verified = world.command("verify", world.folder / "run.json", *world.flags(rules, *accepted))
+    assert (verified.code, found(verified), found(verified, "warnings")) == (3, hits[2:], hits[:2])
 
 
 def test_accept(world):
     world.users()
+    world.accepted = []
 
     def exit_code(*accepted, rules="email digest algo=sha256; id keep"):
         return world.preflight(rules, "--strict", *(part for item in accepted for part in ("--accept", item))).code
@@ -111,10 +116,10 @@ def test_on_leak(world):
     world.users(topic=f"{world.topic}clean", cleanup_policy="compact")
     world.source.produce(world.topic, [to_json({"email": "ann@example.org", "note": "ann@example.org"})])
     flags = ("email hash", *replacing(world), "--verify", "--format", "text")
-    kept = world.run(*flags)
+    kept = world.run(*flags, "--on-leak", "keep")
     assert (kept.code, kept.out.splitlines()[-1].startswith("Clear data is on the target")) == (3, True)
     assert len(world.target.read(world.topic)) == 1
-    removed = world.run(*flags, "--on-leak", "remove")
+    removed = world.run(*flags)
     assert (removed.code, "were emptied" in removed.out.splitlines()[-1]) == (3, True)
     assert world.target.read(world.topic) == world.target.read(f"{world.topic}clean") == []
     assert world.target.topic_settings(f"{world.topic}clean")["cleanup.policy"] == "compact"
@@ -130,7 +135,7 @@ def test_shift_and_permute_that_can_be_worked_back(world):
     person = {"id": 999_999, "big": 1_000_000, "born": 4000, "seen": int(time.time() * 1000)}
     world.source.produce(world.topic, [{"key": "k", "value": frame(schema_id, to_avro(schema, person))}])
     both = world.preflight("born shift days=30; seen shift days=30")
-    assert (both.codes, both.finding("rule-reversible")["paths"]) == (["warning rule-reversible"], ["born"])
+    assert (both.codes, both.finding("rule-reversible")["paths"]) == (["risk rule-reversible"], ["born"])
     assert world.preflight("born shift days=30; big permute").codes == []
     assert world.preflight("id permute").codes == ["warning rule-guessable"]
 
@@ -150,7 +155,7 @@ def test_a_real_value_in_a_schema(double_world, name, warns):
     schema_id = world.source.register(f"{world.topic}-value", schema, "JSON")
     world.source.produce(world.topic, [frame(schema_id, to_json({"name": "Annabelle Archer"}))])
     result = world.preflight("name hash")
-    assert result.codes == ["warning schema-holds-value"] * warns
+    assert result.codes == ["risk schema-holds-value"] * warns
     assert "Annabelle" not in result.out
 
 

@@ -40,7 +40,7 @@ def test_letter_case_in_a_part_of_an_id_and_in_a_child(world):
     people = json_topic(world, "people", ({"id": n, "shop": "a", "uid": str(IDS[n])} for n in range(3)))
     orders = json_topic(world, "orders", ({"id": n, "shop": "a", "by": str(IDS[n]).title()} for n in range(3)))
     link = "--link", f"{orders}:shop,by={people}:shop,uid"
-    result = erasing(world, f"{people}:shop,uid", f"a,{str(IDS[1]).upper()}", *link)
+    result = erasing(world, f"{people}:shop,uid", f"a,{str(IDS[1]).upper()}", *link, "--accept", "link-unmatched")
     assert (result.code, copied(world, people), copied(world, orders)) == (0, [0, 2], [0, 2]), result.why
 
 
@@ -71,14 +71,14 @@ def test_a_compacted_child_that_once_was_an_erased_parents(world):
         ("id", "", "erasure-list", "has no ids"),
     ],
 )
-def test_a_list_that_may_match_less_than_was_meant_blocks_a_strict_run(world, path, text, code, place):
+def test_a_list_that_may_match_less_than_was_meant_blocks_the_run(world, path, text, code, place):
     topic = json_topic(world, "people", ({"id": f"u{n}", "email": f"u{n}@example.org"} for n in range(5)))
-    result = erasing(world, f"{topic}:{path}", text, "--strict")
+    result = erasing(world, f"{topic}:{path}", text)
     found = result.finding(code)
-    assert (result.code, found["severity"], place in found["message"]) == (3, "warning", True)
+    assert (result.code, found["severity"], place in found["message"]) == (3, "error", True)
     assert "Ann" not in result.out
 
 
 def test_a_filter_that_nothing_meets(world):
     topic = json_topic(world, "people", [{"country": "DE"}])
-    assert "warning choice-empty" in world.preflight(None, "--no-masking", "--where", f"{topic}:country=de").codes
+    assert "risk choice-empty" in world.preflight(None, "--no-masking", "--where", f"{topic}:country=de").codes

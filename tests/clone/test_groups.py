@@ -118,7 +118,7 @@ def test_no_tombstone_repeats_a_key_that_the_rules_now_mask(world):
     assert result.codes == ["error tombstones-unmasked"]
 
 
-@pytest.mark.parametrize(("first", "finding"), [(0, "error tombstones-unmasked"), (50, "warning tombstones-unmasked")])
+@pytest.mark.parametrize(("first", "finding"), [(0, "error tombstones-unmasked"), (50, "risk tombstones-unmasked")])
 def test_nor_when_the_source_has_since_rewritten_its_keys(world, first, finding):
     def records(numbers, timestamp):
         return [{"key": f"k{n}", "value": b'{"n": 1}', "timestamp": timestamp} for n in numbers]

@@ -154,7 +154,7 @@ def test_old_compacted_records_keep_their_time_and_policy(world):
     assert world.target.topic_settings(world.topic)["cleanup.policy"] == "compact"
     world.target.create(f"x{world.topic}")
     existing = world.preflight("email hash", "--prefix", "x")
-    assert existing.codes == ["warning target-cleanup-policy", "warning target-expires-data"]
+    assert existing.codes == ["risk target-cleanup-policy", "risk target-expires-data"]
 
 
 def test_a_record_past_the_limit_is_rejected(world):

@@ -204,7 +204,7 @@ def test_an_open_transaction_ahead_of_committed_records(world):
     world.source.produce(world.topic, (world.user(schema_id, n) for n in range(300)))
     assert world.preflight("email hash; id keep; phone keep", "--strict").code == 3
     world.target.produce(world.topic, [b"last night"])
-    assert world.run("email hash", *replacing(world)).codes == ["error replace-incomplete", "warning open-transaction"]
+    assert world.run("email hash", *replacing(world)).codes == ["error replace-incomplete", "risk open-transaction"]
     assert world.target.values(world.topic) == [b"last night"]
     assert world.preflight("email hash", *replacing(world), "--accept", "open-transaction").code == 0
     producer.abort_transaction()
@@ -263,7 +263,7 @@ def test_resume_refuses_another_range_or_registry(double_world):
     with RegistryDouble(first_id=500) as other:
         result = world.run("email hash", "--resume", "--since", "1h", "--target-registry", other.address)
     assert "--target-registry changed" in result.finding("resume-changed")["message"]
-    assert world.preflight("email hash", "--resume").codes == ["warning resume-range"]
+    assert world.preflight("email hash", "--resume").codes == ["risk resume-range"]
     world.target.double.subjects.clear()
     result = world.run("email hash", "--resume", "--since", "1h")
     assert "no longer has the schema ids" in result.finding("resume-changed")["message"]

@@ -16,7 +16,7 @@ def test_globs_exclusions_and_new_names(world):
         world.users(topic=topic)
     flags = ("--topic", f"*{world.topic}*", "--exclude", c, "--prefix", "p.", "--rename", f"{b}={b}2")
     result = world.run(f"{a}:email hash", *flags)
-    assert (result.code, result.codes) == (0, ["warning topic-unmasked"])
+    assert (result.code, result.codes) == (0, ["risk topic-unmasked"])
     assert {topic for topic in world.target.topics if world.topic in topic} == {f"p.{a}", f"{b}2"}
     assert world.target.avro(f"{b}2") == world.source.avro(b)
 

@@ -27,6 +27,7 @@ from tests.support.wire import frame, record, to_avro
 KCLONE = Path(sys.executable).with_name("kclone")
 # A test in another process may be using the source cluster as its target, or making groups there.
 OTHERS_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-([0-9]+|position)|t[0-9]{10}.*")
+_OF_SHORT_RULES = ("field-looks-personal", "value-elsewhere", "personal-data")
 USER = record("User", id="long", email="string", phone=(["null", "string"], {"default": None}))
 
 
@@ -184,8 +185,8 @@ class Result:
 
     @property
     def codes(self):
-        """Without notes, and without the two risks that nearly any short rules file earns."""
-        shown = (item for item in self.findings if item["code"] not in ("field-looks-personal", "value-elsewhere"))
+        """Without notes, and without the risks that nearly any short rules file earns."""
+        shown = (item for item in self.findings if item["code"] not in _OF_SHORT_RULES)
         return sorted(
             f"{'risk' if item['risk'] else item['severity']} {item['code']}"
             for item in shown
@@ -240,7 +241,7 @@ class World:
         self.source, self.target, self.folder = source, target, folder
         self.checks_source = True
         # Most tests are about something else, and give rules for only a field or two. Clear it for the default job.
-        self.accepted = ["field-looks-personal", "value-elsewhere"]
+        self.accepted = ["field-looks-personal", "value-elsewhere", "topic-unmasked"]
         self.topic = f"t{uuid.uuid4().int % 10**10:010}"  # no letters, which scan could take for a word
         self.environment = {"KCLONE_SECRET": SECRET.decode(), "XDG_STATE_HOME": str(folder / "state")}
 
@@ -298,9 +299,9 @@ class World:
         return kclone("restore", *self.restore_flags(*more, snapshot=snapshot), environment=environment)
 
     def scan(self, rules=None, *more):
-        return self.command(
-            "scan", *self.flags(rules, "--format", "text", "--target", "", "--target-registry", "", *more)
-        )
+        with mock.patch.object(self, "accepted", []):
+            flags = self.flags(rules, "--format", "text", "--target", "", "--target-registry", "", *more)
+        return self.command("scan", *flags)
 
     def preflight(self, rules=None, *more):
         return self.command("preflight", *self.flags(rules, *more))

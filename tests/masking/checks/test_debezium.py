@@ -143,7 +143,7 @@ def test_fields_that_share_values_get_one_action_that_fits_their_type(world):
 def test_preflight_warns_of_shared_values_that_are_masked_differently(world):
     for name, field in (("a", "id"), ("b", "customer_id")):
         world.source.produce(world.topic + name, (to_json({field: str(n)}) for n in range(10**6, 10**6 + 9)))
-    assert world.preflight("id hash; customer_id permute").codes == ["warning rule-breaks-join"]
+    assert world.preflight("id hash; customer_id permute").codes == ["risk rule-breaks-join"]
     assert world.preflight("{id,customer_id} hash", "--allow-unused-rules").code == 0
     assert (
         world.preflight("id hash; customer_id hash").codes == world.preflight("id hash; customer_id redact").codes == []

@@ -112,7 +112,7 @@ def publish(world, kind):
 def copies(world, rules):
     readers = [publish(world, kind) for kind in FORMATS]
     result = world.run(rules, "--verify")
-    assert (result.code, set(result.codes) - {"warning rule-reversible"}) == (0, set()), result.json
+    assert (result.code, set(result.codes) - {"risk rule-reversible"}) == (0, set()), result.json
     first, *others = (read() for read in readers)
     assert others == [first] * len(others)
     return first
