@@ -5,7 +5,7 @@ KERNEL := setup.py native/Cargo.toml native/Cargo.lock $(shell find native/src -
 # Where rustup installs. Without Rust, the kernel is skipped and so are its tests.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo quick test test-oldest spark crash-test chaos fuzz fuzz-kernel lint format docs bench testbed testbed-down
+.PHONY: demo quick test test-oldest spark crash-test chaos random-jobs fuzz fuzz-kernel lint format docs bench testbed testbed-down
 
 demo: $(READY)
 	$(BIN)/kclone demo
@@ -30,6 +30,9 @@ crash-test: $(READY)
 
 chaos: $(READY)
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+random-jobs: $(READY)
+	$(BIN)/python -m tests.random_jobs $(ARGS)
 
 fuzz: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt atheris

@@ -47,7 +47,7 @@ def sentence(text):
     text = re.sub(r"(?<![\w`.-])(--[a-z-]+|@json|\$ref|\[topics\]|\S*\*\*|[a-z]+=(?=\W))", r"`\1`", text).replace(
         "|", "\\|"
     )
-    starts_with_a_name = re.match(r"kclone|replace|drop|last", text)
+    starts_with_a_name = re.match(r"kclone|replace|drop", text)
     return (text if starts_with_a_name else text[:1].upper() + text[1:]).rstrip(".") + "."
 
 

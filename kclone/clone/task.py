@@ -4,6 +4,7 @@ import contextlib
 import functools
 import heapq
 import itertools
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -61,11 +62,14 @@ def split_endless(topics: list[TopicPlan], count: int) -> list[CopyTask]:
 
 
 def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, servers: AnySides) -> None:
-    """After an aborted transaction it starts again from the last checkpoint, until that stops bringing progress."""
+    """After an aborted transaction it starts again from the last checkpoint, until that stops bringing progress.
+
+    An outage aborts one every few seconds, and gets as long as it would without transactions.
+    """
     plan, max_rate = config.plan, config.plan.writing.max_rate
     limiter = RateLimiter(max_rate and max_rate / config.workers)
     too_large: TooLarge = set()
-    aborts: list[object] = []
+    aborts: list[tuple[object, float]] = []  # where each left the task, and when
     servers.raise_timeouts()
     while True:
         remaining = None
@@ -77,9 +81,10 @@ def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, serv
                     new_copy = functools.partial(_topic_copy, config, servers, sink, attempt)
                     (_follow if plan.writing.follow else _copy)(servers.source, remaining, limiter, loop, new_copy)
             return
-        except TransactionAborted:
-            aborts.append((remaining, len(too_large)))
-            if aborts.count(aborts[-1]) == _ABORTS_IN_A_ROW:
+        except TransactionAborted as aborted:
+            aborts.append((place := (remaining, len(too_large)), time.monotonic()))
+            here = [at for other, at in aborts if other == place]
+            if len(here) >= _ABORTS_IN_A_ROW and here[-1] - here[0] >= aborted.patience:
                 raise
 
 

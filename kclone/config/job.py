@@ -119,7 +119,7 @@ class Job:
         "If --verify finds a leak, empty the run's topics or keep them.  [default: remove, except under append]",
         choices=("keep", "remove"),
     )
-    quiet: bool = _flag(False, "Print only warnings, errors and the last line.")
+    quiet: bool = _flag(False, "Print only errors, risks, warnings and the last line.")
     verbose: bool = _flag(False, "Print every rule and count. It wins over --quiet.")
     format: str = _flag("text", "How to print the result.", choices=("text", "json"))
     report: tuple[Path, ...] = _flag((), "Write the report to this .json or .html file, on failure too.", "FILE")

@@ -54,6 +54,8 @@ def stage(rules: Path) -> Iterator[Stage]:
             topic=shop.TOPICS,
             rules=rules,
             verify=True,
+            # The shop's people are made up, and someone who tries one rule of their own has left the rest unmasked.
+            accept=("field-looks-personal", "topic-unmasked"),
             state_dir=Path(folder),
         )
         with connect(job) as servers:

@@ -149,6 +149,8 @@ class Code(Enum):
     GROUP_MISSING = ("error", "no group that --groups names has committed an offset in the topics",
         "check the name, and that the source user may describe the group")
     GROUP_ACTIVE = "error", "a group of --groups has members on the target", "stop them, or leave the group out"
+    GROUP_KIND = ("error", "the target has a group of that name which may not take a consumer's offsets",
+        "delete that group on the target, or leave it out")
     GROUP_MOVED = ("error", "the topic's records change partition, so no offset can stand for a group's",
         "give --partitioning keep, or leave the group or the topic out")
     GROUP_BEHIND = ("error", "a group has not consumed what an earlier --incremental run copied",

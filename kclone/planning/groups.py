@@ -1,7 +1,9 @@
 """Checks --groups."""
 
+import contextlib
 import fnmatch
 
+from kclone.io.kafka.groups import GroupHasMembers
 from kclone.io.kafka.target import TargetCluster
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -19,9 +21,23 @@ def check_names(patterns: tuple[str, ...], topics: list[TopicPlan], findings: Fi
 
 def check_idle(topics: list[TopicPlan], target: TargetCluster, findings: Findings) -> None:
     names = {name for topic in topics for name in topic.groups}
-    for name, has_members in sorted(target.groups().items()) if names else ():
-        if has_members and name in names:
-            findings.add(Code.GROUP_ACTIVE, f"the group {name} has members on the target")
+    if not names:
+        return
+    active = {name for name, has_members in target.groups().items() if has_members} & names
+    places = [(topic.target, n) for topic in topics for n in range(target.partition_counts.get(topic.target, 0))]
+    for name in sorted(target.other_groups() & names):
+        # The client cannot describe such a group. Committing an offset that it already has shows whether it is idle.
+        with contextlib.closing(target.group(name, target.timeout, waits=False)) as group:
+            held = [(place, found) for place, found in group.committed(places).items() if found[0] >= 0]
+            try:
+                group.commit(dict(held[:1]))
+            except GroupHasMembers:
+                active.add(name)
+        if not held:
+            message = f"{name} on the target is a share group, or a Streams group that has not read these topics"
+            findings.add(Code.GROUP_KIND, message)
+    for name in sorted(active):
+        findings.add(Code.GROUP_ACTIVE, f"the group {name} has members on the target")
 
 
 def check_topic(

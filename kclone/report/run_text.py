@@ -37,8 +37,9 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
     copied, rejected = (sum(getattr(topic, count) for topic in report.topics) for count in ("copied", "rejected"))
     status = "Failed verification" if report.status == "unsound" else report.status.capitalize()
     summary = f"{plural(copied, 'record')} copied, {rejected:,} rejected, in {report.seconds:.1f} s"
-    is_verified = report.verification and report.verification.ok
-    remarks = ["verified"] if is_verified else []
+    remarks = []
+    if report.verification and report.verification.ok:
+        remarks.append("a sample verified" if any(it.sampled for it in report.verification.topics) else "verified")
     remarks += [f"{plural(len(risks), 'risk')} accepted"] if (risks := report.accepted_risks) else []
     remarks += ["earlier runs left records out"] if report.preflight.has_gaps and not skipped else []
     yield verdict(f"{status}: {'; '.join([summary, *remarks])}.", report.status == "whole")

@@ -54,6 +54,7 @@ def test_no_named_canary_gets_out(double_world, each_engine, kind, canary_seed):
     files = [world.folder / name for name in ("run.json", "run.html", "run.prom")]
     outputs = ("--report", files[0], "--report", files[1], "--metrics", files[2], "--preview", "3", "--format", "text")
     lines = "; ".join(f"*:{path} hash" for path in rules)
+    world.accepted += ["rule-twin-clear", "rule-version-uncovered"]  # the rules name a random part of the fields
     result = world.run(lines, "--sample", "10", "--allow-unused-rules", "--verify", *outputs)
     assert result.code in (0, 4), result.out + result.err
 

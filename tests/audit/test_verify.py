@@ -331,4 +331,4 @@ def test_verify_reads_keys_as_the_run_did_whatever_a_new_sample_would_say(world)
     )
     sampled = world.preflight("@key permute", "--sample", "100").topic["layout"]["key"]["plain"]
     result = verified(world, "@key permute", "--sample", "100")
-    assert (sampled, result.code, result.json["preflight"]) == ("text", 0, ran.json["preflight"])
+    assert (sampled, result.code, result.json["preflight"]) == ("text", 4, ran.json["preflight"])

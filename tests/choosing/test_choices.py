@@ -1,7 +1,6 @@
 """--link, --where and --exclude-entities."""
 
 import datetime
-import hashlib
 import json
 import time
 import uuid

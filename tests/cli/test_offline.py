@@ -57,11 +57,12 @@ def test_both_give_what_a_run_gives(double_world, offline, kind, rules):
         )
         value, flags = frame(schema_id, b"\0" * (kind == "PROTOBUF") + person.encode(kind, PERSON)), ("--schema", file)
     world.source.produce(world.topic, [{"key": "k1", "value": value}])
-    assert world.run(text.replace("\n", ";")).code == 0
+    accepted = "--accept", "field-looks-personal", "--accept", "value-elsewhere", "--accept", "rule-twin-clear"
+    assert world.run(text.replace("\n", ";"), *accepted).code == 0
     (copy,) = world.target.values(world.topic)
     ran = person.decode(kind, schema, copy[5 + (kind == "PROTOBUF") :]) if flags else without_nulls(json.loads(copy))
 
-    tried = offline("try", text, "--topic", "t", *flags, stdin=to_json({"@key": "k1", "@value": PERSON}))
+    tried = offline("try", text, "--topic", "t", *flags, *accepted, stdin=to_json({"@key": "k1", "@value": PERSON}))
     assert tried.code == 0, tried.err
     assert without_nulls(tried.json) == {"@key": "k1", "@value": ran}
     for path in rules.keys() - {"active"}:

@@ -7,6 +7,7 @@ import pytest
 from confluent_kafka import Consumer, TopicPartition
 
 from tests.support.masking import pseudonym
+from tests.support.other_groups import committed_metadata, make_share_group, streams_member
 from tests.support.wire import to_json
 from tests.support.world import eventually, replacing
 
@@ -127,3 +128,29 @@ def test_nor_when_the_source_has_since_rewritten_its_keys(world, first, finding)
         side.create(world.topic, cleanup_policy="compact")
         side.produce(world.topic, records(numbers, int(time.time() * 1000) - age))
     assert world.preflight("@key hash", *replacing(world), "--tombstone-missing").codes == [finding]
+
+
+def test_a_streams_group_is_found_and_its_commit_has_no_metadata(world):
+    group = f"{world.topic}.app"
+    world.users(4)
+    with streams_member(world.source, group, world.topic):
+        pass
+    world.source.commit(group, world.topic, [3])
+    result = world.run("email hash", "--groups", f"{world.topic}.a*p")
+    assert (result.code, result.topic["groups"]) == (0, {group: {"0": 3}})
+    assert committed_metadata(world.target, group, world.topic) == b""
+
+    flags = "email hash", "--groups", group, *replacing(world)
+    with streams_member(world.target, group, world.topic):
+        assert world.run(*flags).codes == ["error group-active"]
+    assert world.run(*flags).topic["groups"] == {group: {"0": 7}}
+
+
+def test_a_share_group_of_that_name_is_refused_before_the_copy(world):
+    group = f"{world.topic}.app"
+    world.users(4)
+    world.source.commit(group, world.topic, [3])
+    world.target.create(world.topic)
+    make_share_group(world.target, group, world.topic)
+    assert world.run("email hash", "--groups", group).codes == ["error group-kind"]
+    assert world.target.read(world.topic) == []

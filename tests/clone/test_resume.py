@@ -55,7 +55,9 @@ def test_a_signal_saves_progress_and_resume_carries_on(salted, stop, workers):
     salt = json.loads(file.read_text())["salt"]
     assert len(base64.b64decode(salt)) == 32
     assert salt not in stopped.out + stopped.err
-    assert_whole(salted, salted.run("email   HASH  # the same rule", "--resume"))
+    resumed = salted.run("email   HASH  # the same rule", "--resume")
+    assert resumed.finding("resuming")["severity"] == "note"
+    assert_whole(salted, resumed)
 
 
 def test_resume_keeps_the_end_offsets_and_refuses_what_changed(world):

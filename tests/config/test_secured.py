@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import Consumer, TopicPartition, admin
 
 from tests.support.gateway import TOKEN, gateway
-from tests.support.world import Side, eventually
+from tests.support.world import Side, eventually, replacing
 from tests.testbed.certificates import STORE_PASSWORD, write_certificates
 from tests.testbed.servers import Broker, free_port, running
 
@@ -218,6 +218,14 @@ def test_each_missing_acl_is_named(secure, world):
     grant(world.target, "CN=client", world.topic, [("Topic", "Create"), ("Topic", "Describe")])
     grant(world.target, "CN=client", "other", [("Topic", "Write")])
     assert f"did not take records for {world.topic}: the user lacks an ACL on that topic" in secure().err
+
+
+def test_replace_does_not_empty_a_topic_that_it_may_not_fill(secure, world):
+    grant(world.source, "reader", world.topic, documented_acls("Source"))
+    world.target.produce(world.topic, [b"last night"])
+    allowed = ("Describe", "DescribeConfigs", "AlterConfigs", "Delete")
+    grant(world.target, "CN=client", world.topic, [("Topic", operation) for operation in allowed])
+    assert secure(*replacing(world)).codes == ["error target-not-writable"]
 
 
 BASIC = "Basic " + base64.b64encode(b"key:basic-canary").decode()

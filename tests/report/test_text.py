@@ -52,7 +52,8 @@ def test_the_auditors_page_has_each_topics_verdict_and_scope_and_what_is_opaque(
     world.source.produce(f"{world.topic}b", [to_json({"email": "b@example.org", "copy": "b@example.org"})])
     (world.folder / "job.toml").write_text('[topics."*a"]\noffsets = ":1"\nsubset = "99.9%"')
     page = world.folder / "run.html"
-    world.run("email hash; gone blank; photo keep", "--verify", "--report", page, "--job", world.folder / "job.toml")
+    flags = "--verify", "--on-leak", "keep", "--report", page, "--job", world.folder / "job.toml"
+    world.run("email hash; gone blank; photo keep", *flags)
     text = page.read_text().replace(world.topic, "")
     table = re.search(r'</header>\s*<table class="topics">(.*?)</table>', text, re.DOTALL)[1]
     assert [[cell.strip() for cell in re.split("<td[^>]*>", row)[1:]] for row in table.split("<tr>")[2:]] == [

@@ -92,7 +92,8 @@ class MemoryCluster:
     def replace_topic(self, name, partitions, configs, before=None):
         topic = self.topics[name]
         topic.partitions += ([] for _ in range(partitions - len(topic.partitions)))
-        topic.starts, topic.configs = dict(before or enumerate(map(len, topic.partitions))), topic.configs | configs
+        cuts = enumerate(map(len, topic.partitions)) if before is None else before
+        topic.starts, topic.configs = topic.starts | dict(cuts), topic.configs | configs
 
     def await_partitions(self, name, least):
         return self.partition_counts[name]

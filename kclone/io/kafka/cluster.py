@@ -1,6 +1,7 @@
 """One cluster's client settings and admin client, and the explanation when it does not answer."""
 
 import functools
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
@@ -54,6 +55,13 @@ def java_partition(key: bytes, partitions: int, window_bytes: int = 0) -> int:
     """Where Java's default partitioner puts a key. Kafka Streams places a windowed key by its inner key."""
     key = key.wire if isinstance(key, Reframed) else key
     return murmur2(split_window(key, window_bytes)[0] if window_bytes else key, partitions)
+
+
+def _has_members(group: Any) -> bool:
+    """The client has no name for the states in which a group of the consumer protocol is rebalancing."""
+    if group.state.name == "UNKNOWN":
+        return bool(group.type.name == "CONSUMER")
+    return group.state.name not in ("EMPTY", "DEAD")
 
 
 class Cluster:
@@ -203,7 +211,19 @@ class Cluster:
             listed = self._result(self.admin.list_consumer_groups(request_timeout=seconds), "list its groups")
             for error in listed.errors:  # one broker did not answer, so the list is not whole
                 raise self._failure("list its groups", error)
-            return {group.group_id: group.state.name not in ("EMPTY", "DEAD", "UNKNOWN") for group in listed.valid}
+            return {group.group_id: _has_members(group) for group in listed.valid}
+
+        return self._retry(ask)
+
+    def other_groups(self) -> set[str]:
+        """Share groups, and those of Kafka Streams' own protocol. Only the client's old listing has them, as dead."""
+
+        def ask(seconds: float) -> set[str]:
+            try:
+                with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                    return {str(group.id) for group in self.admin.list_groups(timeout=seconds) if group.state == "Dead"}
+            except KafkaException as failure:
+                raise self._failure("list its groups", failure.args[0]) from None
 
         return self._retry(ask)
 

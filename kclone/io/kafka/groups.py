@@ -28,6 +28,10 @@ def as_places(commits: Commits) -> list[TopicPartition]:
     ]
 
 
+class GroupHasMembers(Denied):
+    """Only its members may commit its offsets."""
+
+
 class ConsumerGroup:
     """For one thread at a time. It is never joined."""
 
@@ -72,7 +76,7 @@ class ConsumerGroup:
             if error is None:
                 return reply
             if error.code() == KafkaError.UNKNOWN_MEMBER_ID:
-                raise Denied(
+                raise GroupHasMembers(
                     f"the group {self.name} has members on the {self._cluster.side}", "Stop them, then resume."
                 )
             if time.monotonic() - started >= _LONGEST_TRY_SECONDS:

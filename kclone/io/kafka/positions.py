@@ -21,6 +21,7 @@ from kclone.model.position import POSITION_VERSION, Position, Progress
 D = TypeVar("D", Position, Progress)
 SOURCE_PARTITIONS_EACH = 200  # what always fits in one of the target's partitions
 _PIECE = 4000
+_REQUEST_BYTES, _ENTRY_BYTES = 200_000, 100
 
 
 def as_commits(topic: str, document: Progress | None, offset: int = 0) -> Commits:
@@ -61,10 +62,17 @@ class Positions:
             group.close()
 
     def write(self, positions: dict[str, Position | None]) -> None:
-        """All in one request, which the broker stores whole or not at all."""
-        self._group.commit(
-            {place: item for topic, at in positions.items() for place, item in as_commits(topic, at).items()}
-        )
+        """A broker stores each request whole or not at all, and takes about 1 MB. No topic is split between two."""
+        commits: Commits = {}
+        size = 0
+        for topic, at in positions.items():
+            pieces = as_commits(topic, at)
+            commits |= pieces
+            size += sum(len(topic) + len(text) + _ENTRY_BYTES for _, text in pieces.values())
+            if size > _REQUEST_BYTES:
+                self._group.commit(commits)
+                commits, size = {}, 0
+        self._group.commit(commits)
 
     def read(self, topic: str) -> Position | None:
         """With all that the tasks of an interrupted run have committed."""

@@ -12,7 +12,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException
 
 from kclone.errors import KcloneError, Reason, Rejected
-from kclone.io.kafka.cluster import java_partition
+from kclone.io.kafka.cluster import RETRIABLE_ERRORS, java_partition
 from kclone.io.kafka.groups import Commits, as_places
 from kclone.io.kafka.marks import GroupMarks
 from kclone.io.kafka.positions import as_commits, read_document
@@ -34,6 +34,8 @@ TooLarge = set[tuple[str, int, int]]  # topic, partition and offset of the recor
 
 class TransactionAborted(KcloneError):
     """The open transaction is lost. The work can be done again from the last checkpoint."""
+
+    patience: float = 0  # for how many seconds that is worth trying
 
 
 class AtLeastOnceWriter:
@@ -257,7 +259,10 @@ class TransactionalWriter(AtLeastOnceWriter):
             return KcloneError("another run of this job has taken over its transactions", "Let that one end.")
         cause = super()._failure(error, what)
         is_fatal = error.code() == KafkaError._MSG_TIMED_OUT or "AUTHOR" in error.name()
-        return cause if is_fatal else TransactionAborted(cause.message, cause.hint)
+        aborted = TransactionAborted(cause.message, cause.hint)
+        if error.retriable() or error.code() in RETRIABLE_ERRORS:
+            aborted.patience = self._target.delivery_seconds
+        return cause if is_fatal else aborted
 
     def close(self) -> None:
         super().close()

@@ -91,7 +91,7 @@ class SourceCluster(Cluster):
     def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
         found: dict[str, GroupOffsets] = {topic: {} for topic in topics}
         places = [(topic, n) for topic in topics for n in range(self.partition_counts[topic])]
-        for name in sorted(self.groups()) if patterns else ():
+        for name in sorted({*self.groups(), *self.other_groups()}) if patterns else ():
             if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns) and not _OWN_GROUP.fullmatch(name):
                 with contextlib.closing(ConsumerGroup(self, name, self.timeout, waits=False)) as group:
                     for (topic, partition), (offset, _) in group.committed(places).items():

@@ -36,7 +36,7 @@ PROBLEMS = {
     "@header.x-usr hash": ("error rule-unmatched", "did you mean @header.x-user?"),
     "payload.@json.ibna redact": ("error rule-unmatched", "did you mean payload.@json.iban?"),
     "attrs.@key mask": ("error rule-merges-entries", "use hash"),
-    "attrs.color redact": ("warning rule-entry-unseen", "spelling"),
+    "attrs.color redact": ("risk rule-entry-unseen", "spelling"),
     "email hash into=email_id": ("error rule-into-original", "later rule"),
     "name hash from=nope": ("error rule-siblings", "nope"),
     "note digest algo=md5": ("warning rule-weak", "no key"),
@@ -49,7 +49,7 @@ def test_every_problem_is_reported_at_once_with_its_line(people):
     assert result.code == 3
     for line, (rule, (code, words)) in enumerate(PROBLEMS.items(), 1):
         mine = [item for item in result.findings if item["line"] == line]
-        assert [f"{item['severity']} {item['code']}" for item in mine] == [code], rule
+        assert [f"{'risk' if item['risk'] else item['severity']} {item['code']}" for item in mine] == [code], rule
         assert words in mine[0]["message"] + mine[0]["hint"], rule
     assert "ann@" not in result.out
 
@@ -87,7 +87,8 @@ def test_a_change_events_twin_field(world):
     world.source.produce(world.topic, [frame(schema_id, b"\2a\2b")])
     assert world.preflight("ssn hash").finding("rule-unmatched")["hint"] == "did you mean before.ssn or after.ssn?"
     result = world.run("after.ssn redact")
-    assert result.finding("rule-twin-clear")["message"].startswith("before.ssn ")
+    assert (result.code, result.finding("rule-twin-clear")["lines_to_add"]) == (3, [f"{world.topic}:before.ssn redact"])
+    assert world.run("after.ssn redact; before.ssn keep").code == 0
     assert world.target.avro(world.topic) == [{"before": {"ssn": "a"}, "after": {"ssn": "***"}}]
 
 

@@ -111,7 +111,7 @@ def publish(world, kind):
 
 def copies(world, rules):
     readers = [publish(world, kind) for kind in FORMATS]
-    result = world.run(rules, "--verify")
+    result = world.run(rules, "--verify", "--accept", "rule-reversible")
     assert (result.code, set(result.codes) - {"risk rule-reversible"}) == (0, set()), result.json
     first, *others = (read() for read in readers)
     assert others == [first] * len(others)
