@@ -55,7 +55,7 @@ def stage(rules: Path) -> Iterator[Stage]:
             rules=rules,
             verify=True,
             # The shop's people are made up, and someone who tries one rule of their own has left the rest unmasked.
-            accept=("field-looks-personal", "topic-unmasked"),
+            accept=("field-looks-personal", "topic-unmasked", "value-elsewhere"),
             state_dir=Path(folder),
         )
         with connect(job) as servers:

@@ -259,8 +259,8 @@ class Code(Enum):
     SAMPLE_REJECTED = ("warning",
         "sampled records would be rejected; it is an error if none is readable, or for unknown-any",
         "see the reason for the rejection")
-    SAMPLE_ROUND_TRIP = ("error", "a sampled record does not decode once it is masked",
-        "this is a fault in kclone; please report it with the schema")
+    SAMPLE_ROUND_TRIP = ("error", "once it is masked, a sampled record does not decode with its format's own library",
+        "if the source's record does, this is a fault in kclone; please report it with the schema")
 
     # From verify
     MISPLACED = ("error", "a key is not in the partition where Java's partitioner puts it, so joins will miss it",

@@ -117,7 +117,7 @@ def test_a_missing_snapshot(double_world):
 
 @pytest.mark.in_memory
 def test_a_sampled_record_that_its_readers_cannot_decode(double_world):
-    world, sizes = double_world, {"type": "enum", "name": "Size", "symbols": ["S"]}
-    schema_id = world.source.register(f"{world.topic}-value", record("R", email="string", size=sizes))
-    world.source.produce(world.topic, [frame(schema_id, b"\2a\0"), frame(schema_id, b"\2a\x08")])
+    world = double_world
+    schema_id = world.source.register(f"{world.topic}-value", json_object(email="string", n="integer"), "JSON")
+    world.source.produce(world.topic, [frame(schema_id, b'{"email": "a", "n": %s}' % (b"9" * 5000))])
     assert severities(world.preflight("email hash"), "sample-round-trip") == ["error"]

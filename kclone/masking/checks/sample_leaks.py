@@ -77,12 +77,14 @@ class SampleLeaks:
         self.finder.close()
         found = {place: origins for place, origins in found.items() if origins}
         actions = self.joins.report(found.keys(), findings)
+        lines_so_far = (line.partition(" ") for item in findings.all for line in item.lines_to_add)
+        proposed = {start: action for start, _, action in lines_so_far if not action.startswith(("keep", "scrub"))}
         for (topic, path), origins in found.items():
             names = [field if other == topic else f"{other}:{field}" for (other, field), _ in origins.most_common()]
             message = f"{path or 'the value'} holds sampled values of the masked {some_of(names)}, and is not masked"
             shared = self.joins.action_for(origins, self.exposed.get((topic, path), ()))
-            actions |= {(topic, path): shared} if shared else {}
-            lines = rule_line(topic, path, shared or fitting_action(path))
+            actions[topic, path] = shared or proposed.get(f"{topic}:{path}") or fitting_action(path)
+            lines = rule_line(topic, path, actions[topic, path])
             findings.about(topic).add(Code.VALUE_ELSEWHERE, message, paths=[path], lines=lines)
         _use_actions(actions, findings)
         named = {
