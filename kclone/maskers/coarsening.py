@@ -7,6 +7,7 @@ import re
 from decimal import Decimal
 
 from kclone.maskers.declaration import Mask, Masker, Option, Setting, choice
+from kclone.maskers.never import means_never
 from kclone.maskers.perturbing import ISO_DATE
 from kclone.model.fields import Kind
 
@@ -19,25 +20,27 @@ _NUMBERS = re.compile(rf"(?:[A-Z ]{{5,20}}(?=\())?(?:[ ,;()\[\]]*+{_NUMBER.patte
 
 
 def _truncate(setting: Setting) -> Mask:
-    to, per_day = setting.options["to"], setting.type.per_day
+    to, node, per_day = setting.options["to"], setting.type, setting.type.per_day
 
     def first_day(date: datetime.date) -> datetime.date:
         return date if to == "day" else date.replace(month=1 if to == "year" else date.month, day=1)
 
     def of_number(moment: int) -> int:
+        if means_never(moment, node):
+            return moment
         days = moment // per_day
         date = _EPOCH + datetime.timedelta(days % _FOUR_CENTURIES)
         return (days - (date - first_day(date)).days) * per_day
 
     def of_text(text: str) -> str:
-        if not text:
+        if not text or means_never(text, node):
             return text
         if not (match := ISO_DATE.fullmatch(text)):
             raise ValueError
         midnight = re.sub("[0-9]", "0", match[2] or "")
         return first_day(datetime.date.fromisoformat(match[1])).isoformat() + midnight + text[10 + len(midnight) :]
 
-    return of_text if setting.type.kind is Kind.STRING else of_number
+    return of_text if node.kind is Kind.STRING else of_number
 
 
 def _step(text: str) -> Decimal:

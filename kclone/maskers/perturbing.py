@@ -9,6 +9,7 @@ import sys
 from decimal import Decimal
 
 from kclone.maskers.declaration import Mask, Masker, Option, Options, Setting, whole_number
+from kclone.maskers.never import means_never
 from kclone.model.fields import Kind
 
 ISO_DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})([Tt ][0-9][0-9:.,]{0,30})?([Zz]|[+-][0-9:]{2,5})?(\[[\w/+-]+\])?")
@@ -44,13 +45,15 @@ def _shift(setting: Setting) -> Mask:
         drawn = int.from_bytes(digest(record.key)[:8]) % (2 * most) - most
         return int(drawn if drawn < 0 else drawn + 1)
 
-    # Dates at a type's end ("never", 9999-12-31) are moved the other way, to stay valid.
+    # A date near its type's end is moved the other way, to stay valid.
     def of_number(moment: int) -> int:
+        if means_never(moment, node):
+            return moment
         step = days() * node.per_day
         return moment + step if node.allows(moment + step) else moment - step
 
     def of_text(text: str) -> str:
-        if not text:
+        if not text or means_never(text, node):
             return text
         if not ISO_DATE.fullmatch(text):
             raise ValueError
@@ -75,7 +78,7 @@ def _noise(setting: Setting) -> Mask:
     share_unit = _EXACT.divide(setting.options["percent"], 100 * 2**31)
 
     def noise(value: int | float | Decimal) -> int | float | Decimal:
-        if isinstance(value, float) and not math.isfinite(value):
+        if (isinstance(value, float) and not math.isfinite(value)) or means_never(value, node):
             return value
         exact = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
         drawn = int.from_bytes(digest(record.key + b"\0" + str(exact.normalize(_EXACT)).encode())[:4])

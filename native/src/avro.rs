@@ -18,6 +18,11 @@ pub(crate) enum Step {
     Union(Vec<Place>),
     Array(Place),
     Map(Entries),
+    /// A value that has one of these encodings is copied.
+    Unless {
+        copied: Vec<Vec<u8>>,
+        otherwise: Place,
+    },
     /// `stored` skips the value. `null` is the index of the null in the union that it is a branch of.
     Edit {
         stored: Place,
@@ -85,6 +90,10 @@ impl<'b> Splicer<'_, '_, 'b> {
                 let place = entries.place(this.bytes()?, this.walk.host)?;
                 this.value(place, this.input, depth)
             }),
+            Step::Unless { copied, otherwise } => match copied.iter().find(|value| self.input.starts_with(value)) {
+                Some(value) => take(&mut self.input, value.len() as u64).map(drop),
+                None => self.value(*otherwise, start, depth),
+            },
             Step::Edit { stored, edit, null } => self.replace(place, *stored, edit, *null, start, depth),
             _ => Err(Declined),
         }

@@ -18,6 +18,9 @@ pub(crate) enum Step {
         string: Place,
         array: Place,
         object: Place,
+        /// Python takes a document in which a list or object here starts with one of these, spaces aside.
+        /// Each has three bytes or more.
+        declined: Vec<String>,
     },
     Object(Entries),
     Array(Place),
@@ -61,7 +64,9 @@ impl<'b> Rewriter<'_, '_, 'b> {
         let table = self.walk.table;
         match table.json.at(place, self.walk.host)? {
             Step::Copy => self.skip(first).map(|raw| self.walk.out.extend_from_slice(raw)),
-            Step::ByType { null, boolean, integer, number, string, array, object } => {
+            Step::ByType { null, boolean, integer, number, string, array, object, declined } => {
+                let is_container = first == Peek::Array || first == Peek::Object;
+                require(!(is_container && self.starts_with_any(declined)))?;
                 let branch = match first {
                     Peek::Null => null,
                     Peek::True | Peek::False => boolean,
@@ -78,6 +83,14 @@ impl<'b> Rewriter<'_, '_, 'b> {
             Step::Edit(edit) => self.replace(place, edit, first),
             _ => Err(Declined),
         }
+    }
+
+    fn starts_with_any(&self, starts: &[String]) -> bool {
+        let rest = self.document.get(self.parser.current_index()..).unwrap_or_default();
+        let rest = rest.iter().filter(|byte| !byte.is_ascii_whitespace());
+        let third = rest.clone().nth(2); // nearly always enough to tell
+        let mut likely = starts.iter().map(String::as_bytes).filter(|start| start.get(2) == third);
+        likely.any(|start| rest.clone().take(start.len()).eq(start))
     }
 
     fn has_fraction(&self) -> bool {

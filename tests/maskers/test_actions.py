@@ -114,7 +114,7 @@ def test_fakes_are_valid_and_reach_nobody(kind, holds):
 def test_shift_is_never_zero_and_keeps_the_rest_of_the_text():
     moved = {action("shift days=2", key=bytes([key]))("2020-01-10T08:30:00.5+01:00") for key in range(100)}
     assert moved == {f"2020-01-{day:02}T08:30:00.5+01:00" for day in (8, 9, 11, 12)}
-    assert all(action("shift days=2", key=bytes([key]))("9999-12-31") < "9999-12-31" for key in range(10))
+    assert all(action("shift days=9", key=bytes([key]))("9999-12-29") != "9999-12-29" for key in range(10))
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ _CONNECT, _TIME, _DATA = "org.apache.kafka.connect.data.", "io.debezium.time.", 
 _MILLIS = 86_400_000
 BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 DECIMAL = _CONNECT + "Decimal"
+VARIABLE_SCALE = _DATA + "VariableScaleDecimal"
 DATES = {_CONNECT + "Date", _TIME + "Date"}
 UNITS_PER_DAY = {
     **dict.fromkeys((_CONNECT + "Timestamp", _TIME + "Timestamp"), _MILLIS),
@@ -35,7 +36,7 @@ _TEXTS = {
     _TIME + "IsoDate": ("date", _DAY + "Z?", "1970-01-01Z", "2001-02-03Z"),
     **dict.fromkeys(
         (_TIME + "ZonedTimestamp", _TIME + "IsoTimestamp"),
-        ("date-time", f"{_DAY}T{_CLOCK}", "1970-01-01T00:00:00Z", "2001-02-03T04:05:06Z"),
+        ("date-time", f"{_DAY}T{_CLOCK}|-?infinity", "1970-01-01T00:00:00Z", "2001-02-03T04:05:06Z"),
     ),
     **dict.fromkeys((_TIME + "ZonedTime", _TIME + "IsoTime"), ("time", _CLOCK, "00:00:00Z", "04:05:06Z")),
 }
@@ -82,6 +83,13 @@ def apply_connect_type(node: Node, name: object, stored_as: object = None, param
             _constrain(node, "enum", symbols.__contains__, symbols[0], *symbols)
     else:
         node.label, node.is_unknown = name, True
+
+
+def is_variable_scale(value: object) -> bool:
+    """For JSON that has no schema to say so."""
+    if not isinstance(value, dict) or value.keys() != {"scale", "value"}:
+        return False
+    return type(value["scale"]) is int and type(value["value"]) is str and bool(BASE64.fullmatch(value["value"]))
 
 
 def apply_variable_scale(record: Node, name: str) -> None:

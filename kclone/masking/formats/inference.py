@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from kclone.maskers.unavailable import is_unavailable
 from kclone.masking.formats.json.untyped import SCALARS
 from kclone.masking.pii.values import is_personal_key
 from kclone.masking.rules.decoded import embedded_json
@@ -56,7 +57,8 @@ def infer(values: list[Any], names: Names, state: MatchState = NO_MATCH, depth: 
     """Always nullable, since nothing says otherwise. The match state tells where rules mask an object's keys."""
     by_type: dict[type, list[Any]] = defaultdict(list)
     for value in values:
-        by_type[type(value)].append(value)
+        # Debezium's placeholder shows the column's type, and nothing of what it holds.
+        by_type[type(value)].append(type(value)() if is_unavailable(value) else value)
     branches = list(dict.fromkeys(_SCALAR_OF[kind] for kind in by_type if kind in _SCALAR_OF and kind is not str))
     if depth < _DEEPEST:
         if str in by_type:

@@ -7,10 +7,11 @@ from kclone.maskers.hashing import HASH, HMAC
 from kclone.maskers.permute import PERMUTE, SMALL_TYPES
 from kclone.maskers.replacing import BLANK, DROP, REDACT
 from kclone.maskers.text import MASK, PARTIAL, ascii_replacements
+from kclone.maskers.unavailable import AS_TEXTS
 from kclone.masking.rules.actions import Actions, drops
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.table import Op, Row
-from kclone.model.fields import LONG_RANGE, UNAVAILABLE, Kind
+from kclone.model.fields import LONG_RANGE, Kind
 
 _WIDEST = (LONG_RANGE[0], 2**64 - 1)
 
@@ -26,7 +27,7 @@ def describe_edit(actions: Actions, row: Row | None) -> dict[str, Any]:
     ):
         edit["action"] = _on_text(rule, row) if node.is_text else _on_integer(rule, row)
     is_constant = in_python and not in_python.reads and (rule.masker in (DROP, BLANK, REDACT) or rule.is_unlisted)
-    return edit | {"line": rule.line, "passes": [UNAVAILABLE, *rule.exceptions], "is_constant": bool(is_constant)}
+    return edit | {"line": rule.line, "passes": [*AS_TEXTS, *rule.exceptions], "is_constant": bool(is_constant)}
 
 
 def _on_text(rule: Rule, row: Row) -> str | dict[str, Any] | None:

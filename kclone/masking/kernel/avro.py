@@ -1,5 +1,6 @@
 """The kernel's steps for Avro."""
 
+from kclone.masking.formats.avro.unavailable import unavailable_encodings
 from kclone.masking.formats.avro.walker import FIXED_SIZES, Program
 from kclone.masking.kernel.table import Step, Table
 from kclone.masking.rules.actions import Siblings
@@ -30,6 +31,12 @@ class AvroSteps:
     def _step(self, place: int, node: Node, row: Row | None, union: Row | None) -> Step:
         if node.kind is Kind.UNION:
             return {"Union": [self.place(branch, row and row.branch(branch), row) for branch in node.branches]}
+        if row and (encodings := unavailable_encodings(node)):
+            otherwise = self._table.place(self._branch, node, row, union)
+            return {"Unless": {"copied": [[*encoded] for encoded in encodings], "otherwise": otherwise}}
+        return self._branch(place, node, row, union)
+
+    def _branch(self, place: int, node: Node, row: Row | None, union: Row | None) -> Step:
         if row and not self._is_walked(row):
             return self._edit(place, row, union or row)
         if self._program.is_empty(node):

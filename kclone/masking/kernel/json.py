@@ -1,6 +1,6 @@
 """The kernel's steps for JSON."""
 
-from kclone.masking.formats.json.editor import JsonEditor, may_hide_members, member_of, typed_row
+from kclone.masking.formats.json.editor import UNAVAILABLE_STARTS, JsonEditor, may_hide_members, member_of, typed_row
 from kclone.masking.formats.json.untyped import UNTYPED
 from kclone.masking.kernel.table import Step, Table
 from kclone.masking.rules.table import Row
@@ -15,7 +15,7 @@ class JsonSteps:
 
     def _by_type(self, place: int, union: Row) -> Step:
         branches = {name: self._table.place(self._branch, union, name) for name in UNTYPED.native if name != "null"}
-        return {"ByType": {"null": self._table.fixed("Copy"), **branches}}
+        return {"ByType": {"null": self._table.fixed("Copy"), **branches, "declined": UNAVAILABLE_STARTS}}
 
     def _branch(self, place: int, union: Row, json_type: str) -> Step:
         row = typed_row(union, json_type)

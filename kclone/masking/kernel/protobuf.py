@@ -8,6 +8,7 @@ from google.protobuf import message_factory
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.struct_pb2 import Struct, Value
 
+from kclone.maskers.unavailable import may_be_unavailable
 from kclone.masking.formats.protobuf.editor import MessageEditor, present_row
 from kclone.masking.formats.protobuf.tree import is_map
 from kclone.masking.kernel.actions import describe_edit
@@ -76,6 +77,8 @@ class ProtobufSteps:
             return {"shape": self._shape(native, row), "python": None}
         place = self._table.place(_never_described, native, member)
         edit = self._table.edit(place, row, functools.partial(_edit_field, native, edit_field))
+        if row and may_be_unavailable(row.node):
+            edit["is_constant"] = False  # Python must see each value, to let Debezium's placeholder pass
         return {"shape": shape, "python": {"place": place, "stored": stored, "edit": edit}}
 
     def _holds_messages(self, native: Any, row: Row) -> bool:
@@ -117,6 +120,9 @@ def _is_supported(native: Any) -> bool:
 
 
 def _reaches_items(row: Row) -> bool:
+    """Not those of a list of numbers, which only as a whole can be known for Debezium's placeholder."""
+    if row.node.kind is Kind.ARRAY and row.node.items and row.node.items.kind in (Kind.INTEGER, Kind.NUMBER):
+        return False
     return row.op is Op.DESCEND and not (row.node.keys and row.keys(row.node.keys).replaces)
 
 

@@ -9,10 +9,11 @@ from kclone.errors import KcloneError, Reason, Rejected
 from kclone.maskers.declaration import CurrentRecord, Mask, Setting, utf8
 from kclone.maskers.detectors import DETECTORS
 from kclone.maskers.replacing import DROP
+from kclone.maskers.unavailable import AS_TEXTS
 from kclone.masking.rules.matcher import fits
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.table import Op, Row
-from kclone.model.fields import TEXT, UNAVAILABLE, Node
+from kclone.model.fields import TEXT, Node
 
 CACHED_PLACES = 4096
 UNKNOWN_FIELDS = 0  # counted among the hits when unknown Protobuf fields are removed
@@ -58,7 +59,7 @@ class Actions:
         edit_inside = self._json_in_text(self, row) if row.edits_json else None
 
         def apply(value: str) -> Any:
-            if value == UNAVAILABLE:
+            if value in AS_TEXTS:
                 return value
             for holds, mask in steps:
                 if holds and holds(value):
@@ -91,7 +92,7 @@ class Actions:
         counts_unchanged, passing = not rule.masker.free_text, rule.excepted(node)
 
         def apply(value: Any) -> Any:
-            if value == UNAVAILABLE or (passing and value in passing):
+            if (type(value) is str and value in AS_TEXTS) or (passing and value in passing):
                 return value
             try:
                 result = mask(value)
@@ -161,6 +162,8 @@ def _converting(mask: Mask, read: Mask, write: Mask) -> Mask:
     """Between a stored value and what it stands for."""
 
     def converting(stored: Any) -> Any:
+        if type(stored) is str and stored in AS_TEXTS:
+            return stored
         value = None if stored is None else read(stored)
         result = mask(value)
         return None if result is None else stored if result == value else write(result)

@@ -13,20 +13,25 @@ from typing import Any, NamedTuple
 
 from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
+from kclone.maskers.coarsening import TRUNCATE
 from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.detectors import DETECTORS
+from kclone.maskers.never import means_never
+from kclone.maskers.perturbing import NOISE, SHIFT
+from kclone.maskers.unavailable import is_unavailable
 from kclone.masking.rules.cache import PlaceCache
 from kclone.masking.rules.decoded import UNKNOWN, embedded_json, likeness
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.paths import quote_name
 from kclone.masking.rules.reading import when_decider
 from kclone.masking.rules.rule import Rule
-from kclone.model.fields import TEXT, UNAVAILABLE, Kind, Node, Packed
+from kclone.model.fields import TEXT, Kind, Node, Packed
 
 # Field names are printed, and an object's keys may be data: an email, an id. Only these pass for names.
 LOOKS_LIKE_NAME = re.compile(r"(?!.*[0-9]{3})(?!(?:.*[0-9]){5})[@$_]*[^\W\d][\w .$-]{0,63}")
 _NUMBER = Node(Kind.NUMBER, "number", 0)
 _OBJECT, _LIST, _OTHER = Node(Kind.RECORD, "object"), Node(Kind.ARRAY, "array"), Node(Kind.OPAQUE, "value")
+_LEAVE_NEVER = (SHIFT, TRUNCATE, NOISE)
 
 
 class Outcome(Enum):
@@ -44,7 +49,7 @@ class Leaf(NamedTuple):
     rule: Rule | None = None
     blanks: tuple[Any, ...] = ()  # what blank, or an action that coarsens, leaves as it is
     is_reviewed: bool = False  # a rule keeps it by name
-    is_excepted: bool = False  # the rule lists this very value
+    is_excepted: bool = False  # it must stay: except= lists it, it means never, or it is Debezium's placeholder
 
     @property
     def is_unparsed(self) -> bool:
@@ -181,6 +186,9 @@ class LeafReader:
         if value is None or (not value and kind in (dict, list)):
             if not whole and not self._state.live and self._unmasked is Outcome.NO_RULE:  # masking may leave either
                 out.append(Leaf(position, self._path, value, Outcome.NO_RULE))
+        elif (whole or not self._is_untouched) and is_unavailable(value):
+            if not whole:  # or else it goes with the object around it
+                out.append(Leaf(position, self._path, value, Outcome.CONDITION_FALSE, is_excepted=True))
         elif kind is dict and not (self._objects[0].logical and self._whole[self._objects[0]] and not whole):
             self._flatten_object(value, position, out, whole)
         elif kind is list:
@@ -211,10 +219,19 @@ class LeafReader:
         if isinstance(value, dict):
             value = repr(value)
         types = (*nodes, _NUMBER) if self._node is UNKNOWN and type(value) is not bool else nodes
-        if any(value in rule.excepted(node) for node in types if rule.exceptions):
+        is_listed = any(value in rule.excepted(node) for node in types if rule.exceptions)
+        if is_listed or (rule.masker in _LEAVE_NEVER and self._means_never(value)):
             out.append(Leaf(position, self._path, value, Outcome.CONDITION_FALSE, is_excepted=True))
-        elif value != UNAVAILABLE:
+        else:
             out.append(Leaf(position, self._path, value, Outcome.REPLACED, rule, self._own_results(value, rule)))
+
+    def _means_never(self, value: Any) -> bool:
+        for node in self._options:
+            with contextlib.suppress(ValueError):
+                is_encoded = type(value) is bytes and node.kind in (Kind.DATE, Kind.TIMESTAMP)  # Protobuf's own types
+                if means_never(node.reads(value) if is_encoded and node.reads else value, node):
+                    return True
+        return False
 
     def _own_results(self, value: Any, rule: Rule) -> tuple[Any, ...]:
         if not rule.masker.coarsens:

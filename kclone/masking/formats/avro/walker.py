@@ -16,6 +16,7 @@ from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_DEPTH, MAX_EMPTY_ITEMS
 from kclone.masking.formats.avro import scalars
 from kclone.masking.formats.avro.decoding import decoder_for
+from kclone.masking.formats.avro.unavailable import size_at, unavailable_encodings
 from kclone.masking.formats.codec import Editor
 from kclone.masking.formats.varint import read_long, write_long
 from kclone.masking.rules.actions import Actions, Edit, Siblings
@@ -117,6 +118,7 @@ class _Function:
             "program": program,
             "SPAN": _SHORT_SPANS,
             "span": scalars.bytes_span,
+            "size_at": size_at,
             "read_long": read_long,
             "write_long": write_long,
             "read_text": scalars.read_text,
@@ -155,10 +157,20 @@ class _Function:
             row = None
         if node.kind is Kind.UNION:
             self._union(node, row)
-        elif edit := self._edit(row):
-            self._replace(node, edit)
-        else:
-            self._walk_through(node, row, inline)
+            return
+        with self._unless_unavailable(node, row):
+            if edit := self._edit(row):
+                self._replace(node, edit)
+            else:
+                self._walk_through(node, row, inline)
+
+    def _unless_unavailable(self, node: Node, row: Row | None) -> contextlib.AbstractContextManager[None]:
+        """Debezium's placeholder is skipped, and so copied."""
+        if not row or row.op is Op.COPY or not (encodings := unavailable_encodings(node)):
+            return contextlib.nullcontext()
+        known = self._constant(encodings)
+        self.emit(f"if b.startswith({known}, p): p += size_at({known}, b, p)")
+        return self._block("else:")
 
     def _edit(self, row: Row | None) -> Edit | None:
         return self._program.actions.edit(row) if row else None
@@ -173,7 +185,8 @@ class _Function:
             self.emit(f"{start} = p")
         self.emit("t = b[p]; p += 1" if len(node.branches) <= 64 else "t, p = read_long(b, p); t *= 2")
         for index, (branch, edit) in enumerate(zip(node.branches, edits, strict=True)):
-            with self._block(f"{'elif' if index else 'if'} t == {2 * index}:"):
+            header = f"{'elif' if index else 'if'} t == {2 * index}:"
+            with self._block(header), self._unless_unavailable(branch, rows[index]):
                 if edit:
                     self._replace(branch, edit, null)
                 else:

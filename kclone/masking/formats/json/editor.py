@@ -12,11 +12,12 @@ from msgspec import Raw
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_DEPTH
 from kclone.maskers.declaration import Mask, utf8
+from kclone.maskers.unavailable import AS_ITEMS, is_unavailable
 from kclone.masking.formats.json.untyped import UNTYPED
 from kclone.masking.rules.actions import Actions, Edit, Siblings
 from kclone.masking.rules.cache import PlaceCache, cached_by_place
 from kclone.masking.rules.table import Op, Row
-from kclone.model.fields import Field, Kind, Node
+from kclone.model.fields import UNAVAILABLE, Field, Kind, Node
 
 Handler = Callable[[Raw, int], Any]  # (a value's text, its depth) -> what to encode in its place
 
@@ -33,6 +34,15 @@ _TYPE_BY_FIRST_BYTE = {
 _FRACTION = re.compile(rb"[.eE]")
 _ESCAPE = re.compile(rb"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2})|.)", re.DOTALL)
 _SHIELD = b"\xff"
+# How Debezium's placeholder starts in a list or an object. Only what starts so is decoded to see if it is one.
+UNAVAILABLE_STARTS = (
+    *(f'["{text}"' for text in AS_ITEMS),
+    *(f'{opening}"{UNAVAILABLE}"' for opening in ("{", "[[", '[{"key":', '[{"value":')),
+    *("[95,95,100,", "[95.0"),
+)
+_STARTS_AS_UNAVAILABLE = re.compile(
+    "|".join(r"[ \t\r\n]*".join(map(re.escape, start)) for start in UNAVAILABLE_STARTS).encode()
+).match
 
 
 class JsonEditor:
@@ -83,6 +93,8 @@ class JsonEditor:
             json_type = _TYPE_BY_FIRST_BYTE.get(memoryview(raw)[0])
             if json_type is None:
                 json_type = "number" if _FRACTION.search(raw) else "integer"
+            elif json_type in ("array", "object") and _STARTS_AS_UNAVAILABLE(raw) and _is_unavailable(raw):
+                return raw
             handler = handlers.get(json_type)
             if handler is None:
                 handler = handlers[json_type] = self._branch(row, json_type)
@@ -192,6 +204,15 @@ def member_of(row: Row, declared: Mapping[str, Field], name: str, actions: Actio
     last = next((rule for rule in inner.state.matched if rule.is_final), None)
     is_removed = not field and last is not None and last.is_unlisted and last.options["mode"] == "mask"
     return Member(inner, siblings if siblings.names else None, is_removed)
+
+
+def _is_unavailable(raw: Raw) -> bool:
+    """The text is copied, so it must not repeat a name: the decoder would not show that name's first value."""
+    try:
+        value = _read_scalar(raw)
+    except (ValueError, ArithmeticError, msgspec.DecodeError):
+        return False
+    return is_unavailable(value) and bytes(raw).count(b":") == _encode(value).count(b":")
 
 
 def _unchanged(raw: Raw, depth: int) -> Raw:

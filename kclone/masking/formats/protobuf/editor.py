@@ -9,6 +9,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_ANY_DEPTH
+from kclone.maskers.unavailable import AS_NUMBERS, is_unavailable, may_be_unavailable
 from kclone.masking.formats.protobuf.decoding import as_plain
 from kclone.masking.formats.protobuf.tree import VALUE, VALUE_KINDS
 from kclone.masking.formats.protobuf.wellknown import Boxed
@@ -34,6 +35,24 @@ class MessageEditor:
         self._any_depth = 0
 
     def _visit(self, row: Row) -> Visit | None:
+        visit, node = self._masking(row), row.node
+        if not visit or not may_be_unavailable(node):
+            return visit
+        return lambda value: _IN_PLACE if self._is_unavailable(node, value) else visit(value)
+
+    def _is_unavailable(self, node: Node, value: Any) -> bool:
+        if self._actions.keep_unknown_fields and node.native and len(_unknown_fields(value)):
+            return False
+        if not node.items:
+            return is_unavailable(as_plain(value))
+        items = getattr(value, node.native) if node.native else value
+        if len(items) not in (1, len(AS_NUMBERS)):
+            return False
+        if node.kind is Kind.MAP:
+            return is_unavailable({key: as_plain(items[key]) for key in items})
+        return is_unavailable(list(map(as_plain, items)))
+
+    def _masking(self, row: Row) -> Visit | None:
         node = row.node
         if row.op is Op.COPY:
             return None
