@@ -97,6 +97,8 @@ class Reason(Enum):
     UNKNOWN_ANY = ("a rule could reach into a Protobuf Any whose type is in neither the schema nor its imports",
         "import its type in the schema, or name the Any in a rule: drop, blank or keep")
     BAD_HEADER = "a header's name is not UTF-8", "correct the producer that writes that header"
+    KEY_HEADER = ("its key is masked, and a Debezium header would repeat the key unmasked",
+        "give @header.__debezium.*key.@json.FIELD the action that the key's field has, or drop those headers")
     NULL_KEY = "it has no key, and the target topic is compacted", "give the target topic cleanup.policy=delete"
     TOO_LARGE = "larger than the target accepts", "raise the target topic's max.message.bytes"
     BAD_TIMESTAMP = ("its timestamp is outside what the target topic accepts",

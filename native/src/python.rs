@@ -21,7 +21,7 @@ struct Topic {
     key: Payloads,
     value: Payloads,
     /// Python takes a record that has a header whose name starts so.
-    framing_headers: Vec<String>,
+    headers_for_python: Vec<String>,
     masks_headers: bool,
 }
 
@@ -132,7 +132,7 @@ impl<'py> Masker<'py> {
         for header in headers.cast_exact::<PyList>().map_err(|_| Declined)? {
             let name = header.cast::<PyTuple>().ok().and_then(|pair| pair.get_item(0).ok()).ok_or(Declined)?;
             let name: &str = name.extract().map_err(|_| Declined)?;
-            require(!topic.framing_headers.iter().any(|start| name.starts_with(start)))?;
+            require(!topic.headers_for_python.iter().any(|start| name.starts_with(start)))?;
         }
         let mask = || self.call_in_record(intern!(headers.py(), "mask_headers"), (headers,));
         topic.masks_headers.then(mask).transpose()

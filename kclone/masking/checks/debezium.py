@@ -1,16 +1,16 @@
 """What Debezium writes: change events with a row `before` and `after`, schema history, and heartbeats."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from kclone.masking.formats.codec import Codec
+from kclone.masking.records.key_headers import KEY_HEADERS
 from kclone.model.fields import Field, Kind, Node, nullable
 from kclone.model.layout import Content
 
 ROWS = ("before", "after")
 BOTH_ROWS = "{before,after}"
-KEY_HEADERS = ("__debezium.oldkey", "__debezium.newkey")  # on the two events of a change of primary key
-ANY_KEY_HEADER = "__debezium.*key"
+ADDED_FIELDS = frozenset({"__deleted", "__op", "__source_ts_ms"})  # to a row, by ExtractNewRecordState
 OWN_FIELDS = ("op", "source", "transaction", "ts_ms", "ts_us", "ts_ns")
 # What connectors put in `source` and `transaction` about the database. Not `query`, `redo_sql` or `user_name`.
 _POSITION = """version connector name ts_ms ts_us ts_ns snapshot db sequence schema table txId lsn xmin origin
@@ -62,6 +62,11 @@ def with_rows_swapped(events: list[Any]) -> list[Any]:
         return rows | ({"source": {"query": None}} if may_quote else {})
 
     return [*events, *map(swapped, events)]
+
+
+def are_row_and_key(value_names: Collection[str], key_names: Iterable[str]) -> bool:
+    """By their schemas' names. Debezium's are TOPIC.Value and TOPIC.Key, and ExtractNewRecordState keeps them."""
+    return any(f"{name.removesuffix('.Key')}.Value" in value_names for name in key_names if name.endswith(".Key"))
 
 
 def key_headers(key: Node) -> Node:

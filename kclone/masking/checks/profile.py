@@ -8,13 +8,16 @@ from typing import Any
 
 from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
-from kclone.masking.checks.debezium import key_headers, with_rows_swapped
+from kclone.masking.checks.debezium import ADDED_FIELDS, are_row_and_key, key_headers, with_rows_swapped
 from kclone.masking.formats.codec import Codec
+from kclone.masking.formats.connect import VARIABLE_SCALE, apply_variable_scale
 from kclone.masking.formats.framing import TYPE_HEADERS
 from kclone.masking.formats.inference import Names, infer
 from kclone.masking.formats.plain import as_text
 from kclone.masking.records.decoding import RecordDecoder
+from kclone.masking.records.key_headers import KEY_HEADERS, typed_key
 from kclone.masking.records.spec import MaskingSpec
+from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.renames import all_fields
 from kclone.model.fields import Field, Kind, Node
 from kclone.model.layout import Content, Plain
@@ -117,14 +120,43 @@ class TopicProfile:
                 )
         by_name, at_headers = defaultdict(list), spec.start(Part.HEADER).entry
         for name, content in (pair for _, _, headers in self.sample.records for pair in headers or ()):
+            if content and name in KEY_HEADERS:
+                with contextlib.suppress(Rejected):  # the dry run reports these
+                    content = _without_schema(content, at_headers(name))
             if name not in TYPE_HEADERS:
                 by_name[name].append(as_text(content or b"") or content or "")
         if headers := [Field(n, infer(seen, names, at_headers(n[:MAX_NAME_LENGTH]))) for n, seen in by_name.items()]:
             roots.append(Root(Part.HEADER, Node(Kind.RECORD, "headers", fields=headers)))
-        keys = [root.node for root in roots if root.part is Part.KEY and not root.is_supplement]
-        if self.content == "change events" and keys:
-            roots.append(Root(Part.HEADER, key_headers(keys[-1]), is_supplement=True))
+        texts = (text for header in headers if header.name in KEY_HEADERS for text in header.node.alternatives)
+        for member in all_fields(text.embedded for text in texts if text.embedded):
+            for node in member.node.alternatives:
+                apply_variable_scale(node, VARIABLE_SCALE)
+        if self._is_from_debezium(roots):
+            keys = [root for root in roots if root.part is Part.KEY]
+            declared_keys = [root.node for root in keys if not root.is_supplement]
+            # Only the sample shows the JSON inside MongoDB's key.
+            with_json = [root.node for root in keys if root.is_supplement and _has_json(root.node)]
+            for node in (*declared_keys[-1:], *with_json):
+                roots.append(Root(Part.HEADER, key_headers(node), is_supplement=True))
         return roots
+
+    @functools.cached_property
+    def repeats_keys(self) -> bool:
+        """Whether any record may turn out to have the headers in which Debezium repeats a key."""
+        return self._is_from_debezium(self.roots)
+
+    def _is_from_debezium(self, roots: list[Root]) -> bool:
+        if self.content:
+            return self.content == "change events"
+        headers = [name for _, _, pairs in self.sample.records for name, _ in pairs or ()]
+        headers += [rule.path.segments[0].text for rule in self.spec.rules if rule.path.part is Part.HEADER]
+        values = [root for root in roots if root.part is Part.VALUE]
+        keys = [root for root in roots if root.part is Part.KEY]
+        return (
+            any(name.startswith("__debezium") for name in headers)
+            or any(member.name in ADDED_FIELDS for member in all_fields(root.node for root in values))
+            or are_row_and_key(_type_names(values), _type_names(keys))
+        )
 
     @property
     def content(self) -> Content:
@@ -144,3 +176,19 @@ class TopicProfile:
         formats += ["windowed keys"] if self.spec.layout[Part.KEY].window_bytes else []
         formats += [f"Debezium {self.content}"] if self.content else []
         return formats
+
+
+def _type_names(roots: list[Root]) -> set[str]:
+    return {name for root in roots if root.codec for name in root.codec.record_names()}
+
+
+def _has_json(root: Node) -> bool:
+    return any(node.embedded for member in all_fields([root]) for node in member.node.alternatives)
+
+
+def _without_schema(content: bytes, header: MatchState) -> bytes:
+    """A key's header as the rules' paths see it. They never reach the envelope's schema."""
+    key = typed_key(content, header)
+    if not key or not key.schema:
+        return content
+    return b'{"payload":%b}' % key.text if key.segments else key.text

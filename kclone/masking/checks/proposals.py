@@ -10,9 +10,9 @@ from typing import Any
 from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.replacing import DROP
 from kclone.masking.checks.coverage import Coverage, RuleMatch
-from kclone.masking.checks.debezium import ANY_KEY_HEADER, BOTH_ROWS, KEY_HEADERS
+from kclone.masking.checks.debezium import BOTH_ROWS, without_payload
 from kclone.masking.checks.fit import check_fit
-from kclone.masking.checks.key_headers import missing_header_rules
+from kclone.masking.checks.key_headers import key_fields, missing_header_rules
 from kclone.masking.checks.links import holds_uuids, linked_groups
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import is_short_id
@@ -21,6 +21,8 @@ from kclone.masking.checks.unlisted_field import UnlistedField
 from kclone.masking.formats.connect import JSON_LABEL
 from kclone.masking.pii.evidence import evidence_for
 from kclone.masking.pii.words import words_of
+from kclone.masking.records.clear_keys import WHOLE_HEADER
+from kclone.masking.records.key_headers import KEY_HEADERS
 from kclone.masking.rules.decoded import embedded_json
 from kclone.masking.rules.parse import make_rule
 from kclone.masking.rules.paths import parse_path, unquote
@@ -135,21 +137,24 @@ def _flag(item: Proposal, is_linked: bool) -> None:
 
 def _with_key_headers(profile: TopicProfile, items: list[Proposal]) -> list[Proposal]:
     """A sample rarely has these headers, so their rules are made from the key's."""
-    if profile.content != "change events":
+    if not profile.repeats_keys:
         return items
     in_headers = [item for item in items if len(item.gap.segments) > 1 and unquote(item.gap.segments[1]) in KEY_HEADERS]
     of_keys = [item for item in items if item.gap.segments[:1] == ("@key",)]
     rules = _with_rules(profile, [(item.gap.path, item.action) for item in of_keys])
-    missing = missing_header_rules(Coverage(profile, replace(profile.spec, rules=rules, unlisted="keep")))
-    if missing and not any(missing.values()) and not any(rule.path.part is Part.HEADER for rule in profile.spec.rules):
-        missing = {f"@header.{ANY_KEY_HEADER}": None}
+    coverage = Coverage(profile, replace(profile.spec, rules=rules, unlisted="keep"))
+    missing = missing_header_rules(coverage, coverage.spec)
+    masks_key = any(rule for _, rule in key_fields(coverage).values())
+    header = coverage.spec.start(Part.HEADER).entry(KEY_HEADERS[0])
+    if not masks_key and header.matched:
+        return items
+    if missing and not masks_key and not header.embedded.partial_matches:
+        missing = {WHOLE_HEADER: None}
     new = []
     for path, rule in missing.items():
         remark = "the key again, when it changes" + (_GUESSABLE if rule and rule.masker.keeps_digit_count else "")
         new.append(Proposal(profile, UnlistedField((path,)), rule.action if rule else "keep", remark, is_settled=True))
-    covered = {path.partition(".@json.")[2] for path in missing}
-    replaced = [item for item in in_headers if "" in covered or item.gap.path.partition(".@json.")[2] in covered]
-    return [item for item in items if item not in replaced] + new
+    return [item for item in items if item not in in_headers or not (new or masks_key)] + new
 
 
 def _with_rules(profile: TopicProfile, more: list[tuple[str, str]]) -> tuple[Rule, ...]:
@@ -202,7 +207,7 @@ def _cover(profile: TopicProfile) -> list[Proposal]:
                 )
             elif any(node.kind is Kind.MAP for node in gap.nodes) and _is_plain(gap):
                 proposals.append(Proposal(profile, _keys_of(profile, gap), remark=_MAP_KEYS))
-            elif _holds_json(gap):
+            elif _holds_json(gap) or _is_mongodb_text_id(profile, gap):
                 openers.append(f'{gap.path}.@json."\0"')
             elif gap.is_certain or not any(path[: len(gap.segments)] == gap.segments != path for path in paths):
                 proposals.append(Proposal(profile, gap, remark=_blind_spot(gap)))
@@ -240,6 +245,13 @@ def _is_plain(gap: UnlistedField) -> bool:
 def _holds_json(gap: UnlistedField) -> bool:
     parsed = [embedded_json(value) if isinstance(value, str) else None for value in gap.values if value != ""]
     return "**" not in gap.segments and all(isinstance(inner, dict | list) for inner in parsed) and any(parsed)
+
+
+def _is_mongodb_text_id(profile: TopicProfile, gap: UnlistedField) -> bool:
+    """The key's `id` is JSON text, so a string has quotes inside it, which the masked key must have too."""
+    if not profile.repeats_keys or gap.segments[:1] != ("@key",) or without_payload(gap.segments)[1] != ("id",):
+        return False
+    return bool(gap.values) and all(isinstance(value, str) and embedded_json(value) for value in gap.values)
 
 
 def _keys_of(profile: TopicProfile, gap: UnlistedField) -> UnlistedField:

@@ -16,6 +16,7 @@ from kclone.masking.kernel.avro import AvroSteps
 from kclone.masking.kernel.json import JsonSteps
 from kclone.masking.kernel.table import PLACES, Step, Table
 from kclone.masking.records.batches import BatchMasker
+from kclone.masking.records.key_headers import KEY_HEADERS
 from kclone.masking.records.masker import FRAMING_HEADERS, RecordMasker
 from kclone.masking.records.payloads import PayloadMasker, Route
 from kclone.masking.rules.table import row_at
@@ -36,10 +37,12 @@ class KernelMasker(BatchMasker):
         self._table = Table(records.actions)
         self._avro, self._json = AvroSteps(self._table), JsonSteps(self._table)
         vars(self).pop("_protobuf", None)
+        for_python = [*FRAMING_HEADERS] if records.reads_headers else []
+        for_python += KEY_HEADERS if records.checks_key_headers else ()
         topic = {
             "places": PLACES,
             **{part.value: self._payloads(part) for part in (Part.KEY, Part.VALUE)},
-            "framing_headers": FRAMING_HEADERS if records.reads_headers else (),
+            "headers_for_python": for_python,
             "masks_headers": records.masks_headers,
         }
         words = resources.files("kclone.maskers").joinpath("words.json").read_bytes()

@@ -11,9 +11,11 @@ from kclone.masking.formats.json.envelope import EnvelopeCodec, envelope_codec
 from kclone.masking.formats.plain import decode_plain
 from kclone.masking.formats.windows import split_window
 from kclone.masking.records.frames import FrameReader
+from kclone.masking.records.key_headers import KEY_HEADERS, typed_key
 from kclone.masking.records.spec import PREFIXES, MaskingSpec
-from kclone.masking.rules.decoded import UNKNOWN
+from kclone.masking.rules.decoded import UNKNOWN, parse_json
 from kclone.masking.rules.leaves import Leaf, LeafReader, Outcome, ShallowLeaves, Untouched
+from kclone.masking.rules.paths import quote_name
 from kclone.model.fields import Node
 from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Framing, Plain
@@ -52,6 +54,8 @@ class RecordDecoder:
         self._source_ids = {(part, new): old for part in ids for old, new in ids[part].items()} if target else None
         self._added = frozenset(rule.into for rule in spec.rules if rule.into)
         self._reader = functools.lru_cache(4096)(self._build_reader)
+        self._header = functools.cache(spec.start(Part.HEADER).entry)
+        self._key_header_reader = functools.lru_cache(256)(LeafReader)
         self._masks_keys = spec.start(Part.KEY).live
         self._empties_keys = any(r.masker is DROP or r.masker.gives_empty for r in spec.start(Part.KEY).matched[:1])
         self._frames = {}
@@ -89,9 +93,33 @@ class RecordDecoder:
         self._decode_payload(Part.VALUE, value, headers, result)
         for index, (name, content) in enumerate(item for item in headers or () if item[0] not in TYPE_HEADERS):
             result.leaves.append(Leaf(f"h{index} name", "@header.@key", name, Outcome.NO_RULE))
-            members = {name: _as_rules_see(content) if content else None}
-            self._reader(Part.HEADER, UNKNOWN).flatten(members, f"h{index}", result.leaves)
+            if not (content and name in KEY_HEADERS and self._decode_key_header(index, name, content, result)):
+                members = {name: _as_rules_see(content) if content else None}
+                self._reader(Part.HEADER, UNKNOWN).flatten(members, f"h{index}", result.leaves)
         return result
+
+    def key_leaves(self, key: bytes | None, headers: Headers | None) -> list[Leaf]:
+        """Those of the key's own fields."""
+        result = Decoded()
+        if key:
+            self._decode_payload(
+                Part.KEY, split_window(key, self._spec.layout[Part.KEY].window_bytes)[0], headers, result
+            )
+        return [leaf for leaf in result.leaves if leaf.path.startswith("@key") and leaf.outcome is not Outcome.NAME]
+
+    def _decode_key_header(self, index: int, name: str, content: bytes, result: Decoded) -> bool:
+        """False if it is a header like any other."""
+        header = self._header(name)
+        if not header.embedded.live or not (key := typed_key(content, header)):
+            return False
+        if key.schema:
+            result.leaves.append(
+                Leaf(f"h{index} schema", f"the schema in {name}", (hash(key.schema),), Outcome.NO_RULE)
+            )
+        path = ".".join(("@header", quote_name(name), "@json", *key.segments))
+        reader = self._key_header_reader(key.node, key.state, path, self._added)
+        reader.flatten(parse_json(_as_rules_see(key.text)), f"h{index}\0{name}@", result.leaves)
+        return True
 
     def _decode_payload(self, part: Part, payload: bytes | None, headers: Headers | None, result: Decoded) -> None:
         frames, known, leaves = self._frames[part], self._spec.layout[part], result.leaves

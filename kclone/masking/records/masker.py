@@ -7,6 +7,8 @@ from kclone.masking.formats.framing import APICURIO_HEADERS, ID_HEADERS, TYPE_HE
 from kclone.masking.formats.json.editor import json_in_text
 from kclone.masking.formats.plain import PlainEditor, text_editor
 from kclone.masking.formats.windows import split_window
+from kclone.masking.records.clear_keys import ClearKeys
+from kclone.masking.records.key_headers import KEY_HEADERS, key_header_editor
 from kclone.masking.records.payloads import PayloadMasker, Translate, same_id
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import CACHED_PLACES, Actions, Observer
@@ -27,6 +29,8 @@ class RecordMasker:
         self._header_state = spec.start(Part.HEADER)
         self.masks_headers = self._header_state.live
         self._header_editor = functools.lru_cache(CACHED_PLACES)(self._build_header_editor)
+        self._clear_keys = ClearKeys(spec)
+        self.checks_key_headers = self._clear_keys.is_possible
         # With no registry and no rules, even a header that holds a schema id is only bytes.
         self.reads_headers = bool(spec.schemas.store or spec.all_rules)
 
@@ -40,6 +44,8 @@ class RecordMasker:
             if self._needs_record:
                 self.begin(key, value, headers)
             if headers and self.reads_headers:
+                if self.checks_key_headers:
+                    self._clear_keys.check(key, headers)
                 if self.masks_headers:
                     headers = self.mask_headers(headers)
                 for name, _ in headers:
@@ -78,4 +84,6 @@ class RecordMasker:
 
     def _build_header_editor(self, name: str) -> PlainEditor | None:
         state = self._header_state.entry(name)
-        return text_editor(state, self.actions) if state.live and name not in TYPE_HEADERS else None
+        if not state.live or name in TYPE_HEADERS:
+            return None
+        return (key_header_editor if name in KEY_HEADERS else text_editor)(state, self.actions)
