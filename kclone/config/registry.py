@@ -34,6 +34,10 @@ _APICURIO = {
     **{f"proxy.{name}": f"proxy.{name}" for name in ("host", "port")},
 }
 _ID_KINDS: dict[str, IdKind] = {"globalId": "globalId", "contentId": "contentId"}
+_ID_HANDLERS = {  # and the bytes of the ids that each writes
+    **dict.fromkeys(("DefaultIdHandler", "Legacy8ByteIdHandler"), 8),
+    **dict.fromkeys(("Legacy4ByteIdHandler", "Default4ByteIdHandler", "OptimisticFallbackIdHandler"), 4),
+}
 _SWITCH = {"true": True, "false": False}
 
 
@@ -107,13 +111,20 @@ def _bearer(own: Properties, kafka: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _apicurio_settings(given: Properties) -> ApicurioSettings:
-    handlers = {"DefaultIdHandler": 8, "Legacy8ByteIdHandler": 8, "Legacy4ByteIdHandler": 4, "Default4ByteIdHandler": 4}
     width = _choice(
-        given, "id-handler", {f"io.apicurio.registry.serde.{name}": size for name, size in handlers.items()}
+        given, "id-handler", {f"io.apicurio.registry.serde.{name}": size for name, size in _ID_HANDLERS.items()}
     )
     return ApicurioSettings(
         _choice(given, "use-id", _ID_KINDS),
         _choice(given, "headers.enabled", _SWITCH),
         4 if _choice(given, "as-confluent", _SWITCH) else width,
         bool(_choice(given, "avro.encoding", {"BINARY": False, "JSON": True})),
+        has_type_ref=_sent_or_read(given, "type-ref", True),
+        has_indexes=_sent_or_read(given, "indexes", False),
     )
+
+
+def _sent_or_read(given: Properties, what: str, default: bool) -> bool:
+    """The file may be a producer's or a consumer's."""
+    choices = [_choice(given, f"serde.{verb}-{what}", _SWITCH) for verb in ("send", "read")]
+    return next((choice for choice in choices if choice is not None), default)

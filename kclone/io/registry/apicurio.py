@@ -79,7 +79,9 @@ class ApicurioRegistry(VendorRegistry):
 
     def _list(self, subject: str, afresh: bool = False) -> list[_Stored]:
         if afresh or subject not in self._listed:
-            versions = sorted(self._pages(f"{_path(subject)}/versions", "versions"), key=lambda item: item["globalId"])
+            listed = self._pages(f"{_path(subject)}/versions", "versions")
+            # Apicurio 3 lists drafts, but does not give their content by id, so no serializer can use one.
+            versions = sorted((it for it in listed if it.get("state") != "DRAFT"), key=lambda item: item["globalId"])
             self._listed[subject] = [
                 _Stored(
                     subject,

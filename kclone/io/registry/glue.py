@@ -10,7 +10,7 @@ from kclone.io.aws import aws_session
 from kclone.io.registry.access import RegistryAccess
 from kclone.io.registry.transport import REQUEST_SECONDS, RegistryRefusal
 from kclone.io.registry.vendor import VendorRegistry
-from kclone.io.retries import poll
+from kclone.io.retries import RetriableError, poll, retry
 from kclone.masking.framings.glue import GlueFraming
 from kclone.masking.framings.reframer import Codecs, Framing
 from kclone.model.records import Part
@@ -19,6 +19,7 @@ from kclone.model.schemas import VENDOR_IDS, Schema, SchemaLocation, Version
 _URL = re.compile(r"(?i:glue)://([a-z0-9-]+)/([\w$#.-]+)/?")
 _MOST_CHARACTERS = 170_000
 _PENDING_SECONDS = 120
+_OVERLAP_SECONDS = 60
 _ATTEMPTS = 10  # the library backs off between them, as Glue's throttling needs
 
 
@@ -47,6 +48,9 @@ class GlueRegistry(VendorRegistry):
 
     def _ask(self, operation: str, **arguments: Any) -> Any:
         """None if there is no such thing."""
+        return retry(lambda _: self._ask_once(operation, arguments), _OVERLAP_SECONDS, longest_pause=3)
+
+    def _ask_once(self, operation: str, arguments: dict[str, Any]) -> Any:
         from botocore.exceptions import BotoCoreError, ClientError
 
         where = f"the {self.side}'s Glue registry {self._registry} in {self._region}"
@@ -56,10 +60,14 @@ class GlueRegistry(VendorRegistry):
             code, action = error.response["Error"].get("Code", ""), f"glue:{error.operation_name}"
             if code == "EntityNotFoundException":
                 return None
+            if code == "ConcurrentModificationException":  # another client is changing that schema
+                raise RetriableError(f"{where} refused {action}: {code}", "Run again.") from None
             if code in ("InvalidInputException", "AlreadyExistsException", "ResourceNumberLimitExceededException"):
                 detail = " ".join(str(error.response["Error"].get("Message")).split())[:300]  # about a schema
                 raise RegistryRefusal(f"{where} refused {action}: {detail}", 422, detail, code) from None
             hint = "Check the AWS credentials, and the IAM actions that docs/registries.md lists."
+            if code == "AccessDeniedException" and "SchemaVersionId" in arguments:
+                hint = f'Allow {action} on the resource "*": a request by version id names no registry.'
             raise KcloneError(
                 f"{where} refused {action}: {code}", "Run again." if "Throttl" in code else hint
             ) from None
@@ -207,4 +215,4 @@ class GlueRegistry(VendorRegistry):
         return self._learn(version)
 
     def framing(self, codecs: Codecs, part: Part) -> Framing:
-        return GlueFraming(codecs, self, self._settings.compresses)
+        return GlueFraming(codecs, part, self, self._settings.compresses)

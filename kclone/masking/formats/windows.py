@@ -6,6 +6,7 @@ A time window is 8 bytes of start time, and in a changelog 4 more. A session is 
 from collections.abc import Sequence
 
 _SESSION, _CHANGELOG, _WINDOW = 16, 12, 8
+WINDOW_SIZES = (_SESSION, _WINDOW, _CHANGELOG)  # in this order: a numeric key's end can look like a time's start
 _DAY_MS = 86_400_000
 _LATEST_TIME = 130 * 366 * _DAY_MS
 
@@ -19,7 +20,7 @@ def window_bytes(keys: Sequence[tuple[bytes, int]]) -> int:
         are_likely = all(-_DAY_MS < timestamp - time < 366 * _DAY_MS for time in times)
         return len(key) > size and are_likely and times[0] >= times[-1]
 
-    sizes = (_SESSION, _WINDOW, _CHANGELOG) if keys else ()  # a numeric key's end can look like a time's start
+    sizes = WINDOW_SIZES if keys else ()
     return next((size for size in sizes if all(has_window(*item, size) for item in keys)), 0)
 
 

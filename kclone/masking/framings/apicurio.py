@@ -1,6 +1,6 @@
 """Apicurio's own framing: a global id or a content id, in headers or after a zero byte.
 
-A Protobuf body may start with its message's simple name.
+A Protobuf body may start with its message's simple name, with Confluent's message indexes, or with both.
 """
 
 import functools
@@ -19,6 +19,7 @@ IdKind = Literal["globalId", "contentId"]
 _KINDS: tuple[IdKind, ...] = ("globalId", "contentId")
 _COORDINATES = ("groupId", "artifactId", "version", "contentHash")
 _LONG_BYTES = 8
+_LEAST_TAG = 8  # no field has the number 0, so a lower first byte is a count of message indexes
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class ApicurioSettings:
     in_headers: bool | None = None
     id_bytes: int | None = None
     is_json_avro: bool = False
+    has_type_ref: bool = True  # the message's name, before a Protobuf body
+    has_indexes: bool = False
 
 
 class ApicurioIds(Protocol):
@@ -103,22 +106,12 @@ class ApicurioFraming:
         """Any binary key may start with a zero."""
         if self._is_own(content.schema_id) or size == _LONG_BYTES or self._part is Part.VALUE:
             return size != _LONG_BYTES or self._is_own(content.schema_id)
-        codec = self._codecs.of(content.schema_id)
-        try:
-            return bool(codec and [codec.decode(codec.locate(codec.indexes_of(content.message), 0)[0], content.body)])
-        except Exception:
-            return False
+        return self._codecs.decodes(content)
 
     def _content(self, schema_id: int, body: bytes, given: dict[str, bytes]) -> Content | None:
         codec, encoding = self._codecs.of(schema_id), given.get("encoding")
         if self._codecs.is_protobuf(schema_id):
-            prefixes, names = self._messages(schema_id)
-            if prefix := next((prefix for prefix in prefixes if body.startswith(prefix)), None):
-                return Content(schema_id, prefixes[prefix], body[len(prefix) :])
-            hints = (given.get(name, b"").decode(errors="replace") for name in (self._type_header, "msgType"))
-            simple = (hint.replace("$", ".").rpartition(".")[2] for hint in hints)
-            name = next((names[hint] for hint in simple if hint in names), None)
-            return Content(schema_id, name, body) if name else None
+            return self._protobuf_content(schema_id, body, given)
         is_json = encoding.upper() == b"JSON" if encoding else self._settings.is_json_avro
         if is_json and self._codecs.store.schema(schema_id, self._codecs.subject).type == "AVRO":
             try:
@@ -128,6 +121,25 @@ class ApicurioFraming:
             except (ValueError, RecursionError):
                 return None
         return Content(schema_id, "", body)
+
+    def _protobuf_content(self, schema_id: int, body: bytes, given: dict[str, bytes]) -> Content | None:
+        if not (codec := self._codecs.of(schema_id)):
+            return None
+        prefixes, names = self._messages(schema_id)
+        prefix = next((prefix for prefix in prefixes if body.startswith(prefix)), b"")
+        body = body[len(prefix) :]
+        if body and body[0] < _LEAST_TAG:
+            try:
+                root, end = codec.locate(body, 0)
+            except Rejected:
+                return None
+            return Content(schema_id, root.label, body[end:])
+        hints = (given.get(name, b"").decode(errors="replace") for name in (self._type_header, "msgType"))
+        simple = (hint.replace("$", ".").rpartition(".")[2] for hint in hints)
+        name = prefixes.get(prefix) or next((names[hint] for hint in simple if hint in names), None)
+        if not name and not (self._settings.has_type_ref or self._settings.has_indexes):
+            name = codec.root.label  # Apicurio's deserializer then takes the file's first message
+        return Content(schema_id, name, body) if name else None
 
     def _build_messages(self, schema_id: int) -> tuple[dict[bytes, str], dict[str, str]]:
         """Full names by their prefix, and by their simple name. A top-level message comes before a nested one."""
@@ -140,13 +152,24 @@ class ApicurioFraming:
         head, added = self._frame_of(content.schema_id, content.message, names_type)
         return head + content.body, added
 
-    def _build_frame(self, schema_id: int, message: str, names_type: bool) -> tuple[bytes, Headers]:
-        settings, is_v3, simple = self._settings, self._ids.is_v3, message.rpartition(".")[2]
-        kind = self._written_kind
-        number, is_protobuf = self._ids.number_of(kind, schema_id), self._codecs.is_protobuf(schema_id)
-        if is_protobuf and self._messages(schema_id)[1].get(simple) != message:
+    def _message_prefix(self, schema_id: int, message: str) -> bytes:
+        settings, codec, simple = self._settings, self._codecs.of(schema_id), message.rpartition(".")[2]
+        if settings.has_type_ref:
+            is_named = self._messages(schema_id)[1].get(simple) == message
+        else:
+            is_named = settings.has_indexes or bool(codec and codec.root.label == message)
+        if not codec or not is_named:
             raise Rejected(Reason.BAD_MESSAGE_INDEX, "Apicurio's framing cannot name its Protobuf message")
-        prefix = type_prefix(simple) if is_protobuf else b""
+        prefix = type_prefix(simple) if settings.has_type_ref else b""
+        if settings.has_indexes:
+            indexes = codec.indexes_of(message)
+            prefix += b"\2\0" if indexes == b"\0" else indexes  # Apicurio 3.1 has no short form for the first message
+        return prefix
+
+    def _build_frame(self, schema_id: int, message: str, names_type: bool) -> tuple[bytes, Headers]:
+        settings, is_v3, kind = self._settings, self._ids.is_v3, self._written_kind
+        number, is_protobuf = self._ids.number_of(kind, schema_id), self._codecs.is_protobuf(schema_id)
+        prefix = self._message_prefix(schema_id, message) if is_protobuf else b""
         if not (not is_v3 if settings.in_headers is None else settings.in_headers):
             return b"\0" + number.to_bytes(settings.id_bytes or (4 if is_v3 else 8)) + prefix, []
         if names_type and not is_v3:

@@ -48,6 +48,15 @@ class Codecs:
         except SchemaError:
             return None
 
+    def decodes(self, content: Content) -> bool:
+        if not (codec := self.of(content.schema_id)):
+            return False
+        try:
+            codec.decode(codec.locate(codec.indexes_of(content.message), 0)[0], content.body)
+        except Exception:
+            return False
+        return True
+
     def is_protobuf(self, schema_id: int) -> bool:
         codec = self.of(schema_id)
         return codec.has_message_indexes if codec else self.store.schema(schema_id, self.subject).type == "PROTOBUF"

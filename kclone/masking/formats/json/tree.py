@@ -108,11 +108,10 @@ class TreeBuilder:
         if node.examples:
             node.label, node.empty = "enum", node.examples[0]
         for schema in schemas if not node.examples else ():
-            # Confluent's converter puts the type's name in the title.
             is_connects = is_connect_name(schema.get("title")) or any(key.startswith("connect.") for key in schema)
             if is_connects:
                 apply_connect_type(
-                    node, schema.get("title"), schema.get("connect.type"), schema.get("connect.parameters")
+                    node, _connect_name(schema), schema.get("connect.type"), schema.get("connect.parameters")
                 )
         return node
 
@@ -167,7 +166,7 @@ class TreeBuilder:
                     field.has_examples |= bool(part.schema.get("examples") or part.schema.get("example"))
                     field.doc = field.doc or str(part.schema.get("description") or "")
             for part in parts:
-                apply_variable_scale(node, str(part.schema.get("title")))
+                apply_variable_scale(node, str(_connect_name(part.schema)))
 
         self._containers[key] = node
         self._unfilled.append(fill)
@@ -248,6 +247,11 @@ class TreeBuilder:
                 types &= frozenset().union(*map(self._types_of, choices))
             self._types[id(schema)] = types
         return self._types[id(schema)]
+
+
+def _connect_name(schema: Any) -> object:
+    """Glue's converter puts a type's name in `connect.name`, and Confluent's in `title`."""
+    return schema.get("connect.name") or schema.get("title")
 
 
 def _properties(schema: dict[str, Any]) -> dict[str, Any]:

@@ -26,6 +26,8 @@ from kclone.model.schemas import Schema, SchemaError
 ROOT_FILE = "kclone-root.proto"
 _GOOGLE_FILE = re.compile(r"google/(protobuf|type)/[a-z_]+\.proto")
 _CONFLUENT_FILE = re.compile(r"confluent/(meta|type/decimal|type/variant)\.proto")
+# Glue's converter imports these with no reference. Other schemas may have files of their own under the same names.
+_GLUE_FILES = {"additionalTypes/decimal.proto": "glue_decimal.proto", "metadata/metadata.proto": "glue_metadata.proto"}
 _META_IMPORT = '\nimport "confluent/meta.proto";'
 _OLD_DECIMAL_FILE = "confluent/types/decimal.proto"
 _IMPORT = re.compile(r"""\bimport\s*(?:(?:public|weak|option)\s*)?["']([^"'\n]+)["']""")
@@ -52,7 +54,7 @@ class Files:
         if name in self._entered:
             return
         self._entered.add(name)
-        source = _builtin(name) or (name in self.schemas and self.schemas[name].text)
+        source = _builtin(name) or (name in self.schemas and self.schemas[name].text) or _glue_builtin(name)
         if not source:
             return  # the compiler names it, unless the import was only in a comment
         file = source if isinstance(source, FileDescriptorProto) else _from_base64(source)
@@ -124,6 +126,11 @@ def _builtin(name: str) -> FileDescriptorProto | str | None:
     except ImportError:
         return None
     return FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
+
+
+def _glue_builtin(name: str) -> str | None:
+    file = _GLUE_FILES.get(name)
+    return resources.files(__package__).joinpath("builtin", file).read_text() if file else None
 
 
 @functools.lru_cache(256)
