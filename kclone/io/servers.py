@@ -146,7 +146,9 @@ def _registry(side: str, endpoint: Endpoint) -> Iterator[TargetRegistry | None]:
 def framing_of(access: RegistryAccess | None) -> str:
     """Differs where two registries' records would be framed differently."""
     if access and is_apicurios_own(url := access.url.rstrip("/")):
-        return f"{url[-2:]} {dataclasses.astuple(access.apicurio)[:3]}"
+        prefixes = access.apicurio.has_type_ref, access.apicurio.has_indexes
+        unusual = "" if prefixes == (True, False) else f" {prefixes}"
+        return f"{url[-2:]} {dataclasses.astuple(access.apicurio)[:3]}{unusual}"
     return "glue" if access and access.url.lower().startswith("glue:") else ""
 
 

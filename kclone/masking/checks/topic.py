@@ -11,6 +11,7 @@ from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import check_reversible
 from kclone.masking.checks.rules import UnusedRule, check_rules, why_unused
 from kclone.masking.checks.sample_leaks import SampleLeaks
+from kclone.masking.checks.streams import check_foreign_key_join
 from kclone.masking.pii.unmasked import has_unvouched_schema
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.paths import Segment, Step
@@ -44,8 +45,8 @@ def check_masking(
     matches = check_rules(coverage, is_compacted, findings)
     fields = check_unlisted(profile, is_compacted, findings) if has_rules else []
     dry_run = dry_run_sample(profile, secret, previews, findings)
-    if spec.unlisted == "keep":
-        check_key_headers(coverage, findings)
+    check_key_headers(coverage, findings)
+    check_foreign_key_join(profile, has_rules, findings)
     if has_rules and not (spec.unlisted == "mask" and any(e.code == Code.FIELD_UNLISTED.code for e in findings.errors)):
         leaks.add(profile, [original for original, _ in dry_run.masked], matches)
         check_reversible(matches, dry_run.revealing, findings)
