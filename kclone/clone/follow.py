@@ -32,7 +32,11 @@ class Following:
 
 def follow(copy: RecordCopy, state: State, servers: Servers, following: Following) -> bool:
     """Sets the planned ranges to what was read. False if that is not yet all that the source had at the start."""
-    ended = threading.Event()
+    ended, source = threading.Event(), servers.source
+    # By topic, where the partitions end whose records an open transaction hides.
+    hidden = {
+        t.source: source.bounds(t.source, source.open_transactions(t.source, t.spans), False) for t in state.planned
+    }
 
     def watch() -> None:
         try:
@@ -50,7 +54,7 @@ def follow(copy: RecordCopy, state: State, servers: Servers, following: Followin
         is_caught_up = True
         for index, topic in enumerate(state.planned):
             reached = copy.tracker.next_offsets(topic.source)
-            is_caught_up &= all(reached[n] >= end for n, (_, end) in topic.spans.items())
+            is_caught_up &= all(reached[n] >= end for n, (_, end) in (topic.spans | hidden[topic.source]).items())
             ranges = {n: (start, reached[n]) for n, (start, _) in topic.spans.items()}
             state.planned[index] = dataclasses.replace(topic, ranges=as_entries(ranges))
     return is_caught_up
@@ -80,7 +84,7 @@ def _watch(copy: RecordCopy, state: State, servers: Servers, following: Followin
         lag = {}
         for topic in copy.plan.topics:
             reached = copy.tracker.next_offsets(topic.source)
-            ends = source.bounds(topic.source, reached)
+            ends = source.bounds(topic.source, reached, committed=False)  # or a transaction that hangs would not show
             lag[topic.source] = sum(max(0, end - reached[n]) for n, (_, end) in ends.items())
         if not ended.is_set():
             following.on_look(lag)

@@ -86,7 +86,7 @@ class Code(Enum):
         "check --state-dir, or leave out --resume")
     RESUME_CHANGED = ("error", "the job, a topic or a registry has changed since the run was interrupted",
         "undo that, or start again without --resume")
-    RESUME_RANGE = ("risk", "no range is given, but the interrupted run had one, and that range still applies",
+    RESUME_RANGE = ("warning", "no range is given, but the interrupted run had one, and that range still applies",
         "to copy everything, start again without --resume")
 
     # Links, filters and erasure lists

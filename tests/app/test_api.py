@@ -11,7 +11,7 @@ from tests.support.masking import SECRET, pseudonym
 
 def test_from_python(world, capfd):
     world.users(100, partitions=2)
-    (world.folder / "rules.txt").write_text("*:email hash")
+    (world.folder / "rules.txt").write_text("*:email hash\n*:{id,phone} keep")
     sides = {"source": world.source.address, "source_registry": world.source.registry}
     sides |= {"target": world.target.address, "target_registry": world.target.registry}
     job = kclone.Job(

@@ -62,6 +62,18 @@ def test_a_compacted_child_that_once_was_an_erased_parents(world):
     assert (result.code, copied(world, orders)) == (0, ["b"]), result.why
 
 
+def test_and_one_that_once_was_an_erased_grandparents(world):
+    people = json_topic(world, "people", [{"id": 7}, {"id": 8}])
+    orders, payments = json_topic(world, "orders", [{"id": 1, "by": 7}, {"id": 2, "by": 8}]), f"{world.topic}.payments"
+    world.source.create(payments, cleanup_policy="compact")
+    world.source.produce(
+        payments, ({"key": k, "value": json.dumps({"id": k, "of": of})} for k, of in ("a1", "a2", "b2"))
+    )
+    links = "--link", f"{orders}:by={people}:id", "--link", f"{payments}:of={orders}:id"
+    result = erasing(world, f"{people}:id", "7", *links)
+    assert (result.code, copied(world, payments)) == (0, ["b"]), result.why
+
+
 @pytest.mark.parametrize(
     ("path", "text", "code", "place"),
     [

@@ -74,7 +74,9 @@ def test_the_first_clone_and_the_recipes(world):
     recipes = PAGES[ROOT / "docs/recipes.md"]
     for number, rules in enumerate(examples("rules", recipes)):
         (world.folder / f"{number}.txt").write_text(rules)
-        steps.insert(3, f"kclone preflight --rules {number}.txt --if-exists append\n")  # before the job file
+        # Before the job file. A recipe has only the rules that it is about.
+        rest = "--accept field-looks-personal --accept topic-unmasked --accept value-elsewhere"
+        steps.insert(3, f"kclone preflight --rules {number}.txt --if-exists append {rest}\n")
     steps += examples("sh", recipes)
     script = "".join([f"python {ROOT}/docker/seed.py\n", *steps])
     more = {"PATH": f"{KCLONE.parent}:{os.defpath}", "KCLONE_PREFIX": world.topic, "XDG_STATE_HOME": str(world.folder)}

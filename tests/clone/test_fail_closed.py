@@ -75,7 +75,8 @@ def test_keys_in_another_format_do_not_slip_past_their_subjects_tags(double_worl
     world.source.produce(world.topic, [{"key": key, "value": world.user(schema_id, 0)}])
     refused = world.preflight("@tag.PII hash")
     assert (refused.code, "its key cannot be read" in refused.finding("sample-rejected")["message"]) == (3, True)
-    assert world.preflight("@key keep; @tag.PII hash", "--allow-unused-rules").code == 0
+    accepted = "--accept", "framing-unread"
+    assert world.preflight("@key keep; @tag.PII hash", "--allow-unused-rules", *accepted).code == 0
 
 
 def test_text_after_a_two_byte_length_is_no_framed_key(double_world):

@@ -95,7 +95,7 @@ def test_an_active_group_a_moved_topic_and_an_unknown_name_are_refused(world):
 
 def test_tombstones_for_the_keys_that_left(world):
     world.users(10, partitions=2, cleanup_policy="compact")
-    rules, flags = "email hash; @key hash", (*replacing(world), "--tombstone-missing", "--verify")
+    rules, flags = "email hash; @key hash; id blank", (*replacing(world), "--tombstone-missing", "--verify")
     assert world.run(rules, *flags).topic["tombstones"] == 0
     world.source.delete(world.topic)
     world.users(4, partitions=2, cleanup_policy="compact")

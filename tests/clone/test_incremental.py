@@ -178,7 +178,7 @@ def test_later_nights_remember_a_rejected_record(world):
     assert increment(world).code == 4
     for _ in range(2):
         night = increment(world)
-        assert (night.code, night.finding("incremental-gaps")["severity"]) == (0, "warning")
+        assert (night.code, night.finding("incremental-gaps")["severity"]) == (4, "error")
     assert "1 record," in night.finding("incremental-gaps")["message"]
 
 

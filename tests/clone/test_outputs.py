@@ -62,7 +62,8 @@ def test_max_rejects_stops_a_run(world):
 def test_max_rate_holds_for_the_run_as_a_whole(world, workers):
     world.users(800, partitions=2)
     world.target.create(world.topic, 2, message_timestamp_type="LogAppendTime")
-    assert world.run("email hash", "--max-rate", "200", "--workers", workers).topic["timestamps_changed"] == 800
+    flags = "--max-rate", "200", "--workers", workers, "--accept", "target-timestamps"
+    assert world.run("email hash", *flags).topic["timestamps_changed"] == 800
     arrivals = [message.timestamp()[1] for message in world.target.read(world.topic)]
     assert max(arrivals) - min(arrivals) > 2500  # four seconds, less the time to connect
 

@@ -111,7 +111,7 @@ def test_only_committed_records_are_copied(world):
         producer.flush()
         if end:
             end()
-    result = world.run("email hash")
+    result = world.run("email hash", "--accept", "open-transaction")
     producer.abort_transaction()
     assert (result.code, result.topic["copied"], len(world.target.read(world.topic))) == (0, 3, 3)
     assert "partition 2 stops at the stable offset 0" in result.finding("open-transaction")["message"]
@@ -180,7 +180,7 @@ def test_a_large_record_is_copied_or_rejected_by_offset(world):
 def test_a_record_without_a_key_is_rejected_by_a_compacted_target(world):
     world.source.produce(world.topic, [b"no key", {"key": "k", "value": b"v"}])
     world.target.create(world.topic, cleanup_policy="compact")
-    assert world.run(None, "--raw").rejections == {"null-key": [0]}
+    assert world.run(None, "--raw", "--accept", "target-cleanup-policy").rejections == {"null-key": [0]}
 
 
 def test_unusual_timestamps(world):

@@ -16,7 +16,8 @@ def test_the_same_nightly_job_three_times_leaves_one_copy(world):
     events, state = f"{world.topic}events", f"{world.topic}state"
     schema_id = world.users(5, events, partitions=2)
     world.users(5, state, partitions=3, cleanup_policy="compact", min_compaction_lag_ms=5)
-    flags = dict(zip(*[iter(world.flags("email hash", *replacing(world)))] * 2, strict=True))
+    world.accepted = []
+    flags = dict(zip(*[iter(world.flags("email hash; {id,phone} keep", *replacing(world)))] * 2, strict=True))
     (world.folder / "nightly.toml").write_text("".join(f'{flag[2:]} = "{value}"\n' for flag, value in flags.items()))
 
     # A client of the test environment, which auto-creates whatever is missing, and a consumer that carries on.

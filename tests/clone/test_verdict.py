@@ -202,9 +202,8 @@ def test_an_open_transaction_ahead_of_committed_records(world):
     producer.produce(world.topic, world.user(schema_id, 0))
     producer.flush()
     world.source.produce(world.topic, (world.user(schema_id, n) for n in range(300)))
-    assert world.preflight("email hash; id keep; phone keep", "--strict").code == 3
     world.target.produce(world.topic, [b"last night"])
-    assert world.run("email hash", *replacing(world)).codes == ["error replace-incomplete", "risk open-transaction"]
+    assert world.run("email hash", *replacing(world)).codes == ["risk open-transaction"]
     assert world.target.values(world.topic) == [b"last night"]
     assert world.preflight("email hash", *replacing(world), "--accept", "open-transaction").code == 0
     producer.abort_transaction()
@@ -263,7 +262,7 @@ def test_resume_refuses_another_range_or_registry(double_world):
     with RegistryDouble(first_id=500) as other:
         result = world.run("email hash", "--resume", "--since", "1h", "--target-registry", other.address)
     assert "--target-registry changed" in result.finding("resume-changed")["message"]
-    assert world.preflight("email hash", "--resume").codes == ["risk resume-range"]
+    assert world.preflight("email hash", "--resume").codes == ["warning resume-range"]
     world.target.double.subjects.clear()
     result = world.run("email hash", "--resume", "--since", "1h")
     assert "no longer has the schema ids" in result.finding("resume-changed")["message"]
@@ -277,11 +276,12 @@ def test_writing_to_another_topic_of_the_source_cluster_warns(world):
     assert (result.code, result.codes) == (0, ["warning target-on-source"])
 
 
-def test_last_0_in_a_topics_table_warns_and_copies_everything(world):
+def test_last_0_in_a_topics_table_is_refused(world):
     world.users()
     (world.folder / "job.toml").write_text(f"[topics.{world.topic}]\nlast = 0")
     result = world.run("email hash", "--job", world.folder / "job.toml")
-    assert (result.code, result.codes, result.topic["copied"]) == (0, ["warning range-ignored"], 3)
+    assert result.code == 2
+    assert "must be at least 1" in result.err
 
 
 def test_a_failed_replace_says_what_each_topic_holds(world):

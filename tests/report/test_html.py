@@ -42,7 +42,9 @@ def test_the_page_gives_the_verdict_first_and_keeps_markup_as_text(world, browse
     value = {"email": "ann@example.org", "id": 1, MARKUP: "ann@example.org"}
     world.source.produce(world.topic, [frame(schema_id, to_json(value)), b"bad"])
     page, saved = world.folder / "run.html", world.folder / "run.json"
-    assert world.run("email hash; id keep", "--verify", "--report", page, "--report", saved).code == 3
+    assert (
+        world.run("email hash; id keep", "--verify", "--on-leak", "keep", "--report", page, "--report", saved).code == 3
+    )
     assert "ann@example.org" not in page.read_text()
 
     # Kafka allows no markup in a topic's name, but a report is a file that anyone may have edited.

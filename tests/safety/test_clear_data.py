@@ -196,6 +196,21 @@ def test_a_foreign_key_that_is_kept_beside_its_masked_parent(plain):
     assert result.finding("rule-breaks-join")["lines_to_add"] == [f"{orders}:customer_id permute"]
 
 
+def test_unrelated_counters_are_no_join(plain):
+    json_topic(plain, "customers.eu", ({"id": n} for n in range(1, 30)))
+    json_topic(
+        plain, "orders.eu", ({"id": n, "customer_id": n, "customer_no": "x"} for n in range(1, 30)), key="customer_id"
+    )
+    rules = "*customers.eu:id permute; *orders.eu:@key permute; *orders.eu:customer_id permute; *orders.eu:** keep"
+    assert "rule-breaks-join" not in open_risks(plain.preflight(rules))
+
+
+def test_an_empty_topic_needs_no_rule(plain):
+    topic = json_topic(plain, "weather", [{"degrees": 1}])
+    json_topic(plain, "new", [])
+    assert plain.run(f"{topic}:degrees keep").code == 0
+
+
 def test_a_schema_file_with_two_fields_swapped(plain):
     written = record("P", email="string", city="string")
     plain.source.produce(

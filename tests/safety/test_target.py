@@ -8,7 +8,7 @@ import pytest
 from tests.safety.jobs import assert_blocked, json_topic, open_risks, tombstones
 from tests.support.masking import pseudonym
 from tests.support.wire import to_json
-from tests.support.world import replacing
+from tests.support.world import eventually, finished, replacing
 
 DAY_MS = 86_400_000
 
@@ -42,6 +42,11 @@ def test_an_open_transaction_and_the_snapshot_that_remembers_it(plain):
     producer.flush()
     plain.source.produce(plain.topic, [b"{}"] * 949)
     assert_blocked(plain, copy(plain, "--incremental"), "open-transaction")
+    metrics = plain.folder / "metrics"
+    follower = plain.start(None, "--no-masking", "--follow", "--prefix", "followed.", "--metrics", metrics)
+    eventually(lambda: metrics.exists() and f'lag_offsets{{topic="{plain.topic}"}} 950' in metrics.read_text(), 60)
+    follower.terminate()
+    assert finished(follower).json["status"] == "stopped"
     assert plain.export(None, "--no-masking", "--accept", "open-transaction").topic["copied"] == 50
     producer.abort_transaction()
     restored = plain.restore("--format", "text")

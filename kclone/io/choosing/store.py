@@ -103,10 +103,19 @@ class TopicFacts:
         """Marks the records that have one of those ids at that end. Call it before `decide`."""
         self._run("CREATE TABLE erased (id INTEGER PRIMARY KEY)")
         self._database.executemany("INSERT OR IGNORE INTO erased VALUES (?)", zip(ids))
-        naming = f"SELECT n FROM ({self._ids(end)}) WHERE id IN erased"
+        self._erase_naming(end, "erased")
+        self._run("DROP TABLE erased")
+
+    def erase_children(self, end: Paths, parent: "TopicFacts", parent_end: Paths) -> None:
+        """Likewise, the records that name an erased record of the parent, at any depth of links."""
+        if parent._flags & ERASED:
+            ids = parent._ids(parent_end, f"SELECT rowid FROM {parent._name} WHERE flags & {ERASED}")
+            self._erase_naming(end, f"(SELECT id FROM ({ids}) WHERE id IN {parent.ids_left_out(parent_end)})")
+
+    def _erase_naming(self, end: Paths, ids: str) -> None:
+        naming = f"SELECT n FROM ({self._ids(end)}) WHERE id IN {ids}"
         if self._run(f"UPDATE {{t}} SET flags = flags | {ERASED} WHERE rowid IN ({naming})").rowcount:
             self._flags |= ERASED
-        self._run("DROP TABLE erased")
 
     def decide(self, parents: list[tuple[Paths, str]], has_row_keys: bool) -> None:
         """`parents` has each end that names one, with the table of the ids that are left out."""

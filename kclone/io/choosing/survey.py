@@ -83,6 +83,7 @@ class Survey:
             it for it in self._choices.links if it.selects and it.child.topic == topic and it.parent.topic in self.facts
         ]
         for link in links:
+            self.facts[topic].erase_children(link.child.paths, self.facts[link.parent.topic], link.parent.paths)
             if lists := self._lists_alike(link.parent):
                 self.facts[topic].erase(link.child.paths, map(keyed_hash, chain(*(ids.spellings() for ids in lists))))
         parents = [(link.child.paths, self.left_out(link.parent)) for link in links]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from kclone.masking.checks.choices import described, id_masker, rules_on, sampled_ids
 from kclone.masking.checks.debezium import BOTH_ROWS
-from kclone.masking.checks.foreign_keys import entity_of
+from kclone.masking.checks.foreign_keys import id_name
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted import Fields
 from kclone.masking.checks.unlisted_field import UnlistedField
@@ -25,18 +25,16 @@ def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mappi
     """Those whose name says that they hold such ids, and those whose values look like ids too long to be chance."""
     if len(end.paths) > 1:
         return []
-    entity = entity_of(end.topic, end.paths[0])
+    listed = id_name(end.topic, end.paths[0])
     forms = {_form(text) for text in (*sampled_ids(end, profiles[end.topic]), *itertools.islice(ids.spellings(), 1000))}
     # A link says whose ids its child holds, and so does a name that is another topic's.
     explained = {end, *(link.child for link in choices.links if link.selects or link.parent != end)}
-    others = {entity_of(topic, WHOLE_KEY) for topic in profiles} - {entity}
+    of_topics = {name.entity for topic in profiles if (name := id_name(topic, WHOLE_KEY))}
 
     def may_hold(topic: str, field: UnlistedField) -> bool:
-        named = entity_of(topic, field.path)
-        if entity and named == entity:
-            return field.path != WHOLE_KEY or topic != end.topic
+        named = id_name(topic, field.path)
         is_a_persons = field.evidence and field.evidence.kind == "id" and field.evidence.entity
-        if entity and named and is_a_persons and named not in others:
+        if listed and named and (named.refers_like(listed) or (is_a_persons and named.entity not in of_topics)):
             return True
         held = {_form(str(value)) for value in field.values} or forms
         return any(_is_telling(form, bool(named)) for form in held & forms)

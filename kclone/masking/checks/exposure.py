@@ -4,7 +4,7 @@ from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.proposals import propose
 from kclone.masking.checks.settling import fitting_action
 from kclone.masking.checks.unlisted import Fields
-from kclone.model.codes import Code
+from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
 from kclone.model.report import PlannedField
 from kclone.model.wording import all_of, plural, some_of
@@ -46,4 +46,5 @@ def report_unmasked_topic(profile: TopicProfile, findings: Findings) -> None:
     topic, proposals = profile.spec.topic, propose([profile])
     keep = [f"{topic}:{item.gap.path} keep" for item in proposals] or [f"{topic}:** keep"]
     lines = [item.rule for item in proposals] if any(item.action != "keep" for item in proposals) else []
-    findings.add(Code.TOPIC_UNMASKED, lines=lines, keep=keep)
+    severity: Severity = "risk" if profile.sample else "warning"  # an empty topic lets nothing out
+    findings.add(Code.TOPIC_UNMASKED, severity=severity, lines=lines if profile.sample else (), keep=keep)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from kclone.masking.checks.debezium import BOTH_ROWS, ROWS, without_payload
 from kclone.masking.checks.unlisted_field import UnlistedField
@@ -9,6 +10,7 @@ from kclone.masking.pii.words import words_of
 
 _ID_WORDS = ("id", "ids", "uid", "uuid", "key", "no", "number", "ref")
 _WRAPPERS = ("@key", "@json", "@header", "payload", *ROWS, BOTH_ROWS)
+_SAYS_NOTHING = re.compile(r".{1,2}|[0-9]+|events?|topic|cdc|raw|stream|changelog|created|updated|avro|json|proto")
 _LONG_ID = 16  # two fields share no value this long by chance
 
 
@@ -30,17 +32,28 @@ def suggest_links(by_topic: Mapping[str, list[UnlistedField]]) -> list[str]:
     return links
 
 
-def entity_of(topic: str, path: str) -> str:
-    """Whose id a field's name says that it is: "customer" for `customer_id`, `customer.id` and the `id` of `customers`.
+class IdName(NamedTuple):
+    """What a field's name says of the ids in it."""
 
-    Empty if it is not named like an id.
-    """
+    entity: str  # "customer" for `customer_id`, `customer.id` and the `id` of `customers`
+    word: str  # such as "id" or "number"
+    is_own: bool  # it is the topic's own id
+
+    def refers_like(self, other: "IdName") -> bool:
+        """For fields of two topics. Two own ids say nothing, since their topics may only end alike."""
+        if self.entity != other.entity or (self.is_own and other.is_own):
+            return False
+        return self.word == other.word or any(name.is_own and name.word == "key" for name in (self, other))
+
+
+def id_name(topic: str, path: str) -> IdName | None:
+    """None if it is not named like an id."""
     names = [name for name in path.split(".") if name not in _WRAPPERS]
     *stem, last = [word for name in names[-2:] for word in words_of(name)] or ["key" if path == "@key" else ""]
     if last not in _ID_WORDS:
-        return ""
-    owner = stem or words_of(topic.rpartition(".")[2]) or [topic]
-    return re.sub(r"(ies|y|(?<=[sxh])es|(?<!s)s)$", "", owner[-1])
+        return None
+    owner = stem or [word for word in words_of(topic) if not _SAYS_NOTHING.fullmatch(word)] or [topic]
+    return IdName(re.sub(r"(ies|y|(?<=[sxh])es|(?<!s)s)$", "", owner[-1]), last.removesuffix("s"), not stem)
 
 
 def _as_end(field: UnlistedField) -> str:

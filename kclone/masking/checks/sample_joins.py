@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from kclone.masking.checks.coverage import RuleMatch
-from kclone.masking.checks.foreign_keys import entity_of
+from kclone.masking.checks.foreign_keys import IdName, id_name
 from kclone.masking.checks.settling import rule_line
 from kclone.masking.checks.single_value import results_of
 from kclone.masking.pii.joins import SharedValues
@@ -21,7 +21,9 @@ from kclone.model.findings import Findings
 
 _LONGEST_ID = 200
 _TELLING_LENGTH = 5  # shorter ids are shared by unrelated counters too
-_PROBES = 50
+_PROBES = _MOST_MASKED = 50
+NARROW_TYPE = "the two types differ in width, so some ids get two results"
+FIX_NARROW_TYPE = "give both columns one type at the source, or keep both"
 
 
 @dataclass(eq=False, repr=False)
@@ -30,7 +32,7 @@ class _IdField:
     path: str
     rule: Rule | None  # None if it is not masked
     node: Node
-    entity: str  # whose id its name says that it is
+    name: IdName | None
     values: set[str] = field(default_factory=set)
 
 
@@ -47,9 +49,9 @@ class SampleJoins:
             return
         if not (held := self._fields.get((topic, leaf.path, rule))):
             node = _type_of(leaf, takes.get(rule, [])) if rule else TEXT
-            held = _IdField(topic, leaf.path, rule, node, entity_of(topic, leaf.path))
+            held = _IdField(topic, leaf.path, rule, node, id_name(topic, leaf.path))
             self._fields[topic, leaf.path, rule] = held
-        if (rule or held.entity) and 0 < len(text := str(leaf.value)) <= _LONGEST_ID:
+        if (rule or held.name) and 0 < len(text := str(leaf.value)) <= _LONGEST_ID:
             held.values.add(text)
         if rule:
             self._shared.add(held, leaf.path, leaf.value)
@@ -78,7 +80,7 @@ class SampleJoins:
             if one.rule.action == other.rule.action:
                 message, hint, lines = f"{message} too, but {NARROW_TYPE}", FIX_NARROW_TYPE, ()
             is_telling = any(len(text) >= _TELLING_LENGTH for text in one.values & other.values)
-            severity: Severity = "risk" if is_telling or (one.entity and one.entity == other.entity) else "warning"
+            severity: Severity = "risk" if is_telling or _are_named_alike(one, other) else "warning"
             about.add(Code.RULE_BREAKS_JOIN, message, hint, severity, one.rule.source)
         return actions
 
@@ -86,19 +88,17 @@ class SampleJoins:
         """Such as `customer_id` and the `id` of `customers`. The second of each pair is masked."""
         by_entity: dict[str, list[_IdField]] = defaultdict(list)
         for item in self._fields.values():
-            if item.entity and item.values:
-                by_entity[item.entity].append(item)
+            if item.name and item.values:
+                by_entity[item.name.entity].append(item)
         for named in by_entity.values():
             # A key may be another entity's id, so it stands for the topic's own only where no field does.
             with_own_id = {item.topic for item in named if item.path != "@key"}
             group = [item for item in named if item.path != "@key" or item.topic not in with_own_id]
-            if first := next((item for item in group if item.rule), None):
-                others = (item for item in group if (item.topic, item.path) != (first.topic, first.path))
-                yield from ((item, first) for item in others if _overlap(item, first) and _differ(item, first))
-
-
-NARROW_TYPE = "the two types differ in width, so some ids get two results"
-FIX_NARROW_TYPE = "give both columns one type at the source, or keep both"
+            masked = [item for item in group if item.rule][:_MOST_MASKED]
+            for item in group:
+                others = (it for it in masked if _are_named_alike(item, it) and _overlap(item, it))
+                if (first := next(others, None)) and _differ(item, first):
+                    yield item, first
 
 
 def _type_of(leaf: Leaf, takes: list[RuleMatch]) -> Node:
@@ -106,6 +106,12 @@ def _type_of(leaf: Leaf, takes: list[RuleMatch]) -> Node:
     nodes = [node for take in reversed(here) for node in take.branches]
     fitting = (node for node in nodes if ((node.logical or node).kind is Kind.STRING) == isinstance(leaf.value, str))
     return next(fitting, TEXT)
+
+
+def _are_named_alike(one: _IdField, other: _IdField) -> bool:
+    if not one.name or not other.name or (one.topic, one.path) == (other.topic, other.path):
+        return False
+    return one.name.refers_like(other.name) or (one.topic, one.name) == (other.topic, other.name)
 
 
 def _overlap(one: _IdField, other: _IdField) -> bool:
