@@ -26,11 +26,11 @@ AGES = [(10 * MINUTE, 7 * DAY)] * 6 + [(40 * DAY, -1), (2 * DAY - HOUR // 2, 2 *
 
 def clean_job(random, name, now):
     """Every topic's name starts with `name`. `now` is in milliseconds."""
-    mode = random.choice(("once", "once", "replace", "replace", "append", "incremental", "incremental"))
+    mode = random.choices(("once", "replace", "append", "incremental"), (42, 26, 12, 20))[0]
     age, retention = random.choice(AGES)
     job = Job(
         topics={},
-        nights=[Night() for _ in range(1 if mode == "once" else random.choice((2, 2, 3)))],
+        nights=[Night() for _ in range(1 if mode == "once" else random.choice((2, 2, 2, 3)))],
         mode=mode,
         secret=random.randbytes(16).hex(),
         id_style=random.choice(list(ID_ACTIONS)),

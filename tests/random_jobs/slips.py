@@ -216,7 +216,8 @@ def link_ends_masked_differently(random, job):
 
 
 def lower_countries(random, job, count):
-    if not job.conditions or job.conditions[0].operator != "=":
+    # The model would take the missing customers for ones outside the share.
+    if job.share or not job.conditions or job.conditions[0].operator != "=":
         return None
     first, values = any_night(random, job), job.conditions[0].values
     mistyped = replace(job.conditions[0], values=(*map(str.lower, values[:count]), *values[count:]))
@@ -340,9 +341,9 @@ def incremental_with_another_secret(random, job):
 @slip
 def record_that_cannot_be_masked(random, job):
     # Under a choice, the docs do not say what becomes of the other records of its key.
-    topic = any_topic(random, job, lambda _: True)
     if job.chooses:
         return None
+    topic = any_topic(random, job, lambda _: True)
     night = random.randrange(len(job.nights))
     record = newest_row(job, night, topic.role)
     secrets = [str(record.row[item.name]) for item in topic.fields if item.kind in ("email", "iban")]
@@ -352,6 +353,8 @@ def record_that_cannot_be_masked(random, job):
 
 @slip
 def open_transaction(random, job):
+    if job.chooses:  # the hidden record might be one that is left out anyway
+        return None
     last = len(job.nights) - 1
     record = newest_row(job, last, "customers")
     add_record(job, last, record, transaction="open")

@@ -32,13 +32,13 @@ class Target:
                 side.create(job.prefix + topic.name, topic.partitions, **topic.existing_target)
 
     def read(self):
-        existing = self.side.topics
-        return {role: self.read_topic(topic, existing) for role, topic in self.job.topics.items()}
+        existing, subjects = self.side.topics, self.client.get_subjects()
+        return {role: self.read_topic(topic, existing, subjects) for role, topic in self.job.topics.items()}
 
-    def read_topic(self, topic, existing):
+    def read_topic(self, topic, existing, subjects):
         name, found = self.job.prefix + topic.name, TargetTopic()
-        if self.job.slip:  # only a blocked run is compared on these, and they take time to ask for
-            found.versions = {part: self.side.get(f"subjects/{name}-{part}/versions") for part in ("key", "value")}
+        for subject in {f"{name}-key", f"{name}-value"}.intersection(subjects):
+            found.versions[subject] = self.client.get_versions(subject)
         if name not in existing:
             return found
         found.configs, found.offsets = self.side.topic_settings(name), self.side.offsets(name)

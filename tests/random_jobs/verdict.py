@@ -16,7 +16,7 @@ class Permutation:
         self.results = {}
 
     def learn(self, expected, found):
-        if isinstance(expected, Permuted) and str(found).isdigit():
+        if isinstance(expected, Permuted) and str(found).isdigit() and str(found) != expected.original:
             self.results.setdefault(expected.original, str(found))
         elif isinstance(expected, dict) and isinstance(found, dict):
             for name, value in expected.items():
