@@ -55,6 +55,11 @@ class History:
                 records.append(self.update(topic, random.choice(changeable)))
             elif has_deletes and step and random.random() < 0.2:
                 records += self.delete(topic, changeable.pop(random.randrange(len(changeable))))
+        # With an erasure list, the header could name an erased row.
+        if topic.change_events and not self.job.erases:
+            for earlier, record in itertools.pairwise(records):
+                if earlier.operation == "tombstone":
+                    record.old_id = earlier.id
         if self.job.transactions and random.random() < 0.6:
             for record in records:
                 record.transaction = "committed"

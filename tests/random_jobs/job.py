@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 MINUTE = 60_000
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+OLD_KEY = "__debezium.oldkey"
 
 
 @dataclass
@@ -71,6 +72,7 @@ class Record:
     version: int
     partitions: int  # how many the topic has when the record is written
     transaction: str | None = None  # committed, aborted or open
+    old_id: object = None  # if the row is a deleted one under a new primary key
     garbage: bytes | None = None  # written in place of the value
 
     @property
@@ -149,10 +151,12 @@ def key_of(topic, row):
     return str(value) if topic.key_format == "text" else {topic.key_field: value}
 
 
-def headers_of(topic, record, row):
+def headers_of(topic, record, row, old_id):
+    """Each is text, or a document that is written as JSON."""
     if record.operation == "tombstone":
         return []
-    return [(name, row[source]) for name, source in topic.headers.items()]
+    headers = [(name, row[source]) for name, source in topic.headers.items()]
+    return [*headers, (OLD_KEY, {"id": old_id})] if old_id else headers
 
 
 def value_of(topic, record, row, before):

@@ -125,4 +125,5 @@ class Model:
         if key is not None and topic.key_format == "text" and isinstance(row[topic.key_field], Permuted):
             key = Permuted(row[topic.key_field].original, is_text=True)
         value = "no masked form" if record.garbage else value_of(topic, record, row, mask(record.before))
-        return Copy(key, value, headers_of(topic, record, row), record.timestamp)
+        old_id = masked(topic.field("id").action, record.old_id, self.job.secret)
+        return Copy(key, value, headers_of(topic, record, row, old_id), record.timestamp)

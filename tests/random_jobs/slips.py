@@ -127,6 +127,14 @@ def clear_header(random, job):
 
 
 @slip
+def clear_old_key_header(random, job):
+    with_header = {record.role for record in job.nights[0].records if record.old_id}
+    if not (topic := any_topic(random, job, lambda topic: topic.role in with_header and masks_key(topic))):
+        return None
+    return retype(job, any_night(random, job), topic, typed.KEY_HEADERS)
+
+
+@slip
 def clear_before(random, job):
     topic = any_topic(random, job, lambda topic: topic.change_events)
     if not (item := obvious_field(random, topic)):

@@ -7,7 +7,7 @@ import fastavro
 from confluent_kafka import IsolationLevel, TopicPartition
 from confluent_kafka.admin import NewPartitions, OffsetSpec
 
-from tests.random_jobs.job import headers_of, key_of, value_of
+from tests.random_jobs.job import OLD_KEY, headers_of, key_of, value_of
 from tests.random_jobs.schemas import schema_of
 from tests.support.wire import frame, message_class, to_avro
 from tests.support.world import eventually
@@ -70,7 +70,8 @@ class Source:
             key = key.encode() if topic.key_format == "text" else self.encode(topic, "key", 1, key)
         if value is not None:
             value = record.garbage or self.encode(topic, "value", record.version, value)
-        headers = headers_of(topic, record, record.row)
+        headers = headers_of(topic, record, record.row, record.old_id)
+        headers = [(name, to_json(text) if name == OLD_KEY else text) for name, text in headers]
         return {"key": key, "value": value, "headers": headers, "timestamp": record.timestamp}
 
     def encode(self, topic, part, version, document):

@@ -8,6 +8,7 @@ from confluent_kafka.schema_registry.json_schema import JSONDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 from confluent_kafka.serialization import SerializationContext
 
+from tests.random_jobs.job import OLD_KEY
 from tests.random_jobs.model import Copy
 from tests.support.wire import message_class
 
@@ -44,7 +45,7 @@ class Target:
         found.configs, found.offsets = self.side.topic_settings(name), self.side.offsets(name)
         for message in self.side.read(name):
             key, value = (self.decode(topic, message, part) for part in ("key", "value"))
-            headers = [(header, text and text.decode()) for header, text in message.headers() or []]
+            headers = [(header, decode_header(header, text)) for header, text in message.headers() or []]
             found.records.append((message.partition(), Copy(key, value, headers, message.timestamp()[1])))
             found.raw += [message.key() or b"", message.value() or b""]
         return found
@@ -74,6 +75,10 @@ class Target:
                 made = ProtobufDeserializer(message_class(self.client.get_schema(schema_id).schema_str), {})
             self.deserializers[schema_id] = made
         return self.deserializers[schema_id]
+
+
+def decode_header(name, text):
+    return text and (json.loads(text) if name == OLD_KEY else text.decode())
 
 
 def from_message(message):

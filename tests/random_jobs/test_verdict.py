@@ -37,7 +37,7 @@ def faults_after(damage, compacted=False, id_action="hash"):
     permutation.results = {original: "9" + original[:0:-1] for original in canaries(job) if original.isdigit()}
     for role, topic in job.topics.items():
         copies = map(model.copy_of, model.target[role])
-        filled = (replace(c, key=permutation.fill_in(c.key), value=permutation.fill_in(c.value)) for c in copies)
+        filled = map(permutation.fill_in, copies)
         configs = {"cleanup.policy": "compact" if topic.compacted else "delete", "retention.ms": "-1"}
         target[role] = TargetTopic(configs, records=[(0, copy) for copy in filled])
     damage(target["customers"])

@@ -1,5 +1,7 @@
 """What a careful user types for a job: its rules, its erasure list and its flags."""
 
+KEY_HEADERS = "@header.__debezium.*key.@json.id"
+
 
 def fill_in(random, job):
     later = {"replace": "replace", "append": "append"}.get(job.mode) or random.choice(("fail", "replace", "append"))
@@ -43,6 +45,7 @@ def rules(topic, night):
                 actions[rule_path(topic, item, version)] = item.action
     if topic.change_events:
         actions["{op,source,ts_ms}"] = "keep"
+        actions[KEY_HEADERS] = topic.field("id").action
     if topic.key_field:
         actions[key_path(topic)] = topic.field(topic.key_field).action
     for header, source in topic.headers.items():

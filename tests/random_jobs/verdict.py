@@ -3,10 +3,9 @@
 import json
 import math
 from collections import defaultdict
-from dataclasses import replace
 
 from tests.random_jobs.job import HOUR
-from tests.random_jobs.model import Permuted
+from tests.random_jobs.model import Copy, Permuted
 
 
 class Permutation:
@@ -23,6 +22,9 @@ class Permutation:
                 self.learn(value, found.get(name))
 
     def fill_in(self, expected):
+        if isinstance(expected, Copy):
+            headers = [(name, self.fill_in(value)) for name, value in expected.headers]
+            return Copy(self.fill_in(expected.key), self.fill_in(expected.value), headers, expected.timestamp)
         if isinstance(expected, dict):
             return {name: self.fill_in(value) for name, value in expected.items()}
         if not isinstance(expected, Permuted):
@@ -82,7 +84,8 @@ def topic_faults(model, permutation, topic, records, found, now):
         if twin := by_timestamp.get(copy.timestamp):
             permutation.learn(copy.key, twin.key)
             permutation.learn(copy.value, twin.value)
-        copy = replace(copy, key=permutation.fill_in(copy.key), value=permutation.fill_in(copy.value))
+            permutation.learn(dict(copy.headers), dict(twin.headers))
+        copy = permutation.fill_in(copy)
         expected[text_of(copy.key)].append((record.partitions, copy))
     for partition, copy in found.records:
         held[text_of(copy.key)].append((partition, copy))
