@@ -49,7 +49,7 @@ def test_no_output_shows_a_name_that_a_rule_masks(world, rules, flags, code):
 def test_an_original_is_found_whatever_bytes_touch_it(world, place, around):
     world.users(10)
     world.source.produce(f"{world.topic}raw", [{place: b"user7@example.org".join(around)}])
-    result = world.run(f"{world.topic}:email hash", "--verify")
+    result = world.run(f"{world.topic}:email hash", "--verify", "--accept", "registry-missing")
     assert (result.code, found(result)) == (3, [("leak", "@key" if place == "key" else "")])
 
 

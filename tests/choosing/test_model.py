@@ -53,7 +53,7 @@ def in_share(key, percent):
 
 def model(tables):
     """By topic, the copied rows."""
-    copied = {}
+    copied, erased = {}, {}
 
     def has_parent(parent, wanted):
         is_on_source = any(key == wanted for key, _ in parent.rows)
@@ -64,7 +64,7 @@ def model(tables):
         return {"a": [int(value["a"])] if value["a"] else [], "b": value["b"]}
 
     def names_erased(table, value):
-        return any(parent.erased & set(parents_in(value)[name]) for name, parent in table.parents.items())
+        return any(erased[parent.name] & set(parents_in(value)[name]) for name, parent in table.parents.items())
 
     def passes(table, value):
         named = parents_in(value)
@@ -81,6 +81,8 @@ def model(tables):
         if by_key := table.is_compacted:
             keys -= {key for key, value in values if names_erased(table, value)}
         copied[table.name] = [(k, v) for k, v in table.rows if (k in keys if by_key or not v else passes(table, v))]
+        of_erased = {key for key, value in values if names_erased(table, value)}
+        erased[table.name] = table.erased | (of_erased - {key for key, _ in copied[table.name]})
     return copied
 
 

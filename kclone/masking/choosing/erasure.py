@@ -171,8 +171,8 @@ class Matches:
         same, near = self.ids.find(text)
         if is_own_field:
             self._shapes.add(shape_of(text))
-        for start in same:
-            self._matched[start >> 3] |= 1 << (start & 7)
+            for start in same:
+                self._matched[start >> 3] |= 1 << (start & 7)
         if same and text != in_any_case(text):
             self.spellings.add(text)
         for start in near:
