@@ -1,20 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/.installed
 READY := .venv/.ready
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 KERNEL := setup.py native/Cargo.toml native/Cargo.lock $(shell find native/src -name '*.rs')
 # Where rustup installs. Without Rust, the kernel is skipped and so are its tests.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: demo quick test test-oldest spark crash-test chaos random-jobs fuzz fuzz-kernel lint format docs bench testbed testbed-down
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/kclone demo
 
 quick: $(READY)
 	$(BIN)/pytest --quick --numprocesses 2 $(ARGS)
 
+# These tests mostly wait for servers, so there are more processes than cores.
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
 
 test-oldest:
 	$(PYTHON) -m venv .testbed/oldest
@@ -23,7 +26,7 @@ test-oldest:
 	.testbed/oldest/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 spark: $(READY)
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt pyspark
+	$(PIP) pyspark
 
 crash-test: $(READY)
 	$(BIN)/pytest --numprocesses 2 tests/clone tests/snapshots -k killed --kill-points 20 $(ARGS)
@@ -35,7 +38,7 @@ random-jobs: $(READY)
 	$(BIN)/python -m tests.random_jobs $(ARGS)
 
 fuzz: $(READY)
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt atheris
+	$(PIP) atheris
 	mkdir -p .testbed
 	for target in rules frames vendors avro json; do $(BIN)/python -m tests.fuzz $$target $(ARGS) || exit; done
 
@@ -75,7 +78,13 @@ testbed: $(READY)
 testbed-down: $(READY)
 	$(BIN)/python -m tests.testbed down
 
+# The demo needs none of the development tools.
+$(INSTALLED): pyproject.toml constraints.txt $(KERNEL)
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
 $(READY): pyproject.toml constraints.txt $(KERNEL)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	$(PIP) --editable '.[dev]'
+	touch $(INSTALLED) $@

@@ -198,7 +198,7 @@ class Code(Enum):
     RULE_TOPIC_UNSELECTED = ("error", "a rule's topic is not selected",
         "select it with --topic, or give --allow-unused-rules")
     RULE_HIDDEN = ("warning",
-        "earlier rules take all of a rule's fields; it is an error if they leave a named field unmasked",
+        "earlier rules take all of a rule's fields; if they leave those unmasked, it is an error or a risk",
         "the first matching rule wins; move it up, or remove it")
     RULE_UNCHECKED = ("warning", "not checked: the topic has no schema, and no record to sample",
         "run preflight again once the topic has records")

@@ -33,7 +33,7 @@ def check_use(
         elif selected and len(reasons) == len(selected):
             topic = max(reasons, key=lambda t: (reasons[t].code is Code.RULE_HIDDEN, reasons[t].hint.startswith("did")))
             why = reasons[topic]
-            severity: Severity = "error" if why.blocks and not allows_unused else "warning"
+            severity: Severity = "error" if why.blocks and not allows_unused else "risk" if why.is_risk else "warning"
             findings.about(topic).add(why.code, why.message, why.hint, severity, rule.source)
 
 

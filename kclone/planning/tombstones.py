@@ -21,6 +21,7 @@ from kclone.model.wording import plural
 
 _TELLING_BYTES = 10  # a longer key is not another key's pseudonym by chance
 _DIGEST = re.compile(rb"[0-9a-f]{8,}")
+_HASHED = b"\0hashed"
 
 
 def keeping_old_keys(plan: Plan) -> Plan:
@@ -90,7 +91,7 @@ def _judge(
         or count(is_clear) > 2 * count(is_masked)
     ):
         return "the target's old keys are not masked, and their tombstones would repeat them", "error"
-    if len(shapes) == 1 and not is_lifelike:
+    if len(shapes) == 1 and _HASHED in min(shapes) and not is_lifelike:
         unknown = count("NOT is_shaped")
     elif count(is_masked):
         unknown = 0
@@ -104,4 +105,4 @@ def _judge(
 
 def _shape(key: bytes) -> bytes:
     """The same for all the keys that a hash gives."""
-    return _DIGEST.sub(lambda digest: b"\0" * len(digest[0]), key)
+    return _DIGEST.sub(lambda digest: b"%s%d" % (_HASHED, len(digest[0])), key)

@@ -93,6 +93,12 @@ def test_an_erased_id_in_a_topic_that_has_no_link(shop):
     assert "none in the copy" in linked.out
 
 
+def test_an_erased_id_as_the_key_of_a_topic_about_the_same_people(shop):
+    json_topic(shop, "customer-profiles", ((n, {"theme": "dark"}) for n in range(1, 41)))
+    result = unmasked(shop, *erasing(shop, f"{shop.customers}:id", "20"), *shop.link)
+    assert_blocked(shop, result, "erasure-unlinked")
+
+
 def test_an_erased_email_under_any_name_unless_it_is_blanked(shop):
     mails = json_topic(shop, "mails", ({"x": f"c{n}@example.org"} for n in range(1, 41)))
     flags = *erasing(shop, f"{shop.customers}:email", "c20@example.org"), *shop.link, "--sample", "10"

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 
 from kclone.masking.checks.choices import described, id_masker, rules_on, sampled_ids
 from kclone.masking.checks.debezium import BOTH_ROWS
-from kclone.masking.checks.foreign_keys import id_name
+from kclone.masking.checks.foreign_keys import id_name, word_stem
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted import Fields
 from kclone.masking.checks.unlisted_field import UnlistedField
 from kclone.masking.choosing.erasure import ErasedIds
 from kclone.masking.choosing.ids import WHOLE_KEY
+from kclone.masking.pii.words import words_of
 from kclone.masking.rules.rule import Rule
 from kclone.model.choices import Choices, End
 from kclone.model.fields import Kind
@@ -36,6 +37,9 @@ def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mappi
         is_a_persons = field.evidence and field.evidence.kind == "id" and field.evidence.entity
         if listed and named and (named.refers_like(listed) or (is_a_persons and named.entity not in of_topics)):
             return True
+        is_others_key = field.path == WHOLE_KEY and topic != end.topic
+        if listed and is_others_key and listed.entity in map(word_stem, words_of(topic.rpartition(".")[2])):
+            return True  # as in `customer-profiles`
         held = {_form(str(value)) for value in field.values} or forms
         return any(_is_telling(form, bool(named)) for form in held & forms)
 

@@ -53,7 +53,12 @@ def id_name(topic: str, path: str) -> IdName | None:
     if last not in _ID_WORDS:
         return None
     owner = stem or [word for word in words_of(topic) if not _SAYS_NOTHING.fullmatch(word)] or [topic]
-    return IdName(re.sub(r"(ies|y|(?<=[sxh])es|(?<!s)s)$", "", owner[-1]), last.removesuffix("s"), not stem)
+    return IdName(word_stem(owner[-1]), last.removesuffix("s"), not stem)
+
+
+def word_stem(noun: str) -> str:
+    """The same for its singular and its plural."""
+    return re.sub(r"(ies|y|(?<=[sxh])es|(?<!s)s)$", "", noun)
 
 
 def _as_end(field: UnlistedField) -> str:

@@ -29,6 +29,7 @@ class UnusedRule:
     message: str = ""
     hint: str = ""
     blocks: bool = True
+    is_risk: bool = False  # if it does not block as an error
 
 
 def check_rules(coverage: Coverage, is_compacted: bool, findings: Findings) -> dict[Rule, list[RuleMatch]]:
@@ -164,13 +165,14 @@ def _hidden(rule: Rule, coverage: Coverage, paths: set[str]) -> UnusedRule:
         for other in coverage.spec.rules
         if other is not rule and other.is_final and any(encloses(take.place.path) for take in coverage.takes(other))
     ]
-    # A wildcard rule shadowed by an earlier rule is only a warning. A field that is named and not masked is an error.
+    # A field that is named and not masked is an error. A pattern may be hidden by a decision on each of its fields.
     leaks = (
         rule.masks and not rule.path.is_pattern and any(not other.masks or other.masker.free_text for other in others)
     )
     lines = ", ".join(str(other.line) for other in others)
     message = f"wholly hidden by line {lines}" if others else "wholly hidden by other rules"
-    return UnusedRule(Code.RULE_HIDDEN, message, blocks=leaks)
+    by_catch_all = any(not other.masks and not other.path.names_its_field for other in others)
+    return UnusedRule(Code.RULE_HIDDEN, message, blocks=leaks, is_risk=rule.masks and by_catch_all)
 
 
 def _suggestion(rule: Rule, trees: list[MatchedSchema], is_open: bool) -> str:

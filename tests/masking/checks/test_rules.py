@@ -71,6 +71,8 @@ def test_the_plan_shows_what_each_rule_took_and_previews_no_original(people):
     [
         ("e* hash; email redact", (), ["warning rule-hidden"], 0),
         ("e* hash; email redact", ("--strict",), ["warning rule-hidden"], 3),
+        ("** keep; e* redact", (), ["risk rule-hidden"], 3),
+        ("email keep; e* redact", (), ["warning rule-hidden"], 0),
         ("** keep; email redact", (), ["error rule-hidden"], 3),
         ("email hash; nope hash", ("--allow-unused-rules",), ["warning rule-unmatched"], 0),
     ],
