@@ -68,9 +68,9 @@ class Reason(Enum):
     """Why a record was left out, and what to do about it. The troubleshooting page lists them."""
 
     NOT_FRAMED = ("not in the Schema Registry's wire format",
-        "find the producer that writes these records, or raise --max-rejects")
+        "find the producer that writes these records")
     NOT_JSON = ("neither a JSON document nor in the Schema Registry's wire format",
-        "exclude the topic, or mask the field as a whole without @json")
+        "find the producer that writes these records; if an @json rule meets plain text, mask that field whole")
     GLUE_FRAMING = ("in AWS Glue's framing, and damaged, too large or under a schema that is not found",
         "give --source-registry glue://REGION/NAME, with credentials for the producers' account")
     APICURIO_FRAMING = ("in Apicurio's own framing, and damaged or under a schema that is not found",
@@ -84,14 +84,14 @@ class Reason(Enum):
     AMBIGUOUS_MESSAGE_INDEX = ("its Protobuf message index names different messages in Java and in Python",
         "make that message a top-level one, or declare it before any map field")
     UNDECODABLE = ("does not decode under its schema",
-        "check any --schema file; else find the producer that writes these records, or raise --max-rejects")
+        "check --source-registry and any --schema file; else find the producer that writes these records")
     OVER_LIMIT = "past a limit of nesting, item count or name length", "see the limits in docs/guarantees.md"
     WRONG_TYPE = "a rule met a value that its action cannot take", "use an action that takes every value; blank does"
     INVALID_RESULT = ("the masked value would be invalid under the schema",
         "choose actions that fit the schema's constraints")
     UNLISTED = "it has a field or header that no rule covers", "kclone scan --rules writes the rules to add"
     UNDECIDED = ("a filter, a link or a when= cannot be decided: its field is unreadable or of another kind",
-        "correct the condition or the producer, or raise --max-rejects")
+        "correct the condition or the producer")
     KEY_COLLISION = "masking would merge two entries of a map", "use hash for the keys, or another name for into="
     HIDDEN_FIELD = "a masked Protobuf field holds data in an unexpected encoding", "leave out --keep-unknown-fields"
     UNKNOWN_ANY = ("a rule could reach into a Protobuf Any whose type is in neither the schema nor its imports",

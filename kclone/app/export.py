@@ -35,10 +35,10 @@ def _export(job: Job, report: Report, watcher: Watcher) -> None:
                 return
             if job.verify:
                 verify_report(report, options, secret, servers.reading(manifest), run.file)
-            forget_problems(report, servers, run.file)
+            forget_problems(report, options, servers, run.file)
             if report.verification and not report.verification.ok:
                 export.discard(report, "removed")
-                remember_problems(report, [], servers, run.file)
+                remember_problems(report, [], options, servers, run.file)
                 return
             export.publish(dataclasses.replace(manifest, verification=report.verification), report)
             report.conclude()

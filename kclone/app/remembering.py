@@ -1,6 +1,7 @@
 """Makes verify's verdict last: in the state folder, in the position of --incremental, and in a snapshot."""
 
 import dataclasses
+import hashlib
 
 from kclone.clone.incremental import mark_positions
 from kclone.io.servers import AnySides, has_cluster
@@ -8,8 +9,10 @@ from kclone.io.snapshot.manifest import write_manifest
 from kclone.io.snapshot.source import Snapshot
 from kclone.io.state_file import StateFile
 from kclone.io.unsound_files import UnsoundFiles
+from kclone.model.codes import CLEAR_DATA
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Finding
+from kclone.model.options import Options
 from kclone.model.report import Report
 from kclone.model.unsound import Problem, Unsound
 from kclone.planning.earlier_problems import is_on_target
@@ -18,25 +21,48 @@ _MOST_PROBLEMS = 10  # a position has little room
 _LONGEST_PATH = 200
 
 
-def remember_problems(report: Report, problems: list[Finding], servers: AnySides, file: StateFile) -> None:
+def remember_problems(
+    report: Report, problems: list[Finding], options: Options, servers: AnySides, file: StateFile
+) -> None:
     """Without --incremental a later run does not build on this copy, so only clear data is worth remembering."""
     clear_data = report.verification.clear_data if report.verification else []
-    files, marks = UnsoundFiles(file.path.parent, servers.target.id), {}
+    (sources, targets), marks = _files(servers, file), {}
     for copied in report.topics:
         if any(item.topic == copied.source for item in clear_data):
-            files.write(copied.target, _unsound(report, copied, clear_data, servers))
+            found = _unsound(report, copied, clear_data, servers)
+            targets.write(copied.target, found)
+            sources.write(copied.source, dataclasses.replace(found, scope=_scope(copied.source, options)))
         if copied.target_state == "removed" or any(item.topic == copied.source for item in problems):
             marks[copied.target] = _unsound(report, copied, problems, servers)
     if marks and report.incremental and has_cluster(servers):
         mark_positions(marks, servers)
 
 
-def forget_problems(report: Report, servers: AnySides, file: StateFile) -> None:
-    """Once a run has copied. Preflight has let it start, so all that no longer is on the target has been settled."""
-    files = UnsoundFiles(file.path.parent, servers.target.id)
+def forget_problems(report: Report, options: Options, servers: AnySides, file: StateFile) -> None:
+    """Those that are no longer on the target, and those that this run's verify has looked for and not found."""
+    sources, targets = _files(servers, file)
     for name in (copied.target for copied in report.topics):
-        if (earlier := files.read(name)) and not is_on_target(earlier, name, servers):
-            files.write(name, None)
+        if (earlier := targets.read(name)) and not is_on_target(earlier, name, servers):
+            targets.write(name, None)
+    plan, verified = report.preflight, report.verification
+    if not (plan and plan.rules_file and verified and verified.ok):
+        return
+    for planned, covered in zip(plan.topics, verified.topics, strict=True):
+        topic = planned.source
+        is_whole = not (planned.is_ranged or planned.subset < 100 or topic in plan.choices.order)
+        is_accepted = any(item.topic == topic and item.code in CLEAR_DATA for item in verified.warnings)
+        if (earlier := sources.read(topic)) and not (covered.sampled or planned.continues or is_accepted):
+            sources.write(topic, None if is_whole or earlier.scope == _scope(topic, options) else earlier)
+
+
+def _files(servers: AnySides, file: StateFile) -> tuple[UnsoundFiles, UnsoundFiles]:
+    folder = file.path.parent
+    return UnsoundFiles(folder, "source", servers.source.id), UnsoundFiles(folder, "target", servers.target.id)
+
+
+def _scope(topic: str, options: Options) -> str:
+    facts = options.topics.scope(topic).written, options.topics.subset_path(topic), options.choices.written
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 def mark_snapshot(report: Report, snapshot: Snapshot) -> None:

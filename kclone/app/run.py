@@ -66,8 +66,8 @@ def _copy(job: Job, report: Report, watcher: Watcher, connect: Connect) -> None:
                     raise KcloneError(what, "Export a new snapshot.")
             if job.verify:  # under the lock, so that no other run's records are judged or removed
                 verify_report(report, options, secret, servers, run.file)
-            forget_problems(report, servers, run.file)
+            forget_problems(report, options, servers, run.file)
             if report.verification and not report.verification.ok:
                 if job.removes_leaks and report.verification.clear_data:
                     report.error = remove_copies(report.topics, servers.target)
-                remember_problems(report, report.verification.problems, servers, run.file)
+                remember_problems(report, report.verification.problems, options, servers, run.file)

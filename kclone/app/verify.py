@@ -62,7 +62,7 @@ def verify_job(job: Job, file: Path) -> Report:
         try:
             # Any other problem may only mean that the report is old.
             if report.verification.clear_data:
-                remember_problems(report, report.verification.clear_data, servers, state)
+                remember_problems(report, report.verification.clear_data, options, servers, state)
             if isinstance(servers.target, Snapshot):
                 mark_snapshot(report, servers.target)
         except (KcloneError, OSError) as error:

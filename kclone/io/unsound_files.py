@@ -7,17 +7,21 @@ import msgspec
 
 from kclone.errors import UsageError
 from kclone.io.state_file import write_private
+from kclone.model.findings import Side
 from kclone.model.unsound import Unsound
 
 
 class UnsoundFiles:
-    """One for each topic of a target, whichever job wrote it."""
+    """One for each topic of one side, whichever job it was in.
 
-    def __init__(self, folder: Path, target_id: str) -> None:
-        self._folder, self._target_id = folder, target_id
+    A target's says that the data may still be there. A source's says that the rules let it through.
+    """
+
+    def __init__(self, folder: Path, side: Side, cluster_id: str) -> None:
+        self._folder, self._side = folder, (side, cluster_id)
 
     def _path(self, topic: str) -> Path:
-        return self._folder / f"{hashlib.sha256(repr((self._target_id, topic)).encode()).hexdigest()[:16]}.unsound"
+        return self._folder / f"{hashlib.sha256(repr((*self._side, topic)).encode()).hexdigest()[:16]}.unsound"
 
     def read(self, topic: str) -> Unsound | None:
         path = self._path(topic)

@@ -61,6 +61,9 @@ class Code(Enum):
     REPLACE_INCOMPLETE = ("error",
         "replace would give up the old copy for a much smaller one: most records, or more than --max-rejects, are "
         "rejected", "mend the rejections first")
+    APPEND_NEW_SALT = ("risk",
+        "with no secret each run gives a key another pseudonym, so a compacted topic would hold each entity twice",
+        "give a secret and replace the topic once, or use --if-exists replace")
     KEY_SPLIT = ("risk",
         "a key of a compacted topic is in several partitions, which the copy merges, so it may end on an old value",
         "give --partitioning keep, which leaves each record in its partition")
@@ -73,7 +76,9 @@ class Code(Enum):
         "let it end, or abort it if its producer is gone")
     RANGE_CUTS_STATE = ("warning", "the topic is compacted, and the range leaves out part of its state",
         "copy it in full, with an empty [topics] table for it in a job file")
-    RANGE_EMPTY = "warning", "the topic has records, but none is in the range", "widen the range, or exclude the topic"
+    RANGE_EMPTY = ("warning",
+        "the topic has records, but none is in the range; it is a risk if replace would then copy nothing at all",
+        "widen the range, or exclude the topic")
     RANGE_PARTITIONS = "warning", "--partitions names a partition that does not exist", "correct --partitions"
     SUBSET_PATH = "error", "--subset-by names a field that is missing or cannot be an id", "name a text or number field"
     SUBSET_KEYLESS = ("warning", "some records have no key, so the subset picks them by offset",
@@ -120,7 +125,7 @@ class Code(Enum):
         "check whatever writes the list")
     ERASURE_UNLIKE = ("risk", "an id in the erasure list only nearly matches a record's, or looks unlike them all",
         "write each id alone on its line, as the records have it; a binary key is written in hex, or as a UUID")
-    ERASURE_UNLINKED = ("risk", "an id of the erasure list is in another field, whose records would be copied",
+    ERASURE_UNLINKED = ("risk", "records that would be copied have an id of the erasure list, or name an erased record",
         "give that field a --link or an --exclude-entities of its own")
     ERASURE_ON_TARGET = ("risk",
         "the target topic has an id of the erasure list from an earlier run, or cannot be searched for them",
@@ -200,7 +205,8 @@ class Code(Enum):
     RULE_HIDDEN = ("warning",
         "earlier rules take all of a rule's fields; if they leave those unmasked, it is an error or a risk",
         "the first matching rule wins; move it up, or remove it")
-    RULE_UNCHECKED = ("warning", "not checked: the topic has no schema, and no record to sample",
+    RULE_UNCHECKED = ("warning",
+        "not checked: no schema describes the field, and there is no record in range to sample",
         "run preflight again once the topic has records")
     RULE_ENTRY_UNSEEN = "risk", "no sampled record has this map entry", "check its spelling"
     FIELDS_FROM_SAMPLE = ("note", "the values are plain JSON with no schema, so their fields are taken from the sample",
@@ -237,6 +243,8 @@ class Code(Enum):
         "if it has another name there, add a rule for that name")
     RULE_TWIN_CLEAR = ("risk", "another path leads to the same field of the same type, and is not masked",
         "mask it too, or mark it keep")
+    RULE_CHANGES_NOTHING = ("risk", "the action leaves most sampled values as they are",
+        "correct its options, or use another action")
     RULE_WEAK = "warning", "the action is easy to undo, as digest is", "prefer hash"
     RULE_GUESSABLE = ("warning",
         "some ids are under 1,000,000; the action keeps their number of digits, so they can be guessed",

@@ -61,6 +61,7 @@ class Destination:
     partitions: int
     configs: dict[str, str]
     exists: bool
+    holds_records: bool = False
     to_empty: bool = False
     changes: dict[str, str] = field(default_factory=dict)  # the configs that replace and --topic-config set
     expires_at: float = NEVER  # from this time, its retention may delete some of the copy

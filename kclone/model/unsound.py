@@ -19,3 +19,4 @@ class Unsound:
     target_id: str  # Kafka's id of the target topic
     ends: dict[int, int]  # by partition, where the target topic then ended
     is_removed: bool  # the run emptied the topic, or published no snapshot
+    scope: str = ""  # a hash of the run's range and filters; only the state folder has it

@@ -65,7 +65,9 @@ def plan_destination(
         if replaces and holds_records and target.denies(name, "WRITE"):
             message = f"the target user may not write to {name}, so replace could empty it and not fill it"
             findings.add(Code.TARGET_NOT_WRITABLE, message)
-        destination = Destination(count, values_of(found) | changes, True, replaces and holds_records, changes)
+        destination = Destination(
+            count, values_of(found) | changes, True, holds_records, replaces and holds_records, changes
+        )
         if writing.tombstone_missing and holds_records and destination.is_compacted:
             destination = dataclasses.replace(destination, keeps_old=True)
     else:

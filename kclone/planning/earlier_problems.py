@@ -1,14 +1,19 @@
 """Reports again what verify found after an earlier run, until it is mended or accepted."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 from kclone.io.servers import AnySides, has_cluster
+from kclone.io.unsound_files import UnsoundFiles
 from kclone.masking.checks.choices import rules_on
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.settling import fitting_action, rule_line
 from kclone.masking.records.spec import rules_of
-from kclone.masking.rules.rule import hash_of
+from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import CODES, Code
 from kclone.model.findings import Findings
-from kclone.model.options import Options
+from kclone.model.options import WHOLE_VALUE, Options
+from kclone.model.plan import TopicPlan
 from kclone.model.unsound import Problem, Unsound
 
 _FROM_THE_RULES = (Code.LEAK.code, Code.PERSONAL_DATA.code)  # the same rules would let these through again
@@ -22,22 +27,34 @@ def is_on_target(found: Unsound, name: str, servers: AnySides) -> bool:
     return topic_id == found.target_id and any(first < found.ends.get(n, 0) for n, (first, _) in held.items())
 
 
-def check_earlier_problems(
-    found: Unsound, stays: bool, profile: TopicProfile, options: Options, findings: Findings
-) -> None:
-    """`stays`: those records are on the target, and this run will leave them there."""
-    has_same_rules = found.rules_hash == hash_of(rules_of(options.masking))
-    for problem in found.problems:
-        if stays:
+@dataclass(frozen=True)
+class EarlierProblems:
+    folder: Path  # the state folder
+    options: Options
+    servers: AnySides
+
+    def check(
+        self, plan: TopicPlan, empties: bool, in_position: Unsound | None, profile: TopicProfile, findings: Findings
+    ) -> None:
+        """`empties`: the run will delete what the target topic holds."""
+        servers, masking, checks = self.servers, self.options.masking, self.options.checks
+        on_target = in_position or UnsoundFiles(self.folder, "target", servers.target.id).read(plan.target)
+        if on_target and not empties and is_on_target(on_target, plan.target, servers):
             message = "failed verify after an earlier run, and those records are still on the target"
-            hint = ""
-        elif problem.code not in _FROM_THE_RULES or options.checks.verify:
-            continue
-        elif has_same_rules or not _is_mended(problem, profile):
-            message = "held personal data when an earlier run was verified, and no rule has mended that"
-            hint = "if you have mended it in another way, run once with --verify"
-        else:
-            continue
+            _report(on_target.problems, message, "", findings)
+            return
+        found = UnsoundFiles(self.folder, "source", servers.source.id).read(plan.source) or in_position
+        verifies_all = checks.verify and not 0 < checks.verify_records < plan.offsets
+        if found and masking.rules_file and not verifies_all:
+            has_same_rules = found.rules_hash == hash_of(rules_of(masking))
+            from_rules = (problem for problem in found.problems if problem.code in _FROM_THE_RULES)
+            message = "held personal data when an earlier run was verified, and no rule masks it whole"
+            hint = "if you have mended it in another way, run this job once with --verify --verify-records 0"
+            _report([it for it in from_rules if has_same_rules or not _is_mended(it, profile)], message, hint, findings)
+
+
+def _report(problems: list[Problem], message: str, hint: str, findings: Findings) -> None:
+    for problem in problems:
         lines = rule_line(findings.topic, problem.path, fitting_action(problem.path))
         finding = findings.add(
             CODES[problem.code],
@@ -50,10 +67,13 @@ def check_earlier_problems(
 
 
 def _is_mended(problem: Problem, profile: TopicProfile) -> bool:
-    if not problem.path or not rule_line("", problem.path, ""):
-        return True
-    is_keep_enough = problem.code == Code.PERSONAL_DATA.code
-    return all(
-        any(rule.masks or (is_keep_enough and rule.path.names_its_field) for rule in rules)
-        for rules in rules_on(problem.path, profile)
-    )
+    """Only verify can tell whether an action that looks for something, such as scrub, finds it."""
+
+    def settles(rule: Rule) -> bool:
+        if rule.masks:
+            return not (rule.strings_only or rule.when or rule.into)
+        return problem.code == Code.PERSONAL_DATA.code and rule.path.names_its_field
+
+    if not rule_line("", problem.path, ""):
+        return False
+    return all(any(map(settles, rules)) for rules in rules_on(problem.path or WHOLE_VALUE, profile))

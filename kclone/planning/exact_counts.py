@@ -1,6 +1,7 @@
 """What the first pass shows of conditions, links and erasure lists, on all the records."""
 
 import itertools
+import shlex
 from collections.abc import Mapping
 
 from kclone.io.choosing.survey import Survey
@@ -110,3 +111,13 @@ def _check_erasures(choices: Choices, survey: Survey, findings: Findings) -> Non
                 message = f"{some_of(f'{erasure.file}:{line}' for line in lines)}: the id on that line {what}"
                 findings.about(erasure.end.topic).add(Code.ERASURE_UNLIKE, message)
     survey.report_sightings(findings)
+
+
+def check_unlinked(links: list[Link], survey: Survey, findings: Findings) -> None:
+    """`links` are those that the job lacks."""
+    for link in links:
+        erased = survey.facts[link.parent.topic].erased_ids(link.parent.paths)
+        if count := survey.facts[link.child.topic].count_naming(link.child.paths, erased, is_in=True, only_chosen=True):
+            message = f"{link.child.paths[0]} names an erased {link.parent} in {plural(count, 'chosen record')}"
+            hint = f"to leave those out, give --link {shlex.quote(str(link))}"
+            findings.about(link.child.topic).add(Code.ERASURE_UNLINKED, message, hint, paths=link.child.paths)

@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping
 from kclone.io.choosing.survey import Survey
 from kclone.io.choosing.verdicts import VerdictFile
 from kclone.io.servers import AnySides, has_cluster
-from kclone.masking.checks.erasure import ids_in_copy
+from kclone.masking.checks.erasure import ids_in_copy, missing_links
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.choosing.facts import Criteria
 from kclone.masking.records.spec import spec_for
 from kclone.model.findings import Findings
 from kclone.model.plan import Plan
 from kclone.model.ranges import count_offsets
-from kclone.planning.exact_counts import check_choices
+from kclone.planning.exact_counts import check_choices, check_unlinked
 from kclone.planning.old_records import search_old_records, topics_to_search
 from kclone.planning.placement import check_split_keys, merges_partitions
 from kclone.planning.tombstones import check_old_keys, keeping_old_keys
@@ -38,6 +38,8 @@ class FirstPass:
         self.entities: dict[str, int] = {}  # by topic, how many live keys were chosen
         choices, self._done = plan.choices, 0
         searched = {end.topic for erasure in choices.erasures for end in erasure.also_searched}
+        self._unlinked = missing_links(choices, inputs.profiles) if choices.erasures else []
+        searched |= {link.child.topic for link in self._unlinked}
         # A link that cuts nothing is still checked, but not on the few records of one increment.
         surveyed = {*choices.order, *searched, *(() if plan.writing.is_incremental else choices.linked)}
         self._surveyed = choices.parents_first([topic.source for topic in plan.topics if topic.source in surveyed])
@@ -79,7 +81,8 @@ class FirstPass:
         plan, choices, criteria = self.plan, self.plan.choices, self._inputs.criteria
         plans, registry = {topic.source: topic for topic in plan.topics}, self._servers.source_registry
         specs = {topic: spec_for(topic, plans[topic].layout, registry, plan.masking) for topic in self._surveyed}
-        with contextlib.closing(Survey(choices, criteria, self._on_batch)) as survey:
+        with_unlinked = dataclasses.replace(choices, links=[*choices.links, *self._unlinked])
+        with contextlib.closing(Survey(with_unlinked, criteria, self._on_batch)) as survey:
             read = survey.read_source(self._servers.source, plans, specs)
             plans |= {topic: read[topic] for topic in choices.order}
             for topic in self._surveyed:
@@ -95,6 +98,7 @@ class FirstPass:
             for erasure, matches in zip(choices.erasures, survey.matches, strict=True):
                 erasure.matched = matches.count
             check_choices(plan, survey, self._inputs.profiles, findings)
+            check_unlinked(self._unlinked, survey, findings)
         if choices.erasures:
             file.write_digests([ids.listed.sha256 for ids in criteria.erased])
         self.plan = dataclasses.replace(plan, topics=list(plans.values()))

@@ -17,7 +17,6 @@ from kclone.io.servers import AnySides, Servers, has_cluster
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.source import Snapshot
 from kclone.io.state_file import StateFile
-from kclone.io.unsound_files import UnsoundFiles
 from kclone.masking.checks.rules import UnusedRule
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
@@ -32,12 +31,13 @@ from kclone.model.wording import plural
 from kclone.planning import groups
 from kclone.planning.choices import following_parents, plan_choices, planned_links
 from kclone.planning.destination import check_own_topics
+from kclone.planning.earlier_problems import EarlierProblems
 from kclone.planning.first_pass import PassInputs
 from kclone.planning.incremental import Continuation
 from kclone.planning.rule_use import check_use
 from kclone.planning.snapshots import check_folder, check_origin, report_export_findings
 from kclone.planning.tombstones import keeping_old_keys
-from kclone.planning.topic import TopicPlanner
+from kclone.planning.topic import TopicPlanner, TopicResult
 from kclone.planning.workers import plan_workers
 
 
@@ -82,7 +82,7 @@ def make_plan(
         if writing.is_incremental and has_cluster(servers):
             positions = stack.enter_context(contextlib.closing(Positions(servers.target, source.id)))
             continuation = Continuation(options, servers, reader, positions, secret.digest)
-        unsound = UnsoundFiles(file.path.parent, servers.target.id)
+        earlier = EarlierProblems(file.path.parent, options, servers)
         planner = TopicPlanner(
             options,
             servers,
@@ -92,7 +92,7 @@ def make_plan(
             continuation,
             offsets,
             held_back,
-            unsound,
+            earlier,
             len(names) > 1,
             time.time(),
         )
@@ -119,6 +119,8 @@ def make_plan(
     choices = resumed.choices if resumed else choices
     if isinstance(source, Snapshot):
         report_export_findings(source, names, findings)
+    if not resumed:
+        _check_what_stays(results, writing, bool(rules) and not secret.digest, findings)
     groups.check_names(writing.groups, topics, findings)
     if has_cluster(servers):
         groups.check_idle(topics, servers.target, findings)
@@ -172,6 +174,19 @@ def make_plan(
             choices=choices,
         ),
     )
+
+
+def _check_what_stays(results: list[TopicResult], writing: WriteOptions, is_salted: bool, findings: Findings) -> None:
+    """What the target holds now, beside what this run would add or put in its place."""
+    filled = [result for result in results if result.destination.holds_records]
+    for plan in (result.plan for result in filled if result.destination.is_compacted):
+        if writing.if_exists == "append" and is_salted and plan.keys.is_masked and plan.keys.is_changed:
+            findings.about(plan.source).add(Code.APPEND_NEW_SALT)
+    if not any(result.plan.offsets or result.destination.position for result in results):
+        emptied = {result.plan.source for result in filled if result.destination.to_empty}
+        for item in findings.all:
+            if item.code == Code.RANGE_EMPTY.code and item.topic in emptied:
+                item.severity, item.risk = "error", True
 
 
 def _new_topics(names: list[str], options: Options, findings: Findings) -> list[str]:

@@ -13,7 +13,6 @@ from kclone.io.registry.translation import planned_registrations
 from kclone.io.registry.transport import RegistryRefusal
 from kclone.io.servers import AnySides, Servers, has_cluster
 from kclone.io.snapshot.source import Snapshot
-from kclone.io.unsound_files import UnsoundFiles
 from kclone.masking.checks.dry_run import DryRun
 from kclone.masking.checks.profile import Sample, TopicProfile
 from kclone.masking.checks.rules import UnusedRule
@@ -39,7 +38,7 @@ from kclone.model.topic_configs import TopicConfig, compacts, values_of
 from kclone.planning import groups
 from kclone.planning.choices import is_named
 from kclone.planning.destination import plan_destination
-from kclone.planning.earlier_problems import check_earlier_problems, is_on_target
+from kclone.planning.earlier_problems import EarlierProblems
 from kclone.planning.incremental import Continuation, check_room
 from kclone.planning.placement import choose_partitioning, key_facts, unhashed_bytes
 from kclone.planning.registry_checks import check_registrations
@@ -68,7 +67,7 @@ class TopicPlanner:
     continuation: Continuation | None
     groups: dict[str, GroupOffsets]  # by topic
     held_back: dict[str, Ranges]  # by topic, records that must be in the sample
-    unsound: UnsoundFiles
+    earlier: EarlierProblems
     has_other_topics: bool
     started: float
     leaks: SampleLeaks = field(default_factory=SampleLeaks)
@@ -87,10 +86,8 @@ class TopicPlanner:
         if has_cluster(servers):
             stored = self.continuation.stored(plan.target) if self.continuation else None
             plan, destination = self._plan_destination(servers, plan, profile, configs, stored, findings)
-        if not self.resumed and (earlier := (stored and stored.unsound) or self.unsound.read(plan.target)):
-            stays = not destination.to_empty and is_on_target(earlier, plan.target, servers)
-            if stays or not is_restore:
-                check_earlier_problems(earlier, stays, profile, options, findings)
+        if not self.resumed:
+            self.earlier.check(plan, destination.to_empty, stored.unsound if stored else None, profile, findings)
 
         # 3. What the rules do. For a restore, the export has judged that.
         if not is_restore:

@@ -38,7 +38,10 @@ def rule_names(rules: Sequence[PlannedRule | RuleHits]) -> list[str]:
     return [f"{rule.path:<{path_width}}  {rule.action:<{action_width}}" for rule in rules]
 
 
-def finding_lines(finding: Finding, about: str, rules_file: str | None = None) -> Iterator[Text]:
+def finding_lines(
+    finding: Finding, about: str, rules_file: str | None = None, shown: set[str] | None = None
+) -> Iterator[Text]:
+    """`shown` has the lines to paste that earlier findings have printed, which are not printed again."""
     subject = finding.path or ("a record" if finding.positions else "")
     versions = f" ({', '.join(finding.schema_versions)})" if finding.schema_versions else ""
     text = f"{about}  " * bool(about) + f"{subject} {finding.message}{versions}".lstrip()
@@ -52,20 +55,21 @@ def finding_lines(finding: Finding, about: str, rules_file: str | None = None) -
     if not finding.risk:
         yield from (line("", rule) for rule in finding.lines_to_add)
     elif not finding.accepted:
-        yield from _ways_to_settle(finding)
+        yield from _ways_to_settle(finding, set() if shown is None else shown)
 
 
-def _ways_to_settle(risk: Finding) -> Iterator[Text]:
+def _ways_to_settle(risk: Finding, shown: set[str]) -> Iterator[Text]:
     """Each heading is a comment, so that it can be pasted into the rules file with its lines."""
     ways = {
-        "# To mask, add to the rules (above any keep that covers the field):": risk.lines_to_add,
+        "# To mask, add to the rules (above any other rule for the field):": risk.lines_to_add,
         "# Or, to copy as it is, add:": risk.lines_to_keep,
         "# If you have checked it and it is harmless, give:": () if risk.lines_to_keep else _accept_flags(risk),
     }
     for title, lines in ways.items():
-        if lines:
+        if new := [text for text in lines if text not in shown]:
+            shown.update(new)
             yield line("", title)
-            yield from (line("", text) for text in lines)
+            yield from (line("", text) for text in new)
 
 
 def _accept_flags(risk: Finding) -> list[str]:

@@ -17,8 +17,9 @@ from kclone.report.lines import Detail, finding_lines, heading, line, needs_atte
 def preflight_lines(result: Preflight, detail: Detail) -> Iterator[Text]:
     """The whole plan if verbose, and otherwise only its errors and warnings."""
     topics = result.topics if detail == "verbose" else []
+    shown: set[str] = set()
     for topic in topics:
-        yield from _topic_lines(topic, [item for item in result.findings if item.topic == topic.source], result)
+        yield from _topic_lines(topic, [item for item in result.findings if item.topic == topic.source], result, shown)
         yield Text()
     yield from (line(*item) for item in choice_lines(result.choices, None) if detail == "verbose")
     printed = {topic.source for topic in topics}
@@ -26,7 +27,7 @@ def preflight_lines(result: Preflight, detail: Detail) -> Iterator[Text]:
     for finding in sorted(result.findings, key=lambda finding: not finding.line):
         if finding.topic not in printed and (detail == "verbose" or needs_attention(finding)):
             about = finding.rule or (f"{finding.topic}:" if finding.topic else "")
-            yield from finding_lines(finding, about, result.rules_file)
+            yield from finding_lines(finding, about, result.rules_file, shown)
 
 
 def preflight_verdict(result: Preflight) -> Text:
@@ -57,7 +58,7 @@ def subset_of(topic: TopicPlan) -> str:
     return f"{topic.subset:g}% by {topic.subset_by or 'key'}"
 
 
-def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight) -> Iterator[Text]:
+def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight, shown: set[str]) -> Iterator[Text]:
     facts = [plural(len(topic.ranges), "partition"), plural(topic.offsets, "offset"), *topic.formats]
     facts += ["placed by key hash"] if topic.partitioning == "hash" else []
     facts += ["the target is emptied first"] if topic.empties_target else []
@@ -78,8 +79,8 @@ def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight
                 yield line("", f"applies to {some_of(rule.fields)}")
             yield from (line("", f"-> {value}") for value in rule.preview)
         for finding in mine:
-            yield from finding_lines(finding, name, result.rules_file)
+            yield from finding_lines(finding, name, result.rules_file, shown)
     lines = {rule.line for rule in topic.rules}
     for finding in findings:
         if finding.line not in lines:
-            yield from finding_lines(finding, finding.rule or "", result.rules_file)
+            yield from finding_lines(finding, finding.rule or "", result.rules_file, shown)

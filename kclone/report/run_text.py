@@ -138,7 +138,12 @@ def after_leak(report: Report) -> str:
     if any(topic.target_state != "removed" for topic in report.topics):
         targets = {topic.source: topic.target for topic in report.topics}
         fields = (f"{targets[item.topic or '']}:{item.path or '**'}" for item in report.verification.clear_data)
-        return f"Clear data is on the target, in {all_of(fields)}. Add rules for that, then replace the copy."
+        place = (
+            f"in the snapshot {report.snapshot.location}"
+            if report.snapshot and report.kind == "export"
+            else "on the target"
+        )
+        return f"Clear data is {place}, in {all_of(fields)}. Add rules for that, then replace the copy."
     return f"Clear data reached the target, so these topics were emptied: {some_of(t.target for t in report.topics)}."
 
 

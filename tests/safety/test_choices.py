@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 
 import pytest
 
@@ -97,6 +98,15 @@ def test_an_erased_id_as_the_key_of_a_topic_about_the_same_people(shop):
     json_topic(shop, "customer-profiles", ((n, {"theme": "dark"}) for n in range(1, 41)))
     result = unmasked(shop, *erasing(shop, f"{shop.customers}:id", "20"), *shop.link)
     assert_blocked(shop, result, "erasure-unlinked")
+
+
+def test_records_that_name_an_erased_record_and_have_no_link(shop):
+    invoices = json_topic(shop, "invoices", ({"order_id": n} for n in range(1, 41)))
+    flags = [*erasing(shop, f"{shop.customers}:email", "c20@example.org")]
+    for _ in range(2):
+        flags += shlex.split(unmasked(shop, *flags).finding("erasure-unlinked")["hint"].partition("give ")[2])
+    assert unmasked(shop, *flags).code == 0
+    assert 20 not in copied(shop, invoices, "order_id")
 
 
 def test_an_erased_email_under_any_name_unless_it_is_blanked(shop):

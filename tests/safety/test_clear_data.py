@@ -41,7 +41,8 @@ def test_every_field_is_named_and_nothing_is_written(people):
 
 def test_the_lines_that_mask_settle_it(people):
     text = people.run(people.rules, "--format", "text").out
-    masks = list(dict.fromkeys(pasted(text, "# To mask")))
+    masks = pasted(text, "# To mask")
+    assert len({line.split()[0] for line in masks}) == len(masks)
     keeps = [line for line in pasted(text, "# Or, to copy") if line.startswith(people.other)]
     result = people.run("; ".join([people.rules, *masks, *keeps]), "--verify")
     assert (result.code, open_risks(result)) == (0, []), result.why
@@ -261,3 +262,53 @@ def test_no_output_has_a_masked_value_of_a_condition(plain, condition):
         assert "email=***" in result.out
         assert plain.command("verify", files[0], *plain.flags("email hash", *flags[:2])).code == 0
         assert "Give the run's --where" in plain.command("verify", files[0], *plain.flags("email hash")).err
+
+
+NAMES = [f"{first} {last}" for first in ("Ann", "Jonas", "Priya") for last in ("Okafor", "Castellano", "Becker")]
+
+
+@pytest.mark.parametrize(
+    ("rules", "codes"),
+    [
+        ("full_name scrub; email hash", ["field-looks-personal"]),
+        ("** scrub", ["field-looks-personal"]),
+        ("full_name hash; email scrub find=phone", ["field-looks-personal"]),
+        ("full_name hash; email mask lower=keep digit=keep", ["rule-changes-nothing"]),
+        ("full_name mask; email scrub", []),
+    ],
+)
+def test_an_action_that_leaves_its_values_as_they_are(plain, rules, codes):
+    json_topic(plain, "people", ({"full_name": name, "email": f"p{n}@example.org"} for n, name in enumerate(NAMES)))
+    assert open_risks(plain.preflight(rules)) == codes
+
+
+@pytest.mark.parametrize(
+    ("body", "action", "codes"),
+    [
+        ("This is {}, call +1 415 555 0100", "scrub", ["value-elsewhere"]),
+        ("Write to desk@example.org or +1 415 555 0100", "scrub find=phone", ["personal-data"]),
+        ("The lock is stuck, call +1 415 555 0100", "scrub", []),
+    ],
+)
+def test_what_scrub_leaves_is_searched(plain, body, action, codes):
+    json_topic(plain, "people", ({"full_name": name} for name in NAMES))
+    json_topic(plain, "tickets", ({"body": body.format(name)} for name in NAMES))
+    assert open_risks(plain.preflight(f"*people:full_name hash; *tickets:body {action}")) == codes
+
+
+@pytest.mark.parametrize(("path", "codes"), [("/v1/m/{}/rides", ["value-elsewhere"]), ("/v1/m/9{}/rides", [])])
+def test_a_short_id_inside_a_text_of_its_own_record(plain, path, codes):
+    json_topic(plain, "rides", ({"member": n, "path": path.format(n)} for n in range(400_000, 400_020)))
+    assert open_risks(plain.preflight("member permute; path keep")) == codes
+
+
+def test_a_headers_name_that_holds_a_masked_value_is_not_printed(plain):
+    mails = [f"p{n}@example.org" for n in range(9)]
+    plain.source.produce(
+        plain.topic, ({"value": to_json({"owner": it}), "headers": [(f"ack-{it}", "1")]} for it in mails)
+    )
+    page = plain.folder / "run.html"
+    result = plain.run("owner hash", "--report", page)
+    assert_blocked(plain, result, "value-elsewhere")
+    assert "no rule can mask that" in result.finding("value-elsewhere")["hint"]
+    assert "example.org" not in result.out + page.read_text() + plain.scan().out

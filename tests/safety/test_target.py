@@ -171,3 +171,23 @@ def test_a_rejected_key_gets_no_tombstone_and_the_others_last(plain):
     time.sleep(0.01)
     assert plain.run(rules, *flags, "--topic-config", "delete.retention.ms=1").code == 4
     assert tombstones(plain, topic) == []
+
+
+@pytest.mark.in_memory
+def test_an_append_with_another_salt(plain):
+    compacted(plain, range(9))
+    flags = "@key hash; id hash", "--if-exists", "append"
+    assert plain.run(*flags).code == 0
+    assert plain.run(*flags).code == 0
+    del plain.environment["KCLONE_SECRET"]
+    assert open_risks(plain.run(*flags)) == ["append-new-salt"]
+
+
+@pytest.mark.in_memory
+def test_a_replace_whose_range_has_nothing_at_all(plain):
+    days_old(plain, 2)
+    assert copy(plain).code == 0
+    flags = *replacing(plain), "--since", "1d"
+    assert open_risks(copy(plain, *flags)) == ["range-empty"]
+    json_topic(plain, "busy", [{"n": 1}])
+    assert copy(plain, *flags).code == 0

@@ -38,6 +38,18 @@ def test_a_leak_is_removed_and_the_same_rules_do_not_write_it_again(leaky):
 
 
 @pytest.mark.in_memory
+def test_nor_to_another_place_nor_after_a_verify_that_could_not_see_it(leaky):
+    assert leaky.run(RULES, "--verify").code == 3
+    assert leaky.run(RULES, "--verify", "--last", "10").code == 0
+    assert open_risks(leaky.export(RULES)) == ["leak"]
+    for rules, flags in ((RULES, ("--verify", "--verify-records", "50")), ("email hash; remark scrub find=phone", ())):
+        assert open_risks(leaky.run(rules, "--prefix", "other.", *flags)) == ["leak"]
+    scrubbed = "email hash; remark scrub", *replacing(leaky)
+    assert leaky.run(*scrubbed, "--verify").code == 0
+    assert leaky.run(*scrubbed).code == 0
+
+
+@pytest.mark.in_memory
 def test_what_append_leaves_is_in_every_report_until_it_is_replaced(leaky):
     report = leaky.folder / "run.json"
     assert leaky.run(RULES, "--verify", "--if-exists", "append").code == 3

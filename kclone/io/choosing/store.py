@@ -109,8 +109,12 @@ class TopicFacts:
     def erase_children(self, end: Paths, parent: "TopicFacts", parent_end: Paths) -> None:
         """Likewise, the records that name an erased record of the parent, at any depth of links."""
         if parent._flags & ERASED:
-            ids = parent._ids(parent_end, f"SELECT rowid FROM {parent._name} WHERE flags & {ERASED}")
-            self._erase_naming(end, f"(SELECT id FROM ({ids}) WHERE id IN {parent.ids_left_out(parent_end)})")
+            self._erase_naming(end, parent.erased_ids(parent_end))
+
+    def erased_ids(self, end: Paths) -> str:
+        """A query for the ids that are left out because they are erased. Call it after `decide`."""
+        ids = self._ids(end, f"SELECT rowid FROM {self._name} WHERE flags & {ERASED}")
+        return f"(SELECT id FROM ({ids}) WHERE id IN {self.ids_left_out(end)})"
 
     def _erase_naming(self, end: Paths, ids: str) -> None:
         naming = f"SELECT n FROM ({self._ids(end)}) WHERE id IN {ids}"

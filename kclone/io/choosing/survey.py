@@ -7,6 +7,7 @@ from itertools import chain
 
 from kclone.io.choosing.store import TopicFacts, open_store
 from kclone.io.kafka.source import COPY_TUNING
+from kclone.masking.checks.debezium import BOTH_ROWS
 from kclone.masking.choosing.erasure import ErasedIds, Matches
 from kclone.masking.choosing.facts import OUT_OF_RANGE, Criteria, FactReader
 from kclone.masking.pii.originals import keyed_hash
@@ -111,7 +112,11 @@ class Survey:
                     finding = findings.about(end.topic).count(
                         Code.ERASURE_UNLINKED, end.paths[0], message, *places[:10], count=len(places), side="source"
                     )
-                    finding.hint = f"to leave those out, give --exclude-entities {shlex.quote(f'{end}={erasure.file}')}"
+                    child = str(end).replace(BOTH_ROWS, "after")  # which falls back to `before`
+                    flag = f"--link {shlex.quote(f'{child}={erasure.end}')}"
+                    if end.topic == erasure.end.topic:  # such a link selects nothing
+                        flag = f"--exclude-entities {shlex.quote(f'{child}={erasure.file}')}"
+                    finding.hint = f"to leave those out, give {flag}"
         return counts
 
 

@@ -45,7 +45,7 @@ def resolve_ranges(
     if is_compacted and ranges != whole:
         findings.add(Code.RANGE_CUTS_STATE, hint=f'copy it in full with [topics."{topic}"] in a job file')
     elif all(start == end for start, end in ranges.values()) and ranges != whole:
-        findings.add(Code.RANGE_EMPTY)
+        findings.add(Code.RANGE_EMPTY, "the topic has records, but none is in the range")
     return ranges
 
 

@@ -15,7 +15,7 @@ from kclone.masking.choosing.erasure import ErasedIds
 from kclone.masking.choosing.ids import WHOLE_KEY
 from kclone.masking.pii.words import words_of
 from kclone.masking.rules.rule import Rule
-from kclone.model.choices import Choices, End
+from kclone.model.choices import Choices, End, Link
 from kclone.model.fields import Kind
 
 _ID_KINDS = (Kind.STRING, Kind.INTEGER, Kind.DECIMAL)
@@ -52,6 +52,36 @@ def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mappi
             if any(_keeps_identity(rules) for rules in rules_on(field.path, profile)):
                 found.append(End(topic, (field.path,)))
     return found
+
+
+def missing_links(choices: Choices, profiles: Mapping[str, TopicProfile]) -> list[Link]:
+    """Foreign keys, by their names, to the topics that lose records to an erasure list. They select nothing."""
+    named = {
+        End(topic, (field.path.replace(BOTH_ROWS, "after"),)): name
+        for topic, profile in profiles.items()
+        for field in Fields(profile, ()).gaps()
+        if _is_id_type(field) and (name := id_name(topic, field.path))
+    }
+    known = {*(link.child for link in choices.links), *(erasure.end for erasure in choices.erasures)}
+    known |= {
+        End(end.topic, (end.paths[0].replace(BOTH_ROWS, "after"),))
+        for it in choices.erasures
+        for end in it.also_searched
+    }
+    links = []
+    for topic in sorted(choices.with_descendants(erasure.end.topic for erasure in choices.erasures)):
+        about = id_name(topic, WHOLE_KEY)
+        own = [end for end, name in named.items() if end.topic == topic and about and name.entity == about.entity]
+        for child in (end for end in named if end.topic != topic and end not in known):
+            parents = (
+                end
+                for end in sorted(own, key=lambda end: end.paths[0].startswith("@"))
+                if named[child].refers_like(named[end])
+            )
+            rules = rules_on(child.paths[0], profiles[child.topic]) if (parent := next(parents, None)) else []
+            if parent and any(map(_keeps_identity, rules)):
+                links.append(Link(child, parent, selects=False))
+    return links
 
 
 def _is_id_type(field: UnlistedField) -> bool:

@@ -12,7 +12,7 @@ from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.parse import make_rule
 from kclone.masking.rules.paths import unquote
 from kclone.masking.rules.rule import Rule
-from kclone.model.codes import Code
+from kclone.model.codes import Code, Severity
 from kclone.model.fields import TEXT, Node
 from kclone.model.findings import Findings
 from kclone.model.records import Part
@@ -82,5 +82,7 @@ def check_key_headers(coverage: Coverage, findings: Findings) -> None:
     missing = missing_header_rules(coverage, spec).items()
     if lines := [f"{spec.topic}:{path} {rule.action}" for path, rule in missing if rule]:
         has_header_rules = any(rule.path.part is Part.HEADER for rule in spec.rules)
-        hint = "add these rules, above the other rules for headers:" if has_header_rules else ""
-        findings.add(Code.RULE_KEY_HEADER, hint=hint, lines=lines)
+        hint = "give the headers the key's rules, above the other rules for headers" if has_header_rules else ""
+        # A guess must not stop a clean job. If such a header does turn up, its record is rejected.
+        severity: Severity = "risk" if coverage.profile.surely_repeats_keys else "warning"
+        findings.add(Code.RULE_KEY_HEADER, hint=hint, severity=severity, lines=lines)

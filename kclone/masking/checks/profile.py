@@ -3,11 +3,13 @@
 import contextlib
 import functools
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
+from kclone.maskers.detectors import detected_spans
 from kclone.masking.checks.debezium import ADDED_FIELDS, are_row_and_key, key_headers, with_rows_swapped
 from kclone.masking.formats.codec import Codec
 from kclone.masking.formats.connect import VARIABLE_SCALE, apply_variable_scale
@@ -25,6 +27,7 @@ from kclone.model.records import Part, Record, StoredRecord
 from kclone.model.schemas import Version, version_labels
 
 _CLOSELY_READ_BYTES = 300_000
+_SHORTEST_IN_A_NAME = 8
 
 
 @dataclass
@@ -124,9 +127,16 @@ class TopicProfile:
                 with contextlib.suppress(Rejected):  # the dry run reports these
                     content = _without_schema(content, at_headers(name))
             if name not in TYPE_HEADERS:
-                by_name[name].append(as_text(content or b"") or content or "")
-        if headers := [Field(n, infer(seen, names, at_headers(n[:MAX_NAME_LENGTH]))) for n, seen in by_name.items()]:
-            roots.append(Root(Part.HEADER, Node(Kind.RECORD, "headers", fields=headers)))
+                is_data = name not in in_rules and self._holds_data(name)
+                by_name[None if is_data else name].append(as_text(content or b"") or content or "")
+        unnamed = infer(by_name.pop(None), names, at_headers("\0")) if None in by_name else None
+        headers = [
+            Field(n, infer(seen, names, at_headers(n[:MAX_NAME_LENGTH])))
+            for n, seen in by_name.items()
+            if n is not None
+        ]
+        if headers or unnamed:
+            roots.append(Root(Part.HEADER, Node(Kind.RECORD, "headers", fields=headers, items=unnamed)))
         texts = (text for header in headers if header.name in KEY_HEADERS for text in header.node.alternatives)
         for member in all_fields(text.embedded for text in texts if text.embedded):
             for node in member.node.alternatives:
@@ -141,11 +151,22 @@ class TopicProfile:
         return roots
 
     @functools.cached_property
+    def _holds_data(self) -> Callable[[str], bool]:
+        """Whether a header's name must not be printed."""
+        masked = [text for text in self.masked_texts if len(text) >= _SHORTEST_IN_A_NAME]
+        return functools.cache(lambda name: bool(detected_spans(name)) or any(text in name for text in masked))
+
+    @functools.cached_property
     def repeats_keys(self) -> bool:
         """Whether any record may turn out to have the headers in which Debezium repeats a key."""
         return self._is_from_debezium(self.roots)
 
-    def _is_from_debezium(self, roots: list[Root]) -> bool:
+    @property
+    def surely_repeats_keys(self) -> bool:
+        """Other producers may name their schemas as Debezium does."""
+        return self._is_from_debezium(self.roots, by_names=False)
+
+    def _is_from_debezium(self, roots: list[Root], by_names: bool = True) -> bool:
         if self.content:
             return self.content == "change events"
         headers = [name for _, _, pairs in self.sample.records for name, _ in pairs or ()]
@@ -155,7 +176,7 @@ class TopicProfile:
         return (
             any(name.startswith("__debezium") for name in headers)
             or any(member.name in ADDED_FIELDS for member in all_fields(root.node for root in values))
-            or are_row_and_key(_type_names(values), _type_names(keys))
+            or (by_names and are_row_and_key(_type_names(values), _type_names(keys)))
         )
 
     @property

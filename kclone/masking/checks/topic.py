@@ -48,7 +48,7 @@ def check_masking(
     check_key_headers(coverage, findings)
     check_foreign_key_join(profile, has_rules, findings)
     if has_rules and not (spec.unlisted == "mask" and any(e.code == Code.FIELD_UNLISTED.code for e in findings.errors)):
-        leaks.add(profile, [original for original, _ in dry_run.masked], matches)
+        leaks.add(profile, dry_run.masked, matches, findings)
         check_reversible(matches, dry_run.revealing, findings)
     if spec.start(Part.VALUE).live:
         _check_schema_fit(profile, matches, dry_run, findings)

@@ -17,6 +17,7 @@ _LONG_START = 12
 WORDS = re.compile(r"[^\W_]+")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _MIRRORED_VALUES = 10
+_SHORTEST_IN_TEXT = 5  # a shorter id may be a counter that two fields share
 
 
 class HashKey:
@@ -32,6 +33,14 @@ def keyed_hash(text: str) -> int:
 def start_size(length: int) -> int:
     """How many of an original's first letters a search looks for. With more, there are fewer false starts."""
     return _LONG_START if length >= _LONG_START else SHORTEST
+
+
+def _stands_in(value: str, text: str) -> bool:
+    """As a word of its own, or as a number with no digit beside it."""
+    joins, at = str.isdecimal if value.isdecimal() else str.isalnum, text.find(value)
+    while at >= 0 and (joins(text[max(0, at - 1) : at]) or joins(text[at + len(value) : at + len(value) + 1])):
+        at = text.find(value, at + 1)
+    return at >= 0
 
 
 @dataclass
@@ -72,9 +81,14 @@ class Originals:
         if not short:
             return
         others = [leaf for part in untouched if any(map(part.may_hold, short)) for leaf in part.leaves()]
+        inside = [text for text in short if len(text) >= _SHORTEST_IN_TEXT]
         for leaf in (*leaves, *others):
-            if type(leaf.value) in (str, int) and str(leaf.value) in short and leaf.outcome is not Outcome.REPLACED:
-                self.mirrors[short[str(leaf.value)], leaf.path].add(1, [(keyed_hash(str(leaf.value)), place)])
+            if type(leaf.value) in (str, int) and leaf.outcome is not Outcome.REPLACED:
+                whole = str(leaf.value)
+                for text in (
+                    [whole] if whole in short else (it for it in inside if it in whole and _stands_in(it, whole))
+                ):
+                    self.mirrors[short[text], leaf.path].add(1, [(keyed_hash(text), place)])
 
     def _remember(self, text: str, path: str) -> bool:
         """Only a distinctive value is worth looking for."""

@@ -46,9 +46,10 @@ def has_unvouched_schema(versions: Iterable[Version]) -> bool:
 
 
 def is_watched(leaf: Leaf, is_unvouched: bool) -> bool:
-    """Whether the detectors look at it. They leave alone a field that someone has kept by name."""
+    """Whether the detectors look at it. They leave alone a field that is masked whole, or kept by name."""
     is_reviewed = leaf.is_reviewed and not (is_unvouched and not leaf.path.startswith("@header"))
-    return not (leaf.rule or is_reviewed or leaf.is_excepted) and type(leaf.value) in (str, bytes)
+    is_masked = leaf.rule and not leaf.rule.masker.free_text
+    return not (is_masked or is_reviewed or leaf.is_excepted) and type(leaf.value) in (str, bytes)
 
 
 def notes_on(value: str | bytes) -> frozenset[str]:
