@@ -52,7 +52,9 @@ def measure(command, is_done=None, engine="native"):
 def kclone(command, rules, *flags):
     file = FOLDER / f"{uuid.uuid4().hex}.txt"
     file.write_text("".join(f"*:{path} {action}\n" for path, action in rules.items()))
-    return [KCLONE, command, *(("--rules", file) if rules else ("--no-masking",)), *map(str, flags)]
+    # A workload has the few rules that the other contenders have, and its people are made up.
+    masking = "--rules", file, "--accept", "field-looks-personal", "--accept", "value-elsewhere"
+    return [KCLONE, command, *(masking if rules else ("--no-masking",)), *map(str, flags)]
 
 
 @contextlib.contextmanager

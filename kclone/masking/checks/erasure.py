@@ -46,8 +46,7 @@ def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mappi
     found = []
     for topic, profile in profiles.items():
         for field in Fields(profile, ()).gaps():
-            as_linked = End(topic, (field.path.replace(BOTH_ROWS, "after"),))
-            if not _is_id_type(field) or as_linked in explained or not may_hold(topic, field):
+            if not _is_id_type(field) or _as_linked(topic, field.path) in explained or not may_hold(topic, field):
                 continue
             if any(_keeps_identity(rules) for rules in rules_on(field.path, profile)):
                 found.append(End(topic, (field.path,)))
@@ -56,32 +55,28 @@ def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mappi
 
 def missing_links(choices: Choices, profiles: Mapping[str, TopicProfile]) -> list[Link]:
     """Foreign keys, by their names, to the topics that lose records to an erasure list. They select nothing."""
-    named = {
-        End(topic, (field.path.replace(BOTH_ROWS, "after"),)): name
+    names = {
+        _as_linked(topic, field.path): name
         for topic, profile in profiles.items()
-        for field in Fields(profile, ()).gaps()
+        for field in sorted(Fields(profile, ()).gaps(), key=lambda field: field.path.startswith("@"))
         if _is_id_type(field) and (name := id_name(topic, field.path))
     }
-    known = {*(link.child for link in choices.links), *(erasure.end for erasure in choices.erasures)}
-    known |= {
-        End(end.topic, (end.paths[0].replace(BOTH_ROWS, "after"),))
-        for it in choices.erasures
-        for end in it.also_searched
-    }
+    known = {link.child for link in choices.links} | {erasure.end for erasure in choices.erasures}
+    known |= {_as_linked(end.topic, end.paths[0]) for erasure in choices.erasures for end in erasure.also_searched}
+    affected = choices.with_descendants(erasure.end.topic for erasure in choices.erasures)
+    entities = {topic: name.entity for topic in affected if (name := id_name(topic, WHOLE_KEY))}
+    own_ids = [end for end, name in names.items() if entities.get(end.topic) == name.entity]
     links = []
-    for topic in sorted(choices.with_descendants(erasure.end.topic for erasure in choices.erasures)):
-        about = id_name(topic, WHOLE_KEY)
-        own = [end for end, name in named.items() if end.topic == topic and about and name.entity == about.entity]
-        for child in (end for end in named if end.topic != topic and end not in known):
-            parents = (
-                end
-                for end in sorted(own, key=lambda end: end.paths[0].startswith("@"))
-                if named[child].refers_like(named[end])
-            )
-            rules = rules_on(child.paths[0], profiles[child.topic]) if (parent := next(parents, None)) else []
-            if parent and any(map(_keeps_identity, rules)):
-                links.append(Link(child, parent, selects=False))
+    for child, name in names.items():
+        parent = next((end for end in own_ids if end.topic != child.topic and name.refers_like(names[end])), None)
+        if parent and child not in known and any(map(_keeps_identity, rules_on(child.paths[0], profiles[child.topic]))):
+            links.append(Link(child, parent, selects=False))
     return links
+
+
+def _as_linked(topic: str, path: str) -> End:
+    """In a link, `after` stands for both rows of a change event."""
+    return End(topic, (path.replace(BOTH_ROWS, "after"),))
 
 
 def _is_id_type(field: UnlistedField) -> bool:
