@@ -1,8 +1,7 @@
-"""Whether memory stays flat with depth, and preflight linear with breadth; and what verify costs."""
+"""Whether preflight's time is linear in the number of topics, and what verify costs."""
 
 import collections
 import io
-import json
 import statistics
 import time
 import uuid
@@ -25,19 +24,6 @@ def row(what, *costs, digits=1):
     peak = max(cost.megabytes for cost in costs)
     cpu = statistics.median(cost.cpu_seconds for cost in costs)
     print(f"| {what} | {statistics.median(seconds):.{digits}f}{spread} | {cpu:.{digits}f} | {peak:.0f} |", flush=True)
-
-
-def depth(count, verifies):
-    with filled(ORDERS, count) as (topic, _), empty_target(topic):
-        run = kclone("run", ORDERS.rules, "--topic", topic, "--workers", 1, "--report", REPORT)
-        row(f"Run, {count:,} records", measure(run))
-        if verifies:
-            row(
-                "Verify of all of them",
-                measure(kclone("verify", ORDERS.rules, REPORT, "--verify-records", 0, "--report", REPORT)),
-            )
-            (verified,) = json.loads(REPORT.read_text())["verification"]["topics"]
-            assert verified["compared"] == count
 
 
 def verify_cost(counts=(10_000, 50_000), rounds=3):
@@ -97,5 +83,3 @@ if __name__ == "__main__":
     print("| | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
     row("`kclone --help`", *(measure([KCLONE, "--help"]) for _ in range(9)), digits=2)
     breadth()
-    depth(1_000_000, verifies=False)
-    depth(10_000_000, verifies=True)

@@ -9,6 +9,7 @@ import enum
 import inspect
 import re
 import typing
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import kclone
@@ -60,7 +61,7 @@ def flags():
     for name, field in FLAGS.items():
         rows = sections.setdefault(SECTIONS[name], []) if name in SECTIONS else [*sections.values()][-1]
         facts = field.metadata
-        takes = facts["metavar"] or "\\|".join(facts.get("choices", ()))
+        takes = (facts["metavar"] or "|".join(facts.get("choices", ()))).replace("|", "\\|")
         names = ", ".join([*facts.get("short", ()), flag_name(name)])
         meaning, _, default = facts["help"].partition("  [default: ")
         rows.append([f"`{names} {takes}".strip() + "`", meaning, default.rstrip("]") or str(field.default or "")])
@@ -80,8 +81,14 @@ def codes():
 
 
 def reasons():
-    rows = [[f"`{item.code}`", sentence(item.meaning), sentence(item.fix)] for item in Reason]
-    return table(["Code", "The record", "What to do"], rows)
+    """In a message, a reason follows the word "rejected", so some have no subject."""
+
+    def whole(meaning):
+        with_verb = re.sub(r"^(?=not|neither|in |past|larger)", "is ", meaning)
+        return sentence(re.sub(r"^(?=is |does )", "it ", with_verb))
+
+    rows = [[f"`{item.code}`", whole(item.meaning), sentence(item.fix)] for item in Reason]
+    return table(["Code", "What is wrong with the record", "What to do"], rows)
 
 
 def fields_of(kind):
@@ -120,8 +127,8 @@ def json_type(hint):
     origin = typing.get_origin(hint)
     if origin is typing.Literal or (isinstance(hint, type) and issubclass(hint, enum.Enum)):
         return " or ".join(f"`{value}`" for value in inner or hint)
-    if origin in (list, tuple, dict):
-        return f"{'map' if origin is dict else 'list'} of {json_type(inner[-1])}"
+    if origin in (list, tuple, Sequence, dict, Mapping):
+        return f"{'map' if origin in (dict, Mapping) else 'list'} of {json_type(inner[-1])}"
     if inner:
         return " or ".join(map(json_type, inner))
     names = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}

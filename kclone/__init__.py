@@ -24,7 +24,7 @@ def preflight(job: Job) -> Preflight:
 
 def run(job: Job) -> Report:
     """Carries out the job. Raises UsageError for bad input; any other outcome is the report's `exit_code`."""
-    from kclone.app.run import run_job
+    from kclone.app.commands import run_job
     from kclone.clone.watcher import Watcher
 
     return run_job(job, Watcher())
@@ -32,7 +32,7 @@ def run(job: Job) -> Report:
 
 def export(job: Job) -> Report:
     """As `run`, into a snapshot at the job's `to`."""
-    from kclone.app.export import export_job
+    from kclone.app.commands import export_job
     from kclone.clone.watcher import Watcher
 
     return export_job(job, Watcher())
@@ -40,7 +40,7 @@ def export(job: Job) -> Report:
 
 def restore(job: Job) -> Report:
     """As `run`, from the job's `snapshot`."""
-    from kclone.app.run import restore_job
+    from kclone.app.commands import restore_job
     from kclone.clone.watcher import Watcher
 
     return restore_job(job, Watcher())

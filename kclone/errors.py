@@ -44,10 +44,6 @@ class NeedsSetting(KcloneError):
     """The records can be read in two ways, and only the user knows which is right."""
 
 
-def worker_died(status: int) -> KcloneError:
-    return KcloneError(f"a worker process died (status {status})", "If memory ran out, use fewer --workers.")
-
-
 def printable(error: Exception) -> KcloneError:
     """Turns any exception into one that is safe to print. A library's own text may quote a record."""
     if isinstance(error, KcloneError):
@@ -89,7 +85,7 @@ class Reason(Enum):
     WRONG_TYPE = "a rule met a value that its action cannot take", "use an action that takes every value; blank does"
     INVALID_RESULT = ("the masked value would be invalid under the schema",
         "choose actions that fit the schema's constraints")
-    UNLISTED = "it has a field or header that no rule covers", "kclone scan --rules writes the rules to add"
+    UNLISTED = "it has a field or header that no rule covers", "add the rules that kclone scan --rules writes"
     UNDECIDED = ("a filter, a link or a when= cannot be decided: its field is unreadable or of another kind",
         "correct the condition or the producer")
     KEY_COLLISION = "masking would merge two entries of a map", "use hash for the keys, or another name for into="

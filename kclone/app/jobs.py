@@ -9,12 +9,11 @@ from typing import Any
 
 import msgspec
 
-from kclone.config.choices import choices_hash, parse_erasure, parse_link, parse_where, read_erasure_list
+from kclone.config.choice_flags import choices_hash, parse_erasure, parse_link, parse_where, read_erasure_list
 from kclone.config.endpoint import endpoint_of
-from kclone.config.inputs import read_rules
-from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
+from kclone.config.inputs import check_for_run, load_secret, read_rules
+from kclone.config.job import EXPORT_ONLY, FLAGS, Job
 from kclone.config.schema_files import read_schema_files
-from kclone.config.scope import SCOPE_KEYS
 from kclone.errors import UsageError
 from kclone.io.registry.files import files_for
 from kclone.io.servers import AnySides, Endpoint, Sides, connect_to
@@ -25,7 +24,6 @@ from kclone.io.state_file import StateFile
 from kclone.maskers.declaration import hmac_sha256
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.paths import spellings
-from kclone.masking.rules.rule import hash_of
 from kclone.model.codes import Code
 from kclone.model.options import (
     WHOLE_VALUE,
@@ -38,22 +36,23 @@ from kclone.model.options import (
 )
 from kclone.model.records import Part
 from kclone.model.schemas import SchemaFile
-from kclone.planning.resuming import RANGE
 
-_SHAPING = (
-    "raw",
-    "unlisted",
-    "keep_unknown_fields",
-    "partitioning",
-    "if_exists",
-    "subset",
-    "subset_by",
-    "groups",
-    "tombstone_missing",
-    "incremental",
-    "follow",
-    "topic_config",
-)
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class LoadedJob:
+    job: Job
+    options: Options
+    secret: bytes | None
+
+
+def load_job(job: Job) -> LoadedJob:
+    """Reads the rules and the secret, so that a mistake in them is found before any server is asked."""
+    check_for_run(job)
+    options = options_of(job)
+    if job.is_incremental and (rule := next((r for r in rules_of(options.masking) if r.shifts_to_now), None)):
+        what = f"{job.rules}:{rule.line}: shift by=to-now would move each increment by another amount"
+        raise UsageError(what, "Give it a number of days, or leave out --incremental and --follow.")
+    return LoadedJob(job, options, load_secret(job, rules_of(options.masking)))
 
 
 def options_of(job: Job) -> Options:
@@ -67,6 +66,7 @@ def options_of(job: Job) -> Options:
         WriteOptions(**{name: getattr(job, name) for name in WriteOptions.__annotations__}),
         check_options(job, masking),
         _choice_options(job),
+        job.binding_flags(),
     )
 
 
@@ -141,25 +141,6 @@ def state_file_of(job: Job, servers: AnySides) -> StateFile:
 def digest_of(secret: bytes | None) -> str:
     """Slow to compute, so that a state file or a position is no help in guessing a weak secret."""
     return hashlib.pbkdf2_hmac("sha256", hmac_sha256(secret)(b"\xfe"), b"state", 20_000).hex()[:16] if secret else ""
-
-
-def fingerprints_of(job: Job, options: Options, secret_digest: str, servers: AnySides) -> dict[str, str]:
-    """All that must stay the same for a run to be resumed."""
-    flags = {flag_name(name): str(getattr(job, name)) for name in _SHAPING}
-    flags["a topic's subset"] = str(sorted((name, str(t["subset"])) for name, t in job.topics.items() if "subset" in t))
-    flags["a link, a filter or an erasure list"] = options.choices.written
-    texts = [
-        (it.topic, it.part, it.schema.bare, [s.text for s in it.schema.closure()])
-        for it in servers.endpoints[0].schema_files
-    ]
-    flags["--schema"] = hashlib.sha256(repr(texts).encode()).hexdigest() if texts else ""
-    flags["--exactly-once"] = str(job.is_transactional)
-    for side, registry in (("source", servers.source_registry), ("target", servers.copier and servers.copier.target)):
-        flags[f"--{side}-registry"] = registry.address if registry else ""
-    tables = sorted({"": {key: getattr(job, key) for key in SCOPE_KEYS}, **job.topics}.items())
-    ranges = [(name, key, str(t[key])) for name, t in tables for key in SCOPE_KEYS if key != "subset" and t.get(key)]
-    flags[RANGE] = str([*ranges, *sorted(job.topics)]) if ranges else ""
-    return {"the rules": hash_of(rules_of(options.masking)), "the secret": secret_digest, **flags}
 
 
 def as_export(job: Job) -> Job:

@@ -15,7 +15,7 @@ from kclone.model.findings import Finding
 from kclone.model.options import Options
 from kclone.model.report import Report
 from kclone.model.unsound import Problem, Unsound
-from kclone.planning.earlier_problems import is_on_target
+from kclone.planning.cluster_target import is_on_target
 
 _MOST_PROBLEMS = 10  # a position has little room
 _LONGEST_PATH = 200
@@ -42,7 +42,9 @@ def forget_problems(report: Report, options: Options, servers: AnySides, file: S
     """Those that are no longer on the target, and those that this run's verify has looked for and not found."""
     sources, targets = _files(servers, file)
     for name in (copied.target for copied in report.topics):
-        if (earlier := targets.read(name)) and not is_on_target(earlier, name, servers):
+        if (earlier := targets.read(name)) and not (
+            has_cluster(servers) and is_on_target(earlier, name, servers.target)
+        ):
             targets.write(name, None)
     plan, verified = report.preflight, report.verification
     if not (plan and plan.rules_file and verified and verified.ok):

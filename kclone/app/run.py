@@ -1,73 +1,72 @@
-"""`kclone run` and `kclone restore`: preflight, the copy, verify, and the reports."""
+"""One run, in six steps. `run`, `export` and `restore` call it, and --follow is a loop round it.
 
-import contextlib
-import functools
-from collections.abc import Callable
+"One run" in docs/architecture.md has the same numbers.
+"""
 
-from kclone.app.follow import follow_job
-from kclone.app.jobs import as_restore, connect
-from kclone.app.preflight import load_job
+from kclone.app.jobs import LoadedJob, state_file_of
+from kclone.app.preflight import plan_job
 from kclone.app.remembering import forget_problems, remember_problems
-from kclone.app.snapshot_names import named_once
-from kclone.app.steps import planned_run, reported
+from kclone.app.reporting import Run
+from kclone.app.sides import progress_and_target
 from kclone.app.verify import verify_report
-from kclone.clone.run import Clone
-from kclone.clone.target_topics import remove_copies
+from kclone.clone.follow import Following
+from kclone.clone.runner import TaskRunner
 from kclone.clone.watcher import Watcher
-from kclone.config.job import EXPORT_ONLY, FLAGS, Job, flag_name
-from kclone.errors import KcloneError, UsageError
-from kclone.io.servers import Servers
-from kclone.io.snapshot.source import Snapshot
-from kclone.model.codes import Code
-from kclone.model.findings import Findings
-from kclone.model.report import Report
+from kclone.io.servers import AnySides
+from kclone.planning.first_pass import first_pass
 from kclone.report.files import write_unfinished
 
-Connect = Callable[[Job], contextlib.AbstractContextManager[Servers]]
 
+def run_once(loaded: LoadedJob, servers: AnySides, run: Run, watcher: Watcher, following: Following | None) -> None:
+    """Notes in `run` what each step finds. It raises Stopped after a signal, and KcloneError after a failure."""
+    job, options, file = loaded.job, loaded.options, state_file_of(loaded.job, servers)
+    with file.locked():
+        # 1. Plan: preflight, on the schemas and a sample.
+        draft = plan_job(loaded, servers, file, following.held_back if following else {})
 
-def run_job(job: Job, watcher: Watcher, connect: Connect = connect) -> Report:
-    def steps(report: Report) -> None:
-        if job.to or job.snapshot:
-            flag, command = ("--to", "export") if job.to else ("--snapshot", "restore")
-            raise UsageError(f"{flag} is for kclone {command}", f"Leave it out, or use kclone {command}.")
-        if job.follow:
-            follow_job(job, report, watcher)
-        else:
-            _copy(job, report, watcher, connect)
-
-    return reported(job, "run", steps)
-
-
-def restore_job(job: Job, watcher: Watcher) -> Report:
-    def steps(report: Report) -> None:
-        if unused := [flag_name(name) for name in EXPORT_ONLY if getattr(job, name) != FLAGS[name].default]:
-            message = f"restore does not use the export's settings: {', '.join(unused)}"
-            Findings(all=report.findings).add(Code.SNAPSHOT_SETTINGS, message)
-        _copy(named_once(as_restore(job)), report, watcher, connect)
-
-    return reported(job, "restore", steps)
-
-
-def _copy(job: Job, report: Report, watcher: Watcher, connect: Connect) -> None:
-    options, secret = load_job(job)
-    with connect(job) as servers, planned_run(job, options, secret, servers, report, watcher) as run:
-        if not run:
+        # 2. First pass: decide on every record. From here on the plan is frozen.
+        plan = first_pass(draft, file, watcher.first_pass(), will_copy=True)
+        preflight, is_first_plan = draft.result(plan), not run.preflight
+        run.note_plan(preflight)
+        watcher.planned(preflight)
+        if not preflight.ok or (is_first_plan and job.needs_confirming and not watcher.confirms(preflight)):
+            run.is_blocked = True
+            if not draft.context.resumed:
+                file.verdicts(plan.choices.id).path.unlink(missing_ok=True)
             return
-        if snapshot := servers.source if isinstance(servers.source, Snapshot) else None:
-            report.snapshot = snapshot.summary
-            for copied in run.state.copied:
-                copied.missed_before = snapshot.topics[copied.source].missed
-        clone = Clone(run.plan, run.secret, run.state, run.file, servers, watcher)
-        with clone.carried_out(report, run.old_tasks, functools.partial(write_unfinished, job.report, job.metrics)):
-            for copied in report.topics:
-                if snapshot and copied.read != (records := snapshot.topics[copied.source].records):
-                    what = f"the snapshot's files hold {copied.read:,} records of {copied.source}, and not {records:,}"
-                    raise KcloneError(what, "Export a new snapshot.")
-            if job.verify:  # under the lock, so that no other run's records are judged or removed
-                verify_report(report, options, secret, servers, run.file)
-            forget_problems(report, options, servers, run.file)
-            if report.verification and not report.verification.ok:
-                if job.removes_leaks and report.verification.clear_data:
-                    report.error = remove_copies(report.topics, servers.target)
-                remember_problems(report, report.verification.problems, options, servers, run.file)
+
+        # 3. Prepare: register the schemas, lock the target, and create or empty its topics.
+        progress, target = progress_and_target(draft, plan, run.started)
+        runner = TaskRunner(progress, draft.context.secret, servers, watcher)
+
+        def begin() -> None:
+            watcher.defers_signals = True  # the run can now be resumed, so a signal waits for a checkpoint
+            progress.begin_attempt()
+            run.progress = progress
+            write_unfinished(job.report, None if following else job.metrics, run.report())
+
+        with target.prepared(begin, runner.tracker.fail, run.findings) as destinations:
+            # 4. Copy: mask and write every record, with checkpoints.
+            if following:
+                following.copy(runner, destinations, servers)
+            else:
+                runner.copy_all(destinations)
+
+            # 5. Read back: ask the target whether it holds what was written, and with --verify compare the records.
+            if not target.check_copy(run.findings):
+                run.is_blocked = True
+                return
+            run.is_copied = True
+            if job.verify:
+                watcher.defers_signals = False
+                report = run.report()
+                run.verification = verify_report(report, options, loaded.secret, target.for_reading(report), file)
+                watcher.defers_signals = True
+
+            # 6. Publish the groups, the position or the manifest, but only for a copy that has passed.
+            forget_problems(run.report(), options, servers, file)
+            if run.verification and not run.verification.ok:
+                run.failure = target.withdraw(job.removes_leaks and bool(run.verification.clear_data))
+                remember_problems(run.report(), run.verification.problems, options, servers, file)
+            else:
+                run.snapshot = target.publish(run.report()) or run.snapshot

@@ -47,9 +47,9 @@ def scan_source(options: Options, source: Source, registry: SchemaStore | None) 
             topics[profile] = ScannedTopic(topic, profile.formats, len(profile.sample.stored))
     fields: dict[str, list[UnlistedField]] = defaultdict(list)
     for item in propose(list(topics)):
-        fields[item.profile.spec.topic].append(item.gap)
+        fields[item.profile.spec.topic].append(item.field)
         topics[item.profile].fields.append(
-            ScannedField(item.gap.path, item.action, item.remark, item.needs_review, item.confidence)
+            ScannedField(item.field.path, item.action, item.remark, item.needs_review, item.confidence)
         )
     return Scan(
         topics=list(topics.values()), findings=findings.all, adds_to=masking.rules_file, links=suggest_links(fields)

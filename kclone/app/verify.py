@@ -1,6 +1,7 @@
-"""`kclone verify`, which is also the last step of `kclone run --verify`."""
+"""`kclone verify`, which is also a part of step 5 of `kclone run --verify`."""
 
 import dataclasses
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -8,9 +9,9 @@ import msgspec
 
 from kclone.app.jobs import as_export, as_restore, connect, options_of
 from kclone.app.remembering import mark_snapshot, remember_problems
-from kclone.audit.choices import GivenChoices, changed_list
+from kclone.audit.links_and_erasure import GivenChoices, changed_list
 from kclone.audit.verify import verify_copy
-from kclone.config.choices import read_erasure_list
+from kclone.config.choice_flags import read_erasure_list
 from kclone.config.files import read_bytes
 from kclone.config.inputs import read_secret
 from kclone.config.job import Job
@@ -20,20 +21,19 @@ from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.io.snapshot.manifest import read_manifest
 from kclone.io.snapshot.source import Snapshot
 from kclone.io.state_file import StateFile
+from kclone.io.upgrades import upgrade_report
 from kclone.limits import MAX_REPORT_BYTES
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import hash_of
 from kclone.model.choices import HIDDEN, Erasure, ErasureList
 from kclone.model.options import Options
-from kclone.model.report import FORMAT_VERSION, Failure, Report
+from kclone.model.report import FORMAT_VERSION, Failure, Report, Verification
 from kclone.report.files import check_writable, write_outputs
 
 
 def verify_job(job: Job, file: Path) -> Report:
     check_writable(job.report, job.metrics)
     report = load_report(file)
-    if report.preflight and job.partitioning == "keep":  # the first release's reports do not have it
-        report.preflight.partitioning = "keep"
     assert report.preflight
     if report.kind != "run" and not report.snapshot:
         raise UsageError(f"the export in {file} wrote no snapshot, so there is nothing to verify", "Export again.")
@@ -57,8 +57,10 @@ def verify_job(job: Job, file: Path) -> Report:
         has_secret = report.preflight.choices.erasures and (not job.secret_file or job.secret_file.exists())
         options, state = options_of(sides), StateFile(job.state_dir, "")
         options.checks.mark_accepted(report.preflight.findings)
-        verify_report(report, options, read_secret(job) if has_secret else None, servers, state)
-        assert report.verification
+        _check_same_run(report, options, servers)
+        upgrade_report(report, options, servers)
+        report.verification = verify_report(report, options, read_secret(job) if has_secret else None, servers, state)
+        report.conclude()
         try:
             # Any other problem may only mean that the report is old.
             if report.verification.clear_data:
@@ -72,10 +74,7 @@ def verify_job(job: Job, file: Path) -> Report:
     return report
 
 
-def verify_report(
-    report: Report, options: Options, secret: bytes | None, servers: ReadableSides, file: StateFile
-) -> None:
-    """Adds the verification to the report, and sets its status and exit code."""
+def _check_same_run(report: Report, options: Options, servers: ReadableSides) -> None:
     plan = report.preflight
     assert plan
     if servers.check_connections() != (plan.source_cluster_id, plan.target_cluster_id):
@@ -83,14 +82,21 @@ def verify_report(
     if hash_of(rules_of(options.masking)) != plan.rules_hash:
         hint = f"Give --rules {plan.rules_file} as it was then." if plan.rules_file else "Leave out --rules."
         raise UsageError("these are not the rules of the report's run", hint)
+
+
+def verify_report(
+    report: Report, options: Options, secret: bytes | None, servers: ReadableSides, file: StateFile
+) -> Verification:
+    plan = report.preflight
+    assert plan
     masking = dataclasses.replace(options.masking, unlisted=plan.unlisted, days_to_now=plan.days_to_now)
     chosen = file.verdicts(plan.choices.id)
     digests = chosen.digests() or [erasure.sha256 for erasure in plan.choices.erasures]
     lists = [_list_of(*pair, options.choices.erasures) for pair in zip(plan.choices.erasures, digests, strict=True)]
     where = {topic: _conditions(topic, shown, options.choices.where) for topic, shown in plan.choices.where.items()}
     given = GivenChoices(where, lists, secret if plan.stable_pseudonyms else None)
-    report.verification = verify_copy(report, plan, masking, options.checks, given, chosen, servers)
-    report.conclude()
+    has_placed_keys = report.kind != "export"  # a restore does that
+    return verify_copy(report, plan, masking, options.checks, given, chosen, servers, has_placed_keys)
 
 
 def _list_of(erasure: Erasure, sha256: str, given: list[ErasureList]) -> ErasureList:
@@ -105,7 +111,7 @@ def _list_of(erasure: Erasure, sha256: str, given: list[ErasureList]) -> Erasure
     return dataclasses.replace(listed, end=erasure.end)
 
 
-def _conditions(topic: str, shown: list[str], given: list[tuple[str, str]]) -> list[str]:
+def _conditions(topic: str, shown: Sequence[str], given: list[tuple[str, str]]) -> list[str]:
     """A report hides the values of a masked field, so those come from the job."""
     its = [condition for pattern, condition in given if fnmatchcase(topic, pattern)]
     found = []

@@ -12,11 +12,11 @@ from kclone.io.servers import ReadableSides
 from kclone.masking.pii.leaks import is_exposed
 from kclone.masking.pii.originals import Originals, keyed_hash
 from kclone.masking.pii.sieve import Sieve
-from kclone.masking.pii.unmasked import has_unvouched_schema, is_watched, notes_on
+from kclone.masking.pii.unmasked import is_watched, notes_on
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.spec import MaskingSpec, spec_for
 from kclone.masking.rules.leaves import Leaf, Outcome, Untouched
-from kclone.model.findings import Position
+from kclone.model.findings import RecordOffset
 from kclone.model.layout import Layout
 from kclone.model.options import MaskingOptions
 from kclone.model.records import Batch, Part
@@ -47,8 +47,8 @@ class ExaminedCopies:
     # has its path, and whether it is a made-up value that another record may have as its real one.
     fingerprints: list[tuple[int, bool, dict[int, tuple[str, bool]]]] = field(default_factory=list)
     # A leaf's path, the originals that it may hold, and whether it is masked whole.
-    suspects: list[tuple[Position, str, list[int], bool]] = field(default_factory=list)
-    notes: list[tuple[Position, str, frozenset[str]]] = field(default_factory=list)
+    suspects: list[tuple[RecordOffset, str, list[int], bool]] = field(default_factory=list)
+    notes: list[tuple[RecordOffset, str, frozenset[str]]] = field(default_factory=list)
 
 
 class Examiner:
@@ -75,7 +75,7 @@ class Examiner:
             except Rejected:
                 result.fingerprints.append(None)
                 continue
-            result.originals.learn(read.leaves, read.untouched, Position(stored.partition, stored.offset))
+            result.originals.learn(read.leaves, read.untouched, RecordOffset(stored.partition, stored.offset))
             result.fingerprints.append((identity(read), marshal.dumps(tuple(expectation(read.leaves)))))
             result.masked_texts.update(map(keyed_hash, read.masked_texts))
         return result
@@ -89,7 +89,7 @@ class Examiner:
 
     def copies(self, topic: str, batch: Batch) -> ExaminedCopies:
         decoder, result = self.decoder(topic, True), ExaminedCopies()
-        is_unvouched = has_unvouched_schema(self.spec(topic).schemas.versions(Part.KEY, Part.VALUE))
+        is_unvouched = self.spec(topic).schemas.is_unvouched(Part.KEY, Part.VALUE)
         for stored in batch:
             try:
                 read = decoder.decode(stored.record, is_shallow=True)
@@ -102,7 +102,7 @@ class Examiner:
             opened = [leaf for part in read.untouched if not self._is_harmless(part) for leaf in part.leaves()]
             for leaf in (*read.leaves, *opened):
                 if is_exposed(leaf) and leaf.value not in self._harmless:
-                    self._search(leaf, Position(stored.partition, stored.offset), is_unvouched, result)
+                    self._search(leaf, RecordOffset(stored.partition, stored.offset), is_unvouched, result)
         return result
 
     def _is_harmless(self, part: Untouched) -> bool:
@@ -117,7 +117,7 @@ class Examiner:
                 self._harmless.add(value)
         return True
 
-    def _search(self, leaf: Leaf, place: Position, is_unvouched: bool, result: ExaminedCopies) -> None:
+    def _search(self, leaf: Leaf, place: RecordOffset, is_unvouched: bool, result: ExaminedCopies) -> None:
         if candidates := self._sieve.candidates(leaf.value, leaf.is_unparsed):
             result.suspects.append((place, leaf.path, candidates, bool(leaf.rule and not leaf.rule.masker.free_text)))
         if is_watched(leaf, is_unvouched) and (notes := self._notes_on(leaf.value)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from kclone.masking.pii.originals import Where
 from kclone.model.codes import CODES, Code
-from kclone.model.findings import Finding, Findings, Position, Side
+from kclone.model.findings import Finding, Findings, RecordOffset, Side
 from kclone.model.wording import some_of
 
 
@@ -20,7 +20,7 @@ class LeakOrigins:
         findings: Findings,
         path: str,
         origins: Iterable[Where],
-        *places: Position,
+        *places: RecordOffset,
         count: int = 1,
         side: Side = "target",
     ) -> None:

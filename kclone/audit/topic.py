@@ -2,7 +2,6 @@
 
 import marshal
 import math
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,32 +11,30 @@ from kclone.audit.fingerprints import leaf_hash
 from kclone.audit.problems import LeakOrigins, adopt
 from kclone.audit.workers import Examiners
 from kclone.errors import Rejected
-from kclone.io.choosing.verdicts import Verdicts
 from kclone.io.kafka.cluster import java_partition
 from kclone.io.servers import ReadableSides
-from kclone.io.snapshot.source import Snapshot
+from kclone.masking.choosing.filters import RecordFilter
 from kclone.masking.pii.leaks import LeakFinder
 from kclone.masking.pii.originals import keyed_hash
 from kclone.masking.pii.unmasked import UnmaskedData
 from kclone.masking.records.decoding import RecordDecoder
-from kclone.masking.records.filters import RecordFilter
 from kclone.masking.rules.leaves import Outcome
-from kclone.model.choices import IS_COPIED
 from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic
-from kclone.model.findings import Findings, Position
+from kclone.model.findings import Findings, RecordOffset
 from kclone.model.interfaces import RecordSource
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import as_ranges
 from kclone.model.records import UNREADABLE_HEADERS, Batch, StoredRecord, shifted, size_of
 from kclone.model.report import VerifiedTopic
 from kclone.model.topic_configs import compacts, overwrites_timestamps
+from kclone.scratch import scratch_database
 
 _DIFFED = 20
 _MASKED_TEXTS = 20_000
 _BATCH_RECORDS, _BATCH_BYTES = 500, 4 << 20
 _MISPLACED = "is not in the partition where Java's partitioner puts it, so joins will miss it"
-_TABLES = """PRAGMA cache_size = -16000; PRAGMA journal_mode = OFF;
+_TABLES = """
 CREATE TABLE expected (identity, partition, offset, time, key, is_tombstone, hashes, is_found);
 CREATE TABLE strays (partition, offset, time);
 CREATE TABLE latest (key INTEGER PRIMARY KEY, offset)"""
@@ -70,15 +67,14 @@ class TopicCheck:
         self._source_is_as_java, self._misplaced = True, Findings()
         self.unmasked = UnmaskedData()
         self.masked_texts: set[int] = set()  # hashes of the first short masked values, which no path may show
-        configs = {} if isinstance(servers.target, Snapshot) else servers.target.topic_config_values(planned.target)
+        configs = servers.target.topic_config_values(planned.target)
         self._is_compacted, self._keeps_time = compacts(configs), not overwrites_timestamps(configs)
         self._stride = math.ceil(copied.copied / most_records) if most_records and self._keeps_time else 1
         self._first_time: int | None = None
         self._unlikely: Counter[str] = Counter()
         self._unchanged: Counter[str] = Counter()
         self._reached: dict[tuple[int, int], int] = {}  # by the source's partition and the target's
-        self._database = sqlite3.connect("")
-        self._database.executescript(_TABLES)
+        self._database = scratch_database(_TABLES, 16)
         self.result = VerifiedTopic(planned.source, planned.target, sampled=self._stride > 1)
 
     def close(self) -> None:
@@ -95,10 +91,10 @@ class TopicCheck:
     def _identity(self, stored: StoredRecord, content: int) -> int:
         return content ^ stored.partition if self._planned.partitioning == "keep" else content
 
-    def read_source(self, reader: RecordSource, leaks: LeakFinder, verdicts: Verdicts | None) -> None:
+    def read_source(self, reader: RecordSource, leaks: LeakFinder, wanted: RecordFilter) -> None:
         topic = self._planned.source
         for batch, examined in self._examiners.examine(
-            Examiner.originals, topic, _batched(self._originals(reader, verdicts))
+            Examiner.originals, topic, _batched(self._originals(reader, wanted))
         ):
             leaks.learn(topic, examined.originals)
             if len(self.masked_texts) < _MASKED_TEXTS:
@@ -116,28 +112,24 @@ class TopicCheck:
     def _key(self, stored: StoredRecord) -> int:
         return keyed_hash(f"{stored.partition}{stored.key!r}") if self._is_compacted else 0
 
-    def _originals(self, reader: RecordSource, verdicts: Verdicts | None) -> Iterator[StoredRecord]:
+    def _originals(self, reader: RecordSource, wanted: RecordFilter) -> Iterator[StoredRecord]:
         """The source's records that should have a copy, and are to be compared with it."""
         rejected = {(place.partition, place.offset) for group in self._copied.rejections for place in group.positions}
-        chosen = RecordFilter(self._planned, self._examiners.local.spec(self._planned.source))
-        for stored in reader.remaining(self._planned.source, self._planned.spans):
-            self.result.source_records += 1
-            if self._source_is_as_java and stored.key:
-                self._source_is_as_java = self._is_as_java(stored.key, stored.partition, self._partitions[0])
-            try:
-                is_wanted = (
-                    IS_COPIED[verdicts.on(*stored[:2])] if verdicts else not chosen.is_active or chosen.wants(stored)
-                )
-                if stored[:2] in rejected or not is_wanted:
-                    continue
-            except Rejected:
-                continue
+        batches = _batched(self._counted(reader.remaining(self._planned.source, self._planned.spans)))
+        for stored in (stored for batch in batches for stored in wanted.judge(batch)[0] if stored[:2] not in rejected):
             if self._is_compacted:
                 self._database.execute("REPLACE INTO latest VALUES (?, ?)", (self._key(stored), stored.offset))
             if self._shift:
                 stored = stored._replace(timestamp=shifted(stored.timestamp, self._shift))
             if self._is_sampled(self._time(stored)):
                 yield stored
+
+    def _counted(self, records: Iterable[StoredRecord]) -> Iterator[StoredRecord]:
+        for stored in records:
+            self.result.source_records += 1
+            if self._source_is_as_java and stored.key:
+                self._source_is_as_java = self._is_as_java(stored.key, stored.partition, self._partitions[0])
+            yield stored
 
     def _is_as_java(self, key: bytes, partition: int, count: int) -> bool:
         return java_partition(key, count, self._planned.unhashed_bytes) == partition
@@ -163,12 +155,12 @@ class TopicCheck:
         for stored in reader.remaining(self._planned.target, as_ranges(self._copied.target_ranges)):
             self.result.target_records += 1
             if stored.key and not self._is_as_java(stored.key, stored.partition, self._partitions[1]):
-                self._misplaced.count(Code.MISPLACED, "@key", _MISPLACED, Position(*stored[:2]))
+                self._misplaced.count(Code.MISPLACED, "@key", _MISPLACED, RecordOffset(*stored[:2]))
             if self._is_sampled(self._time(stored)):
                 yield stored
 
     def _count(self, code: Code, path: str, message: str, stored: StoredRecord) -> None:
-        self._problems.count(code, path, message, Position(stored.partition, stored.offset))
+        self._problems.count(code, path, message, RecordOffset(stored.partition, stored.offset))
 
     def check_placement(self, is_kept_on_purpose: bool, warnings: Findings) -> None:
         """Where Java's partitioner placed the source's keys, joins on the target rely on it too."""
@@ -232,13 +224,13 @@ class TopicCheck:
                 run("DELETE FROM expected WHERE rowid = ?", twin[:1])
                 paths = self._differences(source, twin[1:], target, (partition, offset)) if number < _DIFFED else []
                 for path in paths or [""]:
-                    problems.count(Code.ALTERED, path, "differs from the source", Position(partition, offset))
+                    problems.count(Code.ALTERED, path, "differs from the source", RecordOffset(partition, offset))
             else:
-                unexpected.count(Code.UNEXPECTED, "", "has no source record", Position(partition, offset))
+                unexpected.count(Code.UNEXPECTED, "", "has no source record", RecordOffset(partition, offset))
         adopt(problems, unexpected, unless_at_most=result.source_lost)
         missing = Findings()
         for place in run("SELECT partition, offset FROM expected"):
-            missing.count(Code.MISSING, "", "has no copy on the target", Position(*place), side="source")
+            missing.count(Code.MISSING, "", "has no copy on the target", RecordOffset(*place), side="source")
         adopt(problems, missing, unless_at_most=sum(group.count - len(group.positions) for group in copied.rejections))
 
     def _differences(

@@ -5,15 +5,13 @@ import functools
 import tempfile
 from pathlib import Path
 
-from kclone.audit.choices import ChoiceCheck, GivenChoices
 from kclone.audit.examiner import CopiedAs, Examiner
+from kclone.audit.links_and_erasure import ChoiceCheck, GivenChoices
 from kclone.audit.problems import LeakOrigins, printable_findings
 from kclone.audit.topic import TopicCheck
 from kclone.audit.workers import Examiners
-from kclone.io.choosing.verdicts import VerdictFile, Verdicts
+from kclone.io.choosing.verdicts import VerdictFile, filter_for
 from kclone.io.cores import usable_cores
-from kclone.io.discovery.layout import profile_topic
-from kclone.io.discovery.sampling import take_sample
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import ReadableSides
 from kclone.masking.checks.settling import add_rule_lines
@@ -36,10 +34,11 @@ def verify_copy(
     given: GivenChoices,
     chosen: VerdictFile,
     servers: ReadableSides,
+    has_placed_keys: bool,
 ) -> Verification:
     """Judges the copy by the plan in its report."""
     problems, warnings, origins = Findings(), Findings(), LeakOrigins()
-    may_repeat, registry = report.attempts > 1 and not report.exactly_once, servers.source_registry
+    may_repeat = report.attempts > 1 and not report.exactly_once
     with contextlib.ExitStack() as stack:
         if not chosen.path.exists():
             chosen = VerdictFile(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "chosen")
@@ -48,14 +47,10 @@ def verify_copy(
         source, target = (
             stack.enter_context(side.reader(COPY_TUNING, _TIMEOUT_SECONDS)) for side in (servers.source, servers.target)
         )
-        topics = {}
-        for planned, copied in zip(plan.topics, report.topics, strict=True):
-            topic, layout = planned.source, planned.layout
-            if layout is None:  # the first release did not store it
-                spans = planned.spans if topic in servers.source.partition_counts else {}
-                sample = take_sample(source, topic, spans, options.sample)
-                layout = profile_topic(sample, registry, topic, masking).spec.layout
-            topics[topic] = CopiedAs(planned.target, layout, copied.target_ids())
+        topics = {
+            planned.source: CopiedAs(planned.target, planned.layout, copied.schema_ids_by_part)
+            for planned, copied in zip(plan.topics, report.topics, strict=True)
+        }
         workers = Examiners(_worker_count(report, options), topics, masking, servers)
         stack.callback(workers.close)
         checks, declared = {}, {}
@@ -67,15 +62,14 @@ def verify_copy(
             lists = (end for item in plan.choices.erasures for end in (item.end, *item.also_searched))
             ends = (path for end in (*(item.child for item in plan.choices.links), *lists) for path in end.paths)
             declared[planned.source] = names_in([*paths, *ends])
-            is_chosen = planned.source in plan.choices.order
             check.read_source(
-                source, leaks, Verdicts(functools.partial(chosen.chunk, planned.source)) if is_chosen else None
+                source, leaks, filter_for(planned, workers.local.spec(planned.source), plan.choices, chosen.chunk)
             )
         workers.ask_all(Examiner.search_for, leaks.sieve)
         for topic, check in checks.items():
             check.read_target(target, leaks)
             check.reconcile(source, target)
-            if report.kind != "export":  # restore places the keys
+            if has_placed_keys:
                 check.check_placement(plan.partitioning == "keep", warnings.about(topic))
             if masking.rules_file:
                 check.unmasked.report(warnings.about(topic))

@@ -1,20 +1,16 @@
-"""Runs examiners: one in this process, or each in a process of its own. Run as a module, this is such a process."""
+"""Runs examiners: one in this process, or each in a process of its own."""
 
 import contextlib
 import itertools
-import multiprocessing
-import os
 import secrets
-import signal
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from kclone.audit.examiner import CopiedAs, Examiner
-from kclone.errors import KcloneError, UsageError, printable, worker_died
+from kclone.errors import KcloneError, UsageError, printable
+from kclone.io.processes import WorkerProcess
 from kclone.io.registry.glue import GlueRegistry
 from kclone.io.servers import ReadableSides, connect_to
 from kclone.masking.pii.originals import HashKey
@@ -32,7 +28,9 @@ class Examiners:
         self._workers: list[_Worker] = []
         seed = str(secrets.randbelow(2**32 - 1) + 1)  # 0 would turn the randomness off
         try:
-            self._workers.extend(_Worker(seed) for _ in range(count if count > 1 else 0))
+            self._workers.extend(
+                _Worker(_work, variables={"PYTHONHASHSEED": seed}) for _ in range(count if count > 1 else 0)
+            )
             for worker in self._workers:
                 worker.send(HashKey.text, topics, masking, servers.endpoints)
         except BaseException:
@@ -67,42 +65,20 @@ class Examiners:
         yield from ((batch, worker.receive()) for worker, batch in busy)
 
 
-class _Worker:
-    def __init__(self, seed: str) -> None:
-        self._connection, theirs = multiprocessing.Pipe()
-        command = [sys.executable, "-P", "-m", "kclone.audit.workers", str(theirs.fileno())]
-        with theirs:
-            self._process = subprocess.Popen(
-                command, env=os.environ | {"PYTHONHASHSEED": seed}, pass_fds=[theirs.fileno()], process_group=0
-            )
-
-    def close(self) -> None:
-        self._connection.close()
-        self._process.kill()
-        self._process.wait()
-
+class _Worker(WorkerProcess):
     def send(self, *message: Any) -> None:
-        with self._noticing_death():
-            self._connection.send((GlueRegistry.version_ids, *message))
+        with self.noticing_death() as connection:
+            connection.send((GlueRegistry.version_ids, *message))
 
     def receive(self) -> Any:
-        with self._noticing_death():
-            answer = self._connection.recv()
+        with self.noticing_death() as connection:
+            answer = connection.recv()
         if isinstance(answer, KcloneError):
             raise answer
         return answer
 
-    @contextlib.contextmanager
-    def _noticing_death(self) -> Iterator[None]:
-        try:
-            yield
-        except (EOFError, OSError):
-            self.close()
-            raise worker_died(self._process.returncode) from None
-
 
 def _work(connection: Connection) -> None:
-    """It ends when the connection closes, as it does if verify dies."""
     try:
         _, HashKey.text, topics, masking, endpoints = connection.recv()
         with connect_to(*endpoints) as servers:
@@ -118,9 +94,3 @@ def _work(connection: Connection) -> None:
             connection.send(plain(failure.message, failure.hint))
             while True:  # verify may be writing the next batch, and reads the failure after that
                 connection.recv_bytes()
-
-
-if __name__ == "__main__":
-    for stop in (signal.SIGINT, signal.SIGTERM):  # verify gets these too, and ends its workers
-        signal.signal(stop, signal.SIG_IGN)
-    _work(Connection(int(sys.argv[1])))

@@ -6,10 +6,11 @@ import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperCommand
 
 from kclone.cli import demo, maskers, offline, preflight, rules, run, scan, verify
 from kclone.cli.mistakes import ReportingCommand
-from kclone.cli.options import SectionedCommand
+from kclone.cli.options import Command, SectionedCommand
 from kclone.clone.watcher import Stopped
 from kclone.errors import printable
 
@@ -20,15 +21,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (scan.scan, preflight.preflight):
-    app.command(cls=SectionedCommand)(command)
-for command in (run.run, run.export, run.restore):
-    app.command(cls=ReportingCommand)(command)
-app.command(cls=SectionedCommand)(verify.verify)
-app.command("try", cls=SectionedCommand)(offline.try_rules)
-app.command(cls=SectionedCommand)(offline.pseudonym)
-for command in (rules.rules, maskers.maskers, demo.demo):
-    app.command()(command)
+_COMMANDS: list[tuple[Command, type[TyperCommand], str]] = [  # each with an example, which starts with its name
+    (scan.scan, SectionedCommand, "scan --source-config prod.properties --topic users > rules.txt"),
+    (preflight.preflight, SectionedCommand, "preflight --job nightly.toml --preview 3"),
+    (run.run, ReportingCommand, "run --source prod:9092 --target test:9092 --topic users --rules rules.txt"),
+    (run.export, ReportingCommand, "export --job nightly.toml --to s3://masked/nightly"),
+    (run.restore, ReportingCommand, "restore s3://masked/nightly --target-config test.properties"),
+    (verify.verify, SectionedCommand, "verify run.json --job nightly.toml --report run.html"),
+    (offline.try_rules, SectionedCommand, "try --rules rules.txt --topic users < users.jsonl"),
+    (offline.pseudonym, SectionedCommand, "pseudonym --job nightly.toml customers:id 100234"),
+    (rules.rules, TyperCommand, "rules rules.txt"),
+    (maskers.maskers, TyperCommand, "maskers"),
+    (demo.demo, TyperCommand, "demo --rules rules.example.txt"),
+]
+for command, kind, example in _COMMANDS:  # after a \b, Typer leaves the lines as they are
+    app.command(example.split()[0], cls=kind, epilog=f"\b\nExample:\n  kclone {example}")(command)
 
 
 def _print_version(asked: bool) -> None:

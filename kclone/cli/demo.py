@@ -21,8 +21,8 @@ def demo(
     from rich.table import Table
     from rich.text import Text
 
+    from kclone.app.commands import run_job
     from kclone.app.jobs import options_of
-    from kclone.app.run import run_job
     from kclone.app.scan import scan_source
     from kclone.cli.terminal import TerminalWatcher, show
     from kclone.demo import shop, story

@@ -24,7 +24,7 @@ class ReportingCommand(SectionedCommand):
             raise
 
     def on_mistake(self, error: UsageError) -> None:
-        from kclone.app.steps import report_mistake
+        from kclone.app.reporting import report_mistake
 
         outputs = _outputs(self._arguments)
         reports = tuple(path for path in outputs.get("report", ()) if path.suffix.lower() in (".json", ".html"))

@@ -25,7 +25,7 @@ _TARGET = (
 @takes_job(unused=("to", "snapshot"))
 def run(job: Job) -> None:
     """Run preflight, then copy and mask the topics."""
-    from kclone.app.run import run_job
+    from kclone.app.commands import run_job
 
     _carry_out(run_job, job)
 
@@ -36,7 +36,7 @@ def export(job: Job) -> None:
 
     With --verify, the snapshot is checked against the source before it is published.
     """
-    from kclone.app.export import export_job
+    from kclone.app.commands import export_job
 
     _carry_out(export_job, job)
 
@@ -47,7 +47,7 @@ def restore(job: Job) -> None:
 
     It needs no source, rules or secret. Every file is checked before the target is changed.
     """
-    from kclone.app.run import restore_job
+    from kclone.app.commands import restore_job
 
     _carry_out(restore_job, job)
 

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from rich.console import Console
@@ -93,8 +93,9 @@ class TerminalWatcher(Watcher):
                 show([preflight_verdict(result), *[Text()] * result.ok])
         self._started = time.monotonic()
 
-    def restart_clock(self) -> None:
+    def first_pass(self) -> Callable[[int, int], None]:
         self._started = time.monotonic()
+        return super().first_pass()
 
     def confirms(self, result: Preflight) -> bool:
         if not sys.stdin.isatty():

@@ -5,12 +5,11 @@ past the end, so the key would be missing from the copy.
 """
 
 import time
-from dataclasses import replace
 
 from kclone.clone.task import split
 from kclone.errors import KcloneError
 from kclone.model.interfaces import Source
-from kclone.model.ranges import as_entries
+from kclone.model.ranges import count_offsets
 from kclone.model.state import State
 
 _MOST_PASSES = 20
@@ -32,22 +31,23 @@ class CatchUp:
         """Call it when all is copied. True if it has moved some ends, and given the state's tasks the new records."""
         if self._passes and (time.monotonic() - self._started < _SHORT_SECONDS or self._offsets < self._few_offsets):
             return False
-        state, longer, added = self._state, list(self._state.planned), []
+        state, added = self._state, {}
         self._passes, self._started = self._passes + 1, time.monotonic()
-        for index, (planned, copied) in enumerate(zip(state.planned, state.copied, strict=True)):
-            gaps = planned.offsets - copied.read
-            if not planned.follows_compaction or gaps == self._gaps.get(planned.source, 0):
+        for planned, copied in zip(state.planned, state.copied, strict=True):
+            topic, spans = planned.source, state.ranges[planned.source]
+            gaps = count_offsets(spans) - copied.read
+            if not planned.follows_compaction or gaps == self._gaps.get(topic, 0):
                 continue  # every offset had its record, so the cleaner took none
-            self._gaps[planned.source], spans = gaps, planned.spans
-            ends = {n: max(spans[n][1], end) for n, (_, end) in self._source.bounds(planned.source, spans).items()}
-            longer[index] = replace(planned, ranges=as_entries({n: (spans[n][0], end) for n, end in ends.items()}))
-            added.append(replace(planned, ranges=as_entries({n: (spans[n][1], end) for n, end in ends.items()})))
-        self._offsets = sum(topic.offsets for topic in added)
+            self._gaps[topic], bounds = gaps, self._source.bounds(topic, spans)
+            added[topic] = {n: (spans[n][1], max(spans[n][1], end)) for n, (_, end) in bounds.items()}
+        self._offsets = sum(map(count_offsets, added.values()))
         if not self._offsets:
             return False
         if self._passes > _MOST_PASSES:
             what = "a compacted source topic grows as fast as it is copied, so keys may be missing from the copy"
             raise KcloneError(what, "Resume with more --workers, or with a higher --max-rate.")
-        tasks = split(added, self._workers)
-        state.planned, state.units[: len(tasks)] = longer, tasks
+        for topic, spans in added.items():
+            state.ranges[topic] = {n: (state.ranges[topic][n][0], end) for n, (_, end) in spans.items()}
+        tasks = split(state.planned, added, self._workers)
+        state.units[: len(tasks)] = tasks
         return True

@@ -1,5 +1,6 @@
 """The copy loop: read a batch, filter it, mask it, write it, and now and then take a checkpoint."""
 
+import functools
 import gc
 import time
 from collections import Counter
@@ -7,21 +8,19 @@ from collections.abc import Iterable, Mapping
 
 from kclone.clone.checkpoints import Attempt
 from kclone.clone.rate_limit import RateLimiter
-from kclone.errors import KcloneError, Reason, Rejected
-from kclone.io.choosing.verdicts import Verdicts
+from kclone.errors import KcloneError
 from kclone.io.registry.translation import Translator
+from kclone.masking.choosing.filters import RecordFilter
 from kclone.masking.kernel.batches import in_batches
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
-from kclone.masking.records.filters import RecordFilter
 from kclone.masking.records.payloads import Translate, same_id
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.rule import Rule
-from kclone.model.choices import IS_COPIED, Verdict
 from kclone.model.counts import CopiedTopic, RuleHits
 from kclone.model.interfaces import Batches, RecordSink
-from kclone.model.plan import Plan, TopicPlan
+from kclone.model.plan import Destination, Plan, TopicPlan
 from kclone.model.ranges import Ranges
 from kclone.model.records import Batch, Part
 from kclone.model.schemas import Schema, SchemaId
@@ -48,19 +47,21 @@ class TopicCopy:
         self,
         plan: Plan,
         topic: TopicPlan,
+        destination: Destination,
         spec: MaskingSpec,
         secret: bytes,
         translator: Translator | None,
         sink: RecordSink,
-        verdicts: Verdicts | None,
+        wanted: RecordFilter,
     ) -> None:
         self._plan, self._topic, self._spec, self._translator, self._sink = plan, topic, spec, translator, sink
-        self._filter, self._verdicts = RecordFilter(topic, spec), verdicts
+        self._filter = wanted
         self._masker = batch_masker(spec, secret, self._translate if translator else same_id)
         self.counts = new_counts(topic, spec.rules)  # since the last checkpoint
         self._hits: Counter[int] = Counter()
         self.held_back: Ranges = {}
-        sink.open(topic, plan.destinations[topic.source])
+        self._open = functools.partial(sink.open, topic, destination)
+        self._open()
 
     def _translate(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]:
         assert self._translator
@@ -72,7 +73,7 @@ class TopicCopy:
         """Under --follow it may hold the whole batch back."""
         if not batch:
             return
-        counts, (wanted, undecided) = self.counts, self._wanted(batch)
+        counts, (wanted, undecided) = self.counts, self._filter.judge(batch)
         try:
             if self._plan.writing.follow and self._topic.source in self._plan.unsampled:
                 raise Unchecked("")
@@ -84,33 +85,12 @@ class TopicCopy:
             return
         if self._plan.writing.follow:
             self._hits += self._masker.take_hits()  # now, since the next batch's may be thrown away
-            self._sink.open(self._topic, self._plan.destinations[self._topic.source])
+            self._open()
         counts.read += len(batch)
         counts.filtered += len(batch) - len(wanted) - len(undecided)
         for index, rejection in undecided.items():
             counts.reject(rejection, batch.partitions[index], batch.offsets[index])
         self._sink.write(counts.reject_from(wanted, rejections), counts)
-
-    def _wanted(self, batch: Batch) -> tuple[Batch, dict[int, Rejected]]:
-        """Also gives the records for which the filter cannot decide."""
-        if self._verdicts:
-            verdicts = self._verdicts.on_batch(batch)
-            self.counts.entities += verdicts.count(Verdict.LATEST)
-            unsure = (
-                [n for n, it in enumerate(verdicts) if it == Verdict.UNDECIDED] if Verdict.UNDECIDED in verdicts else []
-            )
-            return batch.only([*map(IS_COPIED.__getitem__, verdicts)]), dict.fromkeys(
-                unsure, Rejected(Reason.UNDECIDED)
-            )
-        left_out, undecided = set(), {}
-        for index, stored in enumerate(batch) if self._filter.is_active else ():
-            try:
-                if self._filter.wants(stored):
-                    continue
-            except Rejected as rejection:
-                undecided[index] = rejection
-            left_out.add(index)
-        return batch.without(left_out) if left_out else batch, undecided
 
     def checkpoint(self, batches: Batches) -> Checkpoint:
         """A record is counted as copied only here. Call it once the sink has flushed."""
@@ -118,6 +98,7 @@ class TopicCopy:
         counts.copied = counts.read - counts.filtered - counts.rejected
         for (part, source_id), target_id in self._translator.ids.items() if self._translator else ():
             counts.schema_ids[source_id] = counts.schema_ids_by_part.setdefault(part, {})[source_id] = target_id
+        counts.entities, self._filter.entities = self._filter.entities, 0
         counts.lost, batches.lost = batches.lost, []
         counts.by_kernel, self._masker.by_kernel = self._masker.by_kernel, 0
         hits, self._hits, parts = self._hits + self._masker.take_hits(), Counter(), self._masker.records.parts

@@ -1,28 +1,28 @@
 """The check at the end of every run: the target holds what the run wrote, and nothing else."""
 
 import contextlib
-import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kclone.errors import Denied, KcloneError
 from kclone.io.kafka import accounting
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import Servers
 from kclone.model.counts import CopiedTopic
-from kclone.model.plan import Plan, TopicPlan
+from kclone.model.plan import Destination, Plan, TopicPlan
 from kclone.model.ranges import OffsetRange, as_ranges
 from kclone.model.records import StoredRecord
 from kclone.model.state import MOST_REPEATS, State
 from kclone.model.topic_configs import overwrites_timestamps
+from kclone.scratch import scratch_database
 
 _SHARED_WAIT_SECONDS = 5
 _MOST_COUNTED = 1_000_000  # under --follow, whose copy waits for this check
 
 
 class Reconciliation:
-    def __init__(self, plan: Plan, state: State, servers: Servers) -> None:
-        self._plan, self._state, self._servers = plan, state, servers
+    def __init__(self, plan: Plan, destinations: Mapping[str, Destination], state: State, servers: Servers) -> None:
+        self._plan, self._destinations, self._state, self._servers = plan, destinations, state, servers
         self._is_shared, self._is_transactional = plan.writing.if_exists == "append", plan.writing.is_transactional
         crashes = 0 if self._is_transactional else state.attempts - 1 - state.clean_stops
         self._most_repeats = crashes * len(state.units) * MOST_REPEATS
@@ -32,20 +32,18 @@ class Reconciliation:
         for topic, copied in zip(self._plan.topics, self._state.copied, strict=True):
             self._check(topic, copied)
 
-    def check_identities(self) -> None:
-        for topic, copied in zip(self._plan.topics, self._state.copied, strict=True):
-            accounting.check_source(topic, self._servers.source)
-            accounting.target_bounds(self._state, copied, self._servers.target)
-
     def _check(self, topic: TopicPlan, copied: CopiedTopic) -> None:
         target = self._servers.target
         accounting.check_source(topic, self._servers.source)
+        if (listed := self._plan.listed.get(topic.source)) and copied.read != listed.held:
+            what = f"the snapshot's files hold {copied.read:,} records of {topic.source}, and not {listed.held:,}"
+            raise accounting.TopicChanged(what, "Export a new snapshot.")
         if not (topic.source_id and self._state.target_ids.get(copied.target)):
             copied.unchecked.append("whether a topic was created again during the run: its id is not known")
         bounds = accounting.target_bounds(self._state, copied, target)
         written = accounting.offsets_written(copied, bounds)
         copied.expired = accounting.offsets_deleted(copied, bounds)
-        if copied.expired and time.time() < self._plan.destinations[topic.source].expires_at:
+        if copied.expired and time.time() < self._destinations[topic.source].expires_at:
             raise accounting.emptied(copied)
         expired = copied.expired
         if self._plan.writing.follow:  # a copy that goes on for days is meant to outlast the retention
@@ -70,7 +68,7 @@ class Reconciliation:
         if surplus > 0:
             self._explain_surplus(topic, copied, surplus)
         elif surplus < -expired:
-            if not self._plan.destinations[topic.source].is_compacted:
+            if not self._destinations[topic.source].is_compacted:
                 raise accounting.TopicChanged(f"{copied.target} lacks {-surplus:,} records that the run had committed")
             copied.unchecked.append("the number of records: compaction has already removed some")
 
@@ -92,17 +90,15 @@ class Reconciliation:
 
     def _count_repeats(self, topic: TopicPlan, copied: CopiedTopic) -> int:
         """A repeat is a record that two attempts both wrote. Equal records within one attempt are the source's own."""
-        keeps_time = not overwrites_timestamps(self._plan.destinations[topic.source].configs)
+        keeps_time = not overwrites_timestamps(self._destinations[topic.source].configs)
         resumes = [ends.get(copied.target, {}) for ends in self._state.resumed_at]
-        knows_attempts = len(resumes) == self._state.attempts - 1  # the first release did not note its resumes
 
         def row(stored: StoredRecord) -> tuple[int, int]:
             attempt = sum(stored.offset >= ends.get(stored.partition, 0) for ends in resumes)
             content = stored.key, stored.value, repr(stored.headers), keeps_time and stored.timestamp
-            return hash(content), attempt if knows_attempts else stored.offset
+            return hash(content), stored.offset if self._state.has_unnoted_resumes else attempt
 
-        with contextlib.closing(sqlite3.connect("")) as database:
-            database.execute("CREATE TABLE seen (content INTEGER, attempt INTEGER)")
+        with contextlib.closing(scratch_database("CREATE TABLE seen (content, attempt)")) as database:
             database.executemany("INSERT INTO seen VALUES (?, ?)", map(row, self._records(copied)))
             by_attempt = "SELECT content, COUNT(*) AS n FROM seen GROUP BY content, attempt"
             query = f"SELECT TOTAL(extra) FROM (SELECT SUM(n) - MAX(n) AS extra FROM ({by_attempt}) GROUP BY content)"

@@ -9,7 +9,7 @@ from kclone.io.kafka import accounting
 from kclone.io.kafka.groups import Commits
 from kclone.io.kafka.target import TargetCluster
 from kclone.model.counts import CopiedTopic, TargetState
-from kclone.model.plan import Plan
+from kclone.model.plan import Destination, Plan
 from kclone.model.ranges import OffsetRange, count_offsets
 from kclone.model.report import Failure
 from kclone.model.state import State
@@ -91,14 +91,14 @@ def set_groups(state: State, target: TargetCluster) -> None:
             group.commit(offsets_by_place)
 
 
-def with_broker_defaults(plan: Plan, target: TargetCluster) -> Plan:
+def with_broker_defaults(plan: Plan, target: TargetCluster) -> dict[str, Destination]:
     """A new topic also has its brokers' defaults, such as limits on timestamps, which preflight could not see."""
     destinations = dict(plan.destinations)
     for topic in plan.topics:
         if not (planned := destinations[topic.source]).exists:
-            configs = target.topic_config_values(topic.target) | planned.configs
+            configs = target.topic_config_values(topic.target) | dict(planned.configs)
             destinations[topic.source] = dataclasses.replace(planned, configs=configs)
-    return dataclasses.replace(plan, destinations=destinations)
+    return destinations
 
 
 def describe_unfinished(plan: Plan, state: State, target: TargetCluster) -> None:
@@ -116,7 +116,7 @@ def describe_unfinished(plan: Plan, state: State, target: TargetCluster) -> None
 
 
 def remove_copies(topics: list[CopiedTopic], target: TargetCluster) -> Failure | None:
-    """For --on-leak remove. A failure is returned and not raised, so that the leak stays the run's verdict."""
+    """For --on-leak remove."""
     for copied in topics:
         try:
             target.replace_topic(copied.target, len(copied.target_ranges), {})

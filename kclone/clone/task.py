@@ -5,20 +5,20 @@ import functools
 import heapq
 import itertools
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from kclone.clone.checkpoints import Attempt, CheckpointStore
 from kclone.clone.copy import CopyLoop, TopicCopy
 from kclone.clone.rate_limit import RateLimiter
-from kclone.io.choosing.verdicts import Verdicts
-from kclone.io.kafka.sink import TooLarge, TransactionAborted
+from kclone.io.choosing.verdicts import filter_for
+from kclone.io.kafka.sink import TooLarge, TransactionAborted, WriterSettings
 from kclone.io.kafka.source import COPY_TUNING, FOLLOW_TUNING, SourceCluster
 from kclone.io.registry.translation import IdTranslator, Translator
 from kclone.io.servers import AnySides, Endpoint
 from kclone.masking.records.spec import spec_for
 from kclone.model.interfaces import RecordSink, Source
-from kclone.model.plan import Plan, TopicPlan, partition_costs
+from kclone.model.plan import Destination, Plan, TopicPlan, partition_costs
 from kclone.model.ranges import ENDLESS, Ranges
 from kclone.model.state import CopyTask
 
@@ -31,34 +31,38 @@ class WorkerConfig:
     """All that a worker needs. It holds the secret and the credentials."""
 
     plan: Plan
+    destinations: Mapping[str, Destination]  # as they are once prepared
     secret: bytes
     endpoints: tuple[Endpoint, Endpoint]
     workers: int  # how many run at once
 
+    def writer(self, task: int) -> WriterSettings:
+        writing, largest = self.plan.writing, min(it.largest_batch for it in self.destinations.values())
+        run = self.plan.run_id if writing.is_incremental else ""
+        return WriterSettings(self.plan.transactional_id(task), largest, writing.is_transactional, writing.follow, run)
 
-def split(topics: list[TopicPlan], count: int) -> list[CopyTask]:
+
+def split(topics: Sequence[TopicPlan], work: Work, count: int) -> list[CopyTask]:
     """Into tasks of whole partitions, balanced by size. Each partition goes to the task that has least so far."""
     loads, owner = [(0, number) for number in range(count)], {}
-    for cost, name, partition in partition_costs(topics):
+    for cost, name, partition in partition_costs(topics, work):
         load, owner[name, partition] = loads[0]
         heapq.heapreplace(loads, (load + cost, owner[name, partition]))
     tasks = [CopyTask({}) for _ in set(owner.values())]
-    for topic in topics:
-        for partition, span in topic.spans.items():
-            if (topic.source, partition) in owner:
-                tasks[owner[topic.source, partition]].remaining.setdefault(topic.source, {})[partition] = span
+    for name, ranges in work.items():
+        for partition, span in ranges.items():
+            if (name, partition) in owner:
+                tasks[owner[name, partition]].remaining.setdefault(name, {})[partition] = span
     return tasks
 
 
-def split_endless(topics: list[TopicPlan], count: int) -> list[CopyTask]:
+def split_endless(topics: Sequence[TopicPlan], work: Work, count: int) -> list[CopyTask]:
     """For --follow, in which a partition that is empty now needs a task too."""
-    padded = [replace(t, ranges=[replace(span, end=span.end + 1000) for span in t.ranges]) for t in topics]
-    return [
-        CopyTask(
-            {name: {n: (start, ENDLESS) for n, (start, _) in spans.items()} for name, spans in task.remaining.items()}
-        )
-        for task in split(padded, count)
-    ]
+    padded = {name: {n: (start, end + 1000) for n, (start, end) in spans.items()} for name, spans in work.items()}
+    tasks = split(topics, padded, count)
+    for spans in (spans for task in tasks for spans in task.remaining.values()):
+        spans.update({n: (start, ENDLESS) for n, (start, _) in spans.items()})
+    return tasks
 
 
 def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, servers: AnySides) -> None:
@@ -74,7 +78,7 @@ def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, serv
     while True:
         remaining = None
         try:
-            with contextlib.closing(servers.sink(plan, task, too_large)) as sink:
+            with contextlib.closing(servers.sink(config.writer(task), too_large)) as sink:
                 attempt = Attempt(checkpoints, task, sink)
                 if remaining := attempt.recover():
                     loop = CopyLoop(sink, attempt, limiter, plan.writing.max_rejects)
@@ -113,5 +117,5 @@ def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, attem
     translator: Translator | None = sink if isinstance(sink, Translator) else None
     if registry and not translator:
         translator = IdTranslator(spec, topic.target, registry, servers.copier)
-    verdicts = Verdicts(functools.partial(attempt.verdicts, name)) if name in plan.choices.order else None
-    return TopicCopy(plan, topic, spec, config.secret, translator, sink, verdicts)
+    wanted = filter_for(topic, spec, plan.choices, attempt.verdicts)
+    return TopicCopy(plan, topic, config.destinations[name], spec, config.secret, translator, sink, wanted)

@@ -6,23 +6,24 @@ import functools
 import hashlib
 import itertools
 import secrets
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 
-from kclone.errors import KcloneError, Rejected
+from kclone.clone.progress_store import ProgressStore
+from kclone.errors import KcloneError
 from kclone.io.choosing.keys import key_id_headers, masked_keys
-from kclone.io.choosing.verdicts import VerdictFile, Verdicts, old_records_of
+from kclone.io.choosing.verdicts import Verdicts, filter_for, old_records_of
+from kclone.io.kafka.sink import WriterSettings
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import Servers
-from kclone.masking.records.filters import RecordFilter
 from kclone.masking.records.keys import key_identity
 from kclone.masking.records.spec import spec_for
 from kclone.model.counts import CopiedTopic
 from kclone.model.interfaces import RecordSource
-from kclone.model.plan import Plan, TopicPlan
+from kclone.model.plan import TopicPlan
 from kclone.model.ranges import Ranges
 from kclone.model.records import DAY_MS, Batch, Reframed, StoredRecord
+from kclone.scratch import scratch_database
 
 _TABLE = "CREATE TABLE held (key, partition, offset, PRIMARY KEY (key, partition)) WITHOUT ROWID"
 _BATCH_RECORDS = 500
@@ -32,10 +33,15 @@ class Tombstones:
     """For one topic, once its copy is whole."""
 
     def __init__(
-        self, plan: Plan, topic: TopicPlan, copied: CopiedTopic, secret: bytes, chosen: VerdictFile, servers: Servers
+        self, store: ProgressStore, topic: TopicPlan, copied: CopiedTopic, secret: bytes, servers: Servers
     ) -> None:
-        self._plan, self._topic, self._copied = plan, topic, copied
-        self._secret, self._chosen, self._servers = secret, chosen, servers
+        self._plan, self._topic, self._copied, self._ranges = (
+            store.plan,
+            topic,
+            copied,
+            store.state.ranges[topic.source],
+        )
+        self._secret, self._chosen, self._servers = secret, store.verdicts, servers
         self._identity, self._salt = key_identity(topic.layout), secrets.token_bytes(16)
 
     def write(self, starts: dict[int, int]) -> None:
@@ -44,8 +50,8 @@ class Tombstones:
         held, counts = target.bounds(topic.target, starts, committed=False), CopiedTopic(topic.source, topic.target)
         old = {n: (first, max(first, starts[n])) for n, (first, _) in held.items()}
         new = {n: (starts[n], end) for n, (_, end) in held.items()}
-        plain = dataclasses.replace(plan, writing=dataclasses.replace(plan.writing, is_transactional=False))
-        with target.reader(COPY_TUNING) as reader, contextlib.closing(self._servers.sink(plain, 0, set())) as sink:
+        plain = WriterSettings(plan.transactional_id(0), plan.destinations[topic.source].largest_batch)
+        with target.reader(COPY_TUNING) as reader, contextlib.closing(self._servers.sink(plain, set())) as sink:
             sink.open(dataclasses.replace(topic, partitioning="keep", groups={}), plan.destinations[topic.source])
             tombstones = map(_tombstone, self._missing(reader, old, new))
             while batch := Batch.of(itertools.islice(tombstones, _BATCH_RECORDS)):
@@ -67,8 +73,7 @@ class Tombstones:
             return ((self._digest(stored.key), stored) for stored in records if stored.key is not None)
 
         is_due = self._due()
-        with contextlib.closing(sqlite3.connect("")) as database:
-            database.execute(_TABLE)
+        with contextlib.closing(scratch_database(_TABLE)) as database:
             rows = ((key, item.partition, item.offset if is_due(item) else None) for key, item in keyed(old))
             database.executemany("REPLACE INTO held VALUES (?, ?, ?)", rows)
             database.executemany("DELETE FROM held WHERE key = ?", ((key,) for key, _ in keyed(new)))
@@ -101,13 +106,8 @@ class Tombstones:
         """Those of all the records that the run should have copied. A key that was only rejected has not left."""
         topic, servers = self._topic, self._servers
         spec = spec_for(topic.source, topic.layout, servers.source_registry, self._plan.masking)
-        verdicts, wanted = Verdicts(functools.partial(self._chosen.chunk, topic.source)), RecordFilter(topic, spec)
-        for stored, key in masked_keys(servers.source, topic.spans, spec, self._secret):
-            try:
-                if verdicts.on(*stored[:2]) if topic.source in self._plan.choices.order else wanted.wants(stored):
-                    yield key
-            except Rejected:
-                yield key
+        wanted = filter_for(topic, spec, self._plan.choices, self._chosen.chunk)
+        return (key for _, key in masked_keys(servers.source, self._ranges, spec, self._secret, wanted))
 
 
 def _tombstone(last: StoredRecord) -> StoredRecord:

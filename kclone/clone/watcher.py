@@ -1,5 +1,7 @@
 """How a run reports its progress, and is told to stop."""
 
+from collections.abc import Callable
+
 from kclone.errors import UsageError
 from kclone.model.report import Preflight
 
@@ -27,8 +29,9 @@ class Watcher:
     def progressed(self, topic: str, offsets_done: int, offsets: int, records_read: int) -> None:
         pass
 
-    def restart_clock(self) -> None:
-        pass
+    def first_pass(self) -> Callable[[int, int], None]:
+        """It starts now. Gives what to call with the records read so far, and about how many there are."""
+        return lambda done, total: self.progressed("first pass", done, total, done)
 
     def followed(self, records_copied: int, lag: int) -> None:
         pass

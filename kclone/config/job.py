@@ -1,6 +1,7 @@
 """What the user asked for, whatever it came from. Each field with help text is also a flag and a variable."""
 
 import dataclasses
+import enum
 import re
 import time
 from collections.abc import Mapping
@@ -13,117 +14,159 @@ from kclone.config.scope import SCOPE_KEYS, parse_scope, parse_shares
 from kclone.config.values import convert
 from kclone.errors import UsageError, did_you_mean
 from kclone.model.codes import ACCEPTABLE, Code
-from kclone.model.options import TOPIC_CONFIG, TOPIC_NAME, for_topic, parse_accept
+from kclone.model.options import THE_RANGE, TOPIC_CONFIG, TOPIC_NAME, BindingFlags, parse_accept
 from kclone.model.ranges import Scope
 
 
-def _flag(default: Any, help: str, metavar: str = "", **more: Any) -> Any:
-    return dataclasses.field(default=default, metadata={"help": help, "metavar": metavar, **more})
+class Binds(enum.Flag):
+    """Which runs must give a flag the value that it had in the run that they carry on."""
+
+    NOTHING = 0
+    RESUME = enum.auto()
+    INCREMENTS = enum.auto()
+    BOTH = RESUME | INCREMENTS  # for a flag that changes which records are copied, or their bytes
+    BY_CONTENT = enum.auto()  # `planning/fingerprint.py` compares what it names or means, and not its text
+
+
+NOTHING, RESUME, BOTH, BY_CONTENT = Binds.NOTHING, Binds.RESUME, Binds.BOTH, Binds.BY_CONTENT
+
+
+def _flag(default: Any, binds: Binds, help: str, metavar: str = "", **more: Any) -> Any:
+    return dataclasses.field(default=default, metadata={"binds": binds, "help": help, "metavar": metavar, **more})
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Job:
-    source: str = _flag("", "Bootstrap servers to read from.", "HOST:PORT", joins=True)
-    source_registry: str = _flag("", "The source's Schema Registry.", "URL")
-    source_config: Path | None = _flag(None, "The source's client.properties.", "FILE")
-    target: str = _flag("", "Bootstrap servers to write to.", "HOST:PORT", joins=True)
-    target_registry: str = _flag("", "The target's Schema Registry.", "URL")
-    target_config: Path | None = _flag(None, "The target's client.properties.", "FILE")
-    setting: tuple[str, ...] = _flag((), "One client setting, for source or target.", "SIDE.KEY=VALUE", short=["-X"])
-    to: str = _flag("", "For export: the snapshot's folder, or a URL such as s3://bucket/folder.", "DIR|URL")
-    snapshot: str = _flag("", "For restore: the snapshot's folder or URL.", "DIR|URL")
+    source: str = _flag("", BY_CONTENT, "Bootstrap servers to read from.", "HOST:PORT", joins=True)
+    source_registry: str = _flag("", BY_CONTENT, "The source's Schema Registry.", "URL")
+    source_config: Path | None = _flag(None, BY_CONTENT, "The source's client.properties.", "FILE")
+    target: str = _flag("", BY_CONTENT, "Bootstrap servers to write to.", "HOST:PORT", joins=True)
+    target_registry: str = _flag("", BY_CONTENT, "The target's Schema Registry.", "URL")
+    target_config: Path | None = _flag(None, BY_CONTENT, "The target's client.properties.", "FILE")
+    setting: tuple[str, ...] = _flag(
+        (), BY_CONTENT, "One client setting, for source or target.", "SIDE.KEY=VALUE", short=["-X"]
+    )
+    to: str = _flag(
+        "", BY_CONTENT, "For export: the snapshot's folder, or a URL such as s3://bucket/folder.", "DIR|URL"
+    )
+    snapshot: str = _flag("", BY_CONTENT, "For restore: the snapshot's folder or URL.", "DIR|URL")
 
-    topic: tuple[str, ...] = _flag((), "A name or glob; repeat it or use commas.", "TOPIC", commas=True)
-    exclude: tuple[str, ...] = _flag((), "Names or globs to leave out.", "TOPIC", commas=True)
-    prefix: str = _flag("", "Put before each target topic's name.", "TEXT")
-    rename: tuple[str, ...] = _flag((), "A topic's whole name on the target.", "OLD=NEW", commas=True)
+    topic: tuple[str, ...] = _flag((), BY_CONTENT, "A name or glob; repeat it or use commas.", "TOPIC", commas=True)
+    exclude: tuple[str, ...] = _flag((), BY_CONTENT, "Names or globs to leave out.", "TOPIC", commas=True)
+    prefix: str = _flag("", BY_CONTENT, "Text to put before each target topic's name.", "TEXT")
+    rename: tuple[str, ...] = _flag((), BY_CONTENT, "A topic's whole name on the target.", "OLD=NEW", commas=True)
     partitioning: str = _flag(
         "auto",
+        BOTH,
         "keep: the same partition number. hash: by key, as Java does. auto: keep, unless the key's bytes change "
         "or the partition counts differ.",
         choices=("auto", "keep", "hash"),
     )
-    if_exists: str = _flag("fail", "When a target topic holds records.", choices=("fail", "append", "replace"))
-    confirm_target: str = _flag("", "The target's cluster id; replace needs it off a terminal.", "CLUSTER_ID")
-    topic_config: tuple[str, ...] = _flag(
-        (), "Set a config of the target's topics; with no value, leave it out.", "[TOPIC:]KEY=VALUE"
+    if_exists: str = _flag(
+        "fail", RESUME, "What to do if a target topic holds records.", choices=("fail", "append", "replace")
     )
-    tombstone_missing: bool = _flag(False, "With replace, a compacted topic gets a tombstone for each key it loses.")
-    groups: tuple[str, ...] = _flag((), "Consumer groups that get their positions on the target.", "GLOB", commas=True)
+    confirm_target: str = _flag(
+        "", NOTHING, "The target's cluster id. Required with --if-exists replace in cron or CI.", "CLUSTER_ID"
+    )
+    topic_config: tuple[str, ...] = _flag(
+        (), RESUME, "Set a config of the target's topics; with no value, leave it out.", "[TOPIC:]KEY=VALUE"
+    )
+    tombstone_missing: bool = _flag(
+        False, RESUME, "With replace, a compacted topic gets a tombstone for each key it loses."
+    )
+    groups: tuple[str, ...] = _flag(
+        (), RESUME, "Consumer groups that continue on the target where they stopped.", "GLOB", commas=True
+    )
 
-    rules: Path | None = _flag(None, "The rules file.", "FILE")
+    rules: Path | None = _flag(None, BY_CONTENT, "The rules file.", "FILE")
     secret_file: Path | None = _flag(
-        None, "16 bytes or more that keep pseudonyms the same in every run; or set KCLONE_SECRET.", "FILE"
+        None, BY_CONTENT, "16 bytes or more that keep pseudonyms the same in every run; or set KCLONE_SECRET.", "FILE"
     )
     secret: bytes | str | None = None
-    no_masking: bool = _flag(False, "Mask nothing; still copy the schemas and rewrite their ids.")
-    raw: bool = _flag(False, "Copy the bytes as they are, with no rules and no registry.")
+    no_masking: bool = _flag(False, BY_CONTENT, "Mask nothing; still copy the schemas and rewrite their ids.")
+    raw: bool = _flag(False, BOTH, "Copy the bytes as they are, with no rules and no registry.")
     unlisted: str = _flag(
         "keep",
+        BOTH,
         "Fields that no rule covers: copy them, refuse them, or null or blank them.",
         choices=("keep", "fail", "mask"),
     )
-    keep_unknown_fields: bool = _flag(False, "Copy Protobuf fields that the schema does not declare.")
+    keep_unknown_fields: bool = _flag(False, BOTH, "Copy Protobuf fields that the schema does not declare.")
 
     schema: tuple[str, ...] = _flag(
         (),
+        BY_CONTENT,
         "The schema of values that have no registry: .avsc, .json, .proto#Message or .desc. TOPIC:@key= is for keys.",
         "TOPIC=FILE",
     )
 
-    since: str = _flag("", "From this time: 24h, 7d, a date or ISO 8601. UTC unless it says otherwise.", "TIME")
-    until: str = _flag("", "Up to this time, and not including it.", "TIME")
-    last: int | None = _flag(None, "The last N records of each partition.", "N", least=1)
-    offsets: str = _flag("", "From offset A up to B, and not including it.", "A:B")
-    partitions: str = _flag("", "Only these, as in 0,2,4-7.", "LIST", joins=True)
+    since: str = _flag(
+        "", BY_CONTENT, "From this time: 24h, 7d, a date or ISO 8601. UTC unless it says otherwise.", "TIME"
+    )
+    until: str = _flag("", BY_CONTENT, "Up to this time, and not including it.", "TIME")
+    last: int | None = _flag(None, BY_CONTENT, "The last N records of each partition.", "N", least=1)
+    offsets: str = _flag("", BY_CONTENT, "From offset A up to B, and not including it.", "A:B")
+    partitions: str = _flag("", BY_CONTENT, "Only these partitions, as in 0,2,4-7.", "LIST", joins=True)
     subset: str = _flag(
         "",
+        RESUME | BY_CONTENT,
         "This share of a topic's entities, as in customers=5%; linked children follow. With no topic, of every topic.",
         "[TOPIC=]SHARE",
         joins=True,
         repeats=True,
     )
-    subset_by: tuple[str, ...] = _flag((), "The field that names the entity, if the key does not.", "TOPIC:PATH")
-    link: tuple[str, ...] = _flag(
-        (), "A foreign key: a child is copied only with its parent.", "CHILD:PATH=PARENT:PATH"
+    subset_by: tuple[str, ...] = _flag(
+        (), RESUME | BY_CONTENT, "The field that names the entity, if the key does not.", "TOPIC:PATH"
     )
-    where: tuple[str, ...] = _flag((), "Only records that meet it, as in customers:country=DE.", "TOPIC:CONDITION")
-    exclude_entities: tuple[str, ...] = _flag((), "Leave out the ids in this file, one to a line.", "TOPIC:PATH=FILE")
+    link: tuple[str, ...] = _flag(
+        (), BY_CONTENT, "A foreign key: a child is copied only with its parent.", "CHILD:PATH=PARENT:PATH"
+    )
+    where: tuple[str, ...] = _flag(
+        (), BY_CONTENT, "Copy only the records that meet it, as in customers:country=DE.", "TOPIC:CONDITION"
+    )
+    exclude_entities: tuple[str, ...] = _flag(
+        (), BY_CONTENT, "Leave out the ids in this file, one to a line.", "TOPIC:PATH=FILE"
+    )
     # By topic name or glob, a range that takes the place of the one above, and perhaps a subset of its own.
     topics: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
-    resume: bool = _flag(False, "Carry on an interrupted run of this job.")
-    incremental: bool = _flag(False, "Copy only what has arrived since the last run. It needs the secret.")
-    follow: bool = _flag(False, "As --incremental, and then keep copying until a signal comes.")
-    state_dir: Path | None = _flag(None, "Where progress is kept.  [default: ~/.local/state/kclone]", "DIR")
-    exactly_once: bool = _flag(False, "Write in transactions, so that a crash repeats no record.")
+    resume: bool = _flag(False, NOTHING, "Carry on an interrupted run of this job.")
+    incremental: bool = _flag(False, RESUME, "Copy only what has arrived since the last run. It needs the secret.")
+    follow: bool = _flag(False, RESUME, "As --incremental, and then keep copying until a signal comes.")
+    state_dir: Path | None = _flag(None, NOTHING, "Where progress is kept.  [default: ~/.local/state/kclone]", "DIR")
+    exactly_once: bool = _flag(False, BY_CONTENT, "Write in transactions, so that a crash repeats no record.")
     workers: int | None = _flag(
-        None, "Processes to copy and verify with.  [default: the cores, or 1 for a small job]", "N", least=1
+        None, NOTHING, "Processes to copy and verify with.  [default: the cores, or 1 for a small job]", "N", least=1
     )
-    spark: str = _flag("", "Copy as tasks on this Spark master; --workers says how many.", "MASTER")
-    max_rate: int | None = _flag(None, "Read at most this many records a second.", "N", least=1)
-    max_rejects: int | None = _flag(None, "Stop once more records than this are rejected.", "N", least=0)
+    spark: str = _flag("", BY_CONTENT, "Copy as tasks on this Spark master; --workers says how many.", "MASTER")
+    max_rate: int | None = _flag(None, NOTHING, "Read at most this many records a second.", "N", least=1)
+    max_rejects: int | None = _flag(None, NOTHING, "Stop once more records than this are rejected.", "N", least=0)
 
-    sample: int = _flag(200, "Records to try from each topic.", "N", least=1)
-    preview: int = _flag(0, "Show this many masked values for each rule.", "N", least=0)
-    strict: bool = _flag(False, "Warnings block the run too.")
+    sample: int = _flag(200, NOTHING, "Records to try from each topic.", "N", least=1)
+    preview: int = _flag(0, NOTHING, "Show this many masked values for each rule.", "N", least=0)
+    strict: bool = _flag(False, NOTHING, "Warnings block the run too.")
     accept: tuple[str, ...] = _flag(
-        (), "A risk or warning that you have reviewed, and that may pass.", "CODE[:TOPIC[:PATH]]"
+        (), NOTHING, "A risk or warning that you have reviewed, and that may pass.", "CODE[:TOPIC[:PATH]]"
     )
-    allow_unused_rules: bool = _flag(False, "A rule that matches nothing is only a warning.")
+    allow_unused_rules: bool = _flag(False, NOTHING, "A rule that matches nothing is only a warning.")
 
-    verify: bool = _flag(False, "Read the result back and check it, straight after the run.")
-    verify_records: int = _flag(1_000_000, "Compare about this many records of each topic; 0 for all.", "N", least=0)
+    verify: bool = _flag(False, NOTHING, "Read the result back and check it, straight after the run.")
+    verify_records: int = _flag(
+        1_000_000, NOTHING, "Compare about this many records of each topic; 0 for all.", "N", least=0
+    )
     on_leak: str = _flag(
         "",
+        NOTHING,
         "If --verify finds a leak, empty the run's topics or keep them.  [default: remove, except under append]",
         choices=("keep", "remove"),
     )
-    quiet: bool = _flag(False, "Print only errors, risks, warnings and the last line.")
-    verbose: bool = _flag(False, "Print every rule and count. It wins over --quiet.")
-    format: str = _flag("text", "How to print the result.", choices=("text", "json"))
-    report: tuple[Path, ...] = _flag((), "Write the report to this .json or .html file, on failure too.", "FILE")
-    metrics: Path | None = _flag(None, "Write a Prometheus text file.", "FILE")
+    quiet: bool = _flag(False, NOTHING, "Print only errors, risks, warnings and the last line.")
+    verbose: bool = _flag(False, NOTHING, "Print every rule and count. It wins over --quiet.")
+    format: str = _flag("text", NOTHING, "How to print the result.", choices=("text", "json"))
+    report: tuple[Path, ...] = _flag(
+        (), NOTHING, "Write the report to this .json or .html file, on failure too.", "FILE"
+    )
+    metrics: Path | None = _flag(None, NOTHING, "Write a Prometheus text file.", "FILE")
 
     @classmethod
     def from_file(cls, path: str | Path, /, **overrides: Any) -> Self:
@@ -188,8 +231,17 @@ class Job:
             scopes[name] = parse_scope({"subset": self.subset, **given}, now)
         return scopes | {"*": scopes.get("*", whole_job)}
 
-    def scope(self, topic: str, now: float) -> Scope | None:
-        return for_topic(self.scopes(now), topic)
+    def binding_flags(self) -> BindingFlags:
+        def marked(mark: Binds) -> dict[str, str]:
+            names = (name for name, field in FLAGS.items() if mark in field.metadata["binds"])
+            return {flag_name(name): str(getattr(self, name)) for name in names}
+
+        tables = sorted({"": {key: getattr(self, key) for key in SCOPE_KEYS}, **self.topics}.items())
+        keys = [key for key in SCOPE_KEYS if key != "subset"]
+        ranges = [(name, key, str(table[key])) for name, table in tables for key in keys if table.get(key)]
+        subsets = sorted((name, str(table["subset"])) for name, table in self.topics.items() if "subset" in table)
+        scopes = {"a topic's subset": str(subsets), THE_RANGE: str([*ranges, *sorted(self.topics)]) if ranges else ""}
+        return BindingFlags(marked(Binds.RESUME) | scopes, marked(Binds.INCREMENTS))
 
     @property
     def shares(self) -> dict[str, float]:
@@ -200,6 +252,11 @@ class Job:
     @property
     def detail(self) -> Literal["quiet", "normal", "verbose"]:
         return "verbose" if self.verbose else "quiet" if self.quiet else "normal"
+
+    @property
+    def needs_confirming(self) -> bool:
+        """A snapshot's folder does not: it keeps the old snapshot until the end."""
+        return self.if_exists == "replace" and not (self.confirm_target or self.to)
 
     @property
     def removes_leaks(self) -> bool:

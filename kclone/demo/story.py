@@ -15,9 +15,9 @@ from kclone.demo.clusters import EmbeddedCluster, EmbeddedSource, EmbeddedTarget
 from kclone.demo.registry import MemoryRegistry
 from kclone.io.kafka.source import SAMPLE_TUNING, SourceCluster
 from kclone.io.servers import Servers
-from kclone.masking.records.frames import FrameReader
+from kclone.masking.records.opening import PayloadOpener
 from kclone.model.interfaces import SchemaStore
-from kclone.model.layout import Framing, PartLayout
+from kclone.model.layout import Framed, PartLayout
 from kclone.model.records import Part
 
 
@@ -65,12 +65,12 @@ def stage(rules: Path) -> Iterator[Stage]:
 
 def _first_record(address: str, registry: SchemaStore, topic: str) -> dict[str, str]:
     cluster = SourceCluster({"bootstrap.servers": address})
-    frames = FrameReader(registry, topic, Part.VALUE, PartLayout(framing=Framing.SOME))
+    opener = PayloadOpener(registry, topic, Part.VALUE, PartLayout(framing=Framed.SOME))
     with cluster.reader(SAMPLE_TUNING) as reader:
         ranges = cluster.bounds(topic, range(cluster.partition_counts[topic]))
         for _, _, timestamp, key, value, _ in reader.remaining(topic, ranges):
-            if timestamp == 1 and value and (frame := frames.find(value, None)):
-                return dict(_leaves({"@key": key and key.decode()} | frames.decode(frame, value), ""))
+            if timestamp == 1 and value and (frame := opener.find(value, None)):
+                return dict(_leaves({"@key": key and key.decode()} | opener.read(value, frame).value, ""))
     return {}
 
 

@@ -7,11 +7,11 @@ import msgspec
 
 from kclone.errors import UsageError
 from kclone.limits import MAX_RECORD_BYTES
-from kclone.masking.formats.avro.json_form import Misfit
+from kclone.masking.formats.codec import Misfit
 from kclone.masking.formats.codecs import codec_for
 from kclone.masking.formats.framing import write_id
-from kclone.masking.formats.json_form import body_of, encode_json, json_of
 from kclone.masking.records.spec import MaskingSpec
+from kclone.masking.rules.decoded import encode_json
 from kclone.model.interfaces import SchemaStore
 from kclone.model.records import Part, StoredRecord
 
@@ -67,7 +67,7 @@ class JsonLines:
         if not (version := self._versions.get(part)):
             return json.loads(text).encode() if part is Part.KEY and text.startswith(b'"') else text
         (root,) = (codec := codec_for(version.schema)).roots(())
-        return write_id(version.id) + codec.indexes_of(root.label) + body_of(codec, root, text)
+        return write_id(version.id) + codec.indexes_of(root.label) + codec.from_json(root, text)
 
     def write(self, stored: StoredRecord, spec: MaskingSpec) -> bytes:
         value = self._text(Part.VALUE, stored.value, spec)
@@ -85,4 +85,4 @@ class JsonLines:
         if not payload or not (version := self._versions.get(part)):
             return payload or b"null"
         root, start = (codec := codec_for(spec.target_schema(part, version))).locate(payload, 5)
-        return json_of(codec, root, payload[start:])
+        return codec.to_json(root, payload[start:])

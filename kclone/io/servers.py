@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeGuard, TypeVar
 
 from kclone.io.kafka.settings import MskTokens
-from kclone.io.kafka.sink import AtLeastOnceWriter, TooLarge, TransactionalWriter
+from kclone.io.kafka.sink import AtLeastOnceWriter, TooLarge, TransactionalWriter, WriterSettings
 from kclone.io.kafka.source import STALL_SECONDS, SourceCluster
 from kclone.io.kafka.target import TargetCluster
 from kclone.io.registry.access import RegistryAccess, is_apicurios_own
@@ -25,13 +25,12 @@ from kclone.io.snapshot.source import Snapshot
 from kclone.masking.framings.bare import BareFraming
 from kclone.masking.framings.reframer import Codecs, Framing, Reframer
 from kclone.model.interfaces import RecordSink, SchemaStore, Source, SourceRegistry, TargetRegistry
-from kclone.model.plan import Plan
 from kclone.model.records import Part
 from kclone.model.schemas import SchemaFile
 from kclone.model.snapshot import Manifest
 
-Target = TargetCluster | SnapshotFolder | Snapshot  # a folder while it is being written
-T_co = TypeVar("T_co", bound=Target, covariant=True)
+TargetSide = TargetCluster | SnapshotFolder | Snapshot  # a folder while it is being written
+T_co = TypeVar("T_co", bound=TargetSide, covariant=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,17 +78,17 @@ class Sides(Generic[T_co]):
         endpoints = self.endpoints[0], replace(self.endpoints[1], manifest=manifest)
         return Sides(endpoints, self.source, Snapshot(self.target, manifest), self.source_registry, None)
 
-    def sink(self, plan: Plan, task: int, too_large: TooLarge) -> RecordSink:
+    def sink(self, settings: WriterSettings, too_large: TooLarge) -> RecordSink:
         if isinstance(self.target, SnapshotFolder):
             return SnapshotWriter(self.target)
         assert not isinstance(self.target, Snapshot), "a finished snapshot is only read"
-        writer = TransactionalWriter if plan.writing.is_transactional else AtLeastOnceWriter
-        return writer(self.target, plan, task, too_large)
+        writer = TransactionalWriter if settings.is_transactional else AtLeastOnceWriter
+        return writer(self.target, settings, too_large)
 
 
 Servers = Sides[TargetCluster]
 ReadableSides = Sides[TargetCluster | Snapshot]
-AnySides = Sides[Target]
+AnySides = Sides[TargetSide]
 
 
 def has_cluster(sides: AnySides) -> TypeGuard[Servers]:
@@ -115,7 +114,7 @@ def connect_to(source: Endpoint, target: Endpoint) -> Iterator[Sides[Any]]:
         yield Sides((source, target), origin, _target(target, writer), registry, copier)
 
 
-def _target(endpoint: Endpoint, registry: TargetRegistry | None) -> Target:
+def _target(endpoint: Endpoint, registry: TargetRegistry | None) -> TargetSide:
     if not endpoint.snapshot:
         cluster = TargetCluster(endpoint.kafka)
         cluster.reframer = _reframer(endpoint, registry)

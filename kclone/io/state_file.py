@@ -11,6 +11,7 @@ import msgspec
 
 from kclone.errors import KcloneError, UsageError
 from kclone.io.choosing.verdicts import VerdictFile
+from kclone.io.upgrades import upgrade_state
 from kclone.model.state import STATE_VERSION, State
 
 
@@ -39,7 +40,7 @@ class StateFile:
         try:
             content = self.path.read_bytes()
             if msgspec.json.decode(content)["version"] == STATE_VERSION:
-                return msgspec.json.decode(content, type=State)
+                return upgrade_state(msgspec.json.decode(content, type=State))
             why = "is from a later kclone"
         except (FileNotFoundError, NotADirectoryError):
             return None

@@ -1,10 +1,12 @@
 """Which entities a job copies: links, conditions and erasure lists. Reports store it, so rename and remove nothing."""
 
 import graphlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
+
+OldKeys = Literal["erased", "missing"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class End:
         return f"{self.topic}:{','.join(self.paths)}"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Link:
     child: End  # where a record names its parent
     parent: End  # where that parent has its id
@@ -29,24 +31,24 @@ class Link:
         return f"{self.child}={self.parent}"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Erasure:
     end: End  # the field that holds the ids
     file: str  # the list
     sha256: str  # of that file; empty for a list of under 20 ids, which could be guessed from it
     ids: int  # how many different ones it has
     matched: int | None = None  # how many of those the source has; null until the run has looked
-    also_searched: list[End] = field(default_factory=list)  # other fields that may hold its ids
+    also_searched: Sequence[End] = ()  # other fields that may hold its ids
 
 
-@dataclass
+@dataclass(frozen=True)
 class Choices:
-    links: list[Link] = field(default_factory=list)  # from --link
-    where: dict[str, list[str]] = field(default_factory=dict)  # by topic, its conditions; *** hides masked values
-    erasures: list[Erasure] = field(default_factory=list)  # from --exclude-entities
-    order: list[str] = field(default_factory=list)  # the topics whose records are chosen before the copy, parents first
-    compacted: list[str] = field(default_factory=list)  # the topics in which a key's last value decides
-    tombstoned: dict[str, Literal["erased", "missing"]] = field(default_factory=dict)  # which old keys get a tombstone
+    links: Sequence[Link] = ()  # from --link
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic; *** hides a masked field's values
+    erasures: Sequence[Erasure] = ()  # from --exclude-entities
+    order: Sequence[str] = ()  # the topics whose records are chosen before the copy, parents first
+    compacted: Sequence[str] = ()  # the topics in which a key's last value decides
+    tombstoned: Mapping[str, OldKeys] = field(default_factory=dict)  # by topic, which old keys get a tombstone
     id: str = ""  # names the file of chosen offsets in the state folder
 
     @property
@@ -57,9 +59,8 @@ class Choices:
         """Those topics, and all whose records are chosen by theirs."""
         found = list(topics)
         for parent in found:
-            found += {link.child.topic for link in self.links if link.selects and link.parent.topic == parent} - {
-                *found
-            }
+            children = {link.child.topic for link in self.links if link.selects and link.parent.topic == parent}
+            found += children.difference(found)
         return set(found)
 
     def erased_field(self, topic: str) -> str:

@@ -97,8 +97,9 @@ class Code(Enum):
     # Links, filters and erasure lists
     CHOICE_TOPIC = ("error", "--link, --where or --exclude-entities names a topic that is not selected",
         "correct the name, or select it with --topic")
-    CHOICE_PATH = ("error", "it names a field that is missing, or a value that its field cannot have",
-        "correct it")
+    CHOICE_PATH = ("error",
+        "a link, a condition or an erasure list names a missing field, or a value that its field cannot have",
+        "correct the path or the value")
     CHOICE_UNDECIDED = ("warning",
         "a filter or link cannot be decided for some sampled records; it is an error if that is so for most",
         "correct the condition; such records are rejected")
@@ -206,7 +207,7 @@ class Code(Enum):
         "earlier rules take all of a rule's fields; if they leave those unmasked, it is an error or a risk",
         "the first matching rule wins; move it up, or remove it")
     RULE_UNCHECKED = ("warning",
-        "not checked: no schema describes the field, and there is no record in range to sample",
+        "the rule is not checked: no schema describes its field, and there is no record in range to sample",
         "run preflight again once the topic has records")
     RULE_ENTRY_UNSEEN = "risk", "no sampled record has this map entry", "check its spelling"
     FIELDS_FROM_SAMPLE = ("note", "the values are plain JSON with no schema, so their fields are taken from the sample",
@@ -249,7 +250,7 @@ class Code(Enum):
     RULE_GUESSABLE = ("warning",
         "some ids are under 1,000,000; the action keeps their number of digits, so they can be guessed",
         "use hash where the field takes text")
-    SHIFT_TO_NOW = "note", "how far shift by=to-now moves the values of this run", "nothing"
+    SHIFT_TO_NOW = "note", "shift by=to-now moves the values of this run by the days that are shown", "nothing"
     RULE_REVERSIBLE = ("risk", "a record's timestamp shows how far shift moved its dates",
         "keep the event's own time, or drop or blank the other dates")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kclone.errors import Rejected
-from kclone.model.findings import Position
+from kclone.model.findings import RecordOffset
 from kclone.model.ranges import OffsetRange, count_offsets_in
 from kclone.model.records import Batch, Part
 
@@ -41,7 +41,7 @@ class Rejections:
     reason: str  # a code from the troubleshooting page
     message: str  # what was wrong with the records
     count: int = 0  # how many were rejected
-    positions: list[Position] = field(default_factory=list)  # the first 1,000, on the source
+    positions: list[RecordOffset] = field(default_factory=list)  # the first 1,000, on the source
     hint: str = ""  # what to do
 
 
@@ -87,7 +87,7 @@ class CopiedTopic:
         self.rejected += 1
         group.count += 1
         if len(group.positions) < _LISTED_REJECTIONS:
-            group.positions.append(Position(partition, offset))
+            group.positions.append(RecordOffset(partition, offset))
 
     def reject_from(self, batch: Batch, rejections: Mapping[int, Rejected]) -> Batch:
         """Counts the records at those indexes, and gives the batch without them."""
@@ -112,15 +112,6 @@ class CopiedTopic:
             self.schema_ids_by_part[part] = self.schema_ids_by_part.get(part, {}) | ids
         for name, offsets in more.groups.items():  # a later attempt notes its own first record too
             self.groups[name] = offsets | self.groups.get(name, {})
-
-    def target_ids(self) -> dict[Part, dict[int, int]]:
-        """By part. What the first release copied is only in `schema_ids`."""
-        owns = {part: self.schema_ids_by_part.get(part, {}) for part in (Part.KEY, Part.VALUE)}
-        seen = {schema_id for own in owns.values() for schema_id in own}
-        return {
-            part: {old: new for old, new in self.schema_ids.items() if old not in seen} | own
-            for part, own in owns.items()
-        }
 
     def _group(self, reason: str, message: str, hint: str) -> Rejections:
         if all(group.reason != reason for group in self.rejections):

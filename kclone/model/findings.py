@@ -11,7 +11,7 @@ _LISTED_POSITIONS = 10
 
 
 @dataclass(frozen=True, order=True)
-class Position:
+class RecordOffset:
     partition: int
     offset: int
 
@@ -43,7 +43,7 @@ class Finding:
     path: str = ""  # if it is about records: the field
     count: int = 0  # if it is about records: in how many records
     side: Side = "target"  # if it is about records: the cluster that the positions are on
-    positions: list[Position] = field(default_factory=list)  # if it is about records: the first 10 records
+    positions: list[RecordOffset] = field(default_factory=list)  # if it is about records: the first 10 records
 
     @property
     def level(self) -> Severity:
@@ -99,7 +99,7 @@ class Findings:
         return finding
 
     def count(
-        self, code: Code, path: str, message: str, *positions: Position, count: int = 1, side: Side = "target"
+        self, code: Code, path: str, message: str, *positions: RecordOffset, count: int = 1, side: Side = "target"
     ) -> Finding:
         """For what many records have in common: one finding, with their number and the first few positions."""
         key = self.topic, code, path, message

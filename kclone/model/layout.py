@@ -1,5 +1,6 @@
 """How a topic's keys and values are written. Preflight works it out once; the run, a resume and verify read it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -9,7 +10,7 @@ from kclone.model.records import Part
 Content = Literal["", "change events", "schema history", "heartbeats"]
 
 
-class Framing(StrEnum):
+class Framed(StrEnum):
     """How many of the payloads start with a schema id."""
 
     NONE = "none"
@@ -37,7 +38,7 @@ class PlannedVersion:
 
 @dataclass(frozen=True, kw_only=True)
 class PartLayout:
-    framing: Framing = Framing.NONE  # how many payloads start with a schema id
+    framing: Framed = Framed.NONE  # how many payloads start with a schema id
     plain: Plain | None = Plain.TEXT  # how to read the others; if null, a rule rejects them
     versions: tuple[PlannedVersion, ...] = ()  # every version of its subjects
     type_names: tuple[str, ...] = ()  # the record types seen in the sample
@@ -52,4 +53,4 @@ class PartLayout:
         return frozenset(version.id for version in self.versions)
 
 
-Layout = dict[Part, PartLayout]  # for keys and for values
+Layout = Mapping[Part, PartLayout]  # for keys and for values

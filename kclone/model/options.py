@@ -14,6 +14,7 @@ from kclone.model.ranges import Scope
 T = TypeVar("T")
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 TOPIC_CONFIG = re.compile(r"(?:([^\s:=]+)\s*:\s*)?([A-Za-z][\w.-]*)\s*=\s*(.*)")
+THE_RANGE = "the range"  # what a fingerprint calls the range flags together
 WHOLE_VALUE = "**"  # the path of a value that has no fields
 # One decision about a field settles both what preflight says of it and what verify says.
 _ALSO_ACCEPTED_BY = {
@@ -136,6 +137,14 @@ class CheckOptions:
         return "" in accepted_paths or accepted_paths.issuperset(path or WHOLE_VALUE for path in paths or [""])
 
 
+@dataclass(frozen=True, repr=False)
+class BindingFlags:
+    """The values that a run must share with the one that it carries on, by what a message calls each."""
+
+    for_resume: Mapping[str, str]
+    for_increments: Mapping[str, str]
+
+
 @dataclass(frozen=True)
 class Options:
     topics: TopicOptions
@@ -143,3 +152,4 @@ class Options:
     writing: WriteOptions
     checks: CheckOptions
     choices: ChoiceOptions
+    binding: BindingFlags

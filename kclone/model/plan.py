@@ -1,5 +1,9 @@
-"""What a run will do, as data. Preflight writes it. The run, its workers, a resume and verify only read it."""
+"""What a run will do, as data. Steps 1 and 2 make it, and nothing changes it after that.
 
+Every class here is frozen and every collection is read-only, so the type checker refuses an assignment at any depth.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +15,7 @@ from kclone.model.ranges import OffsetRange, Ranges, as_ranges, count_offsets
 from kclone.model.topic_configs import compacts
 
 NEVER = 2.0**62
-GroupOffsets = dict[str, dict[int, int]]  # by consumer group and partition
+GroupOffsets = Mapping[str, Mapping[int, int]]  # by consumer group and partition
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class TopicPlan:
 
     source: str  # the topic's name on the source
     target: str  # its name on the target
-    ranges: list[OffsetRange]  # the offsets to read
+    ranges: Sequence[OffsetRange]  # the offsets to read
     partitioning: Literal["keep", "hash"] = "keep"  # whether records keep their partition, or are placed by key
     record_bytes: int = 0  # the sample's average
     is_ranged: bool = False  # whether a range flag applies
@@ -59,19 +63,24 @@ class Destination:
     """A target topic, as it is or will be."""
 
     partitions: int
-    configs: dict[str, str]
+    configs: Mapping[str, str]
     exists: bool
     holds_records: bool = False
     to_empty: bool = False
-    changes: dict[str, str] = field(default_factory=dict)  # the configs that replace and --topic-config set
+    changes: Mapping[str, str] = field(default_factory=dict)  # the configs that replace and --topic-config set
     expires_at: float = NEVER  # from this time, its retention may delete some of the copy
     keeps_old: bool = False  # for tombstones: its records are deleted after the copy, and not before
     position: Position | None = None  # --incremental carries on from here
-    fingerprints: dict[str, str] = field(default_factory=dict)  # for the position that --incremental will write
+    fingerprints: Mapping[str, str] = field(default_factory=dict)  # for the position that --incremental will write
 
     @property
     def is_compacted(self) -> bool:
         return compacts(self.configs)
+
+    @property
+    def has_copies(self) -> bool:
+        """Whether earlier increments wrote records, whose keys must stay where they are."""
+        return bool(self.position and (self.position.copied or count_offsets(self.position.target)))
 
     @property
     def largest_batch(self) -> int:
@@ -79,6 +88,14 @@ class Destination:
 
 
 @dataclass(frozen=True)
+class ListedRecords:
+    """What a snapshot's manifest says of one topic."""
+
+    held: int
+    missed: int  # by its export
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """It holds no secret, no credential and no record."""
 
@@ -86,12 +103,19 @@ class Plan:
     masking: MaskingOptions
     writing: WriteOptions
     workers: int
-    topics: list[TopicPlan]
-    destinations: dict[str, Destination]  # by the source topic's name
-    run_id: str = ""  # new with every plan
-    made_at: float = 0  # before any offset was taken, in seconds since 1970
-    unsampled: list[str] = field(default_factory=list)  # topics that had no record to check the rules on
-    choices: Choices = field(default_factory=Choices)
+    topics: Sequence[TopicPlan]
+    destinations: Mapping[str, Destination]  # by the source topic's name
+    run_id: str  # new with every plan
+    made_at: float  # before any offset was taken, in seconds since 1970
+    choices: Choices
+    skipped: Sequence[str]  # new topics that are left out until they have rules
+    unsampled: Sequence[str]  # topics that had no record to check the rules on
+    listed: Mapping[str, ListedRecords]  # by topic, if the source says what it holds
+    entities: Mapping[str, int] = field(default_factory=dict)  # by compacted topic, the live keys that were chosen
+
+    @property
+    def ranges(self) -> dict[str, Ranges]:
+        return ranges_of(self.topics)
 
     def transactional_id(self, task: int) -> str:
         return task_name(self.job_id, task)
@@ -102,12 +126,16 @@ def task_name(job_id: str, task: int) -> str:
     return f"kclone-{job_id}-{task}"
 
 
-def partition_costs(topics: list[TopicPlan]) -> list[tuple[int, str, int]]:
+def ranges_of(topics: Sequence[TopicPlan]) -> dict[str, Ranges]:
+    return {topic.source: topic.spans for topic in topics}
+
+
+def partition_costs(topics: Sequence[TopicPlan], ranges: Mapping[str, Ranges]) -> list[tuple[int, str, int]]:
     """Cost, topic and partition, the largest cost first. A record costs as much as 1,000 bytes, plus its size."""
     costs = (
-        ((span.end - span.start) * (topic.record_bytes + 1000), topic.source, span.partition)
+        ((end - start) * (topic.record_bytes + 1000), topic.source, partition)
         for topic in topics
-        for span in topic.ranges
-        if span.start < span.end
+        for partition, (start, end) in ranges.get(topic.source, {}).items()
+        if start < end
     )
     return sorted(costs, reverse=True)

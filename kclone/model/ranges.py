@@ -1,5 +1,6 @@
 """Which of a topic's records a job covers: as the user asked for them, and as offsets."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 Ranges = dict[int, tuple[int, int]]  # by partition: the first offset, and the offset after the last
@@ -15,7 +16,7 @@ class OffsetRange:
     end: int  # the first offset that is not included
 
 
-def as_ranges(entries: list[OffsetRange]) -> Ranges:
+def as_ranges(entries: Iterable[OffsetRange]) -> Ranges:
     return {entry.partition: (entry.start, entry.end) for entry in entries}
 
 
@@ -23,11 +24,11 @@ def as_entries(ranges: Ranges) -> list[OffsetRange]:
     return [OffsetRange(partition, *offsets) for partition, offsets in ranges.items()]
 
 
-def count_offsets(ranges: Ranges) -> int:
+def count_offsets(ranges: Mapping[int, tuple[int, int]]) -> int:
     return sum(end - start for start, end in ranges.values())
 
 
-def count_offsets_in(entries: list[OffsetRange]) -> int:
+def count_offsets_in(entries: Iterable[OffsetRange]) -> int:
     return sum(entry.end - entry.start for entry in entries)
 
 

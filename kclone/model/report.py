@@ -3,7 +3,8 @@
 The comment beside each field is its entry in docs/report.md.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from kclone.model.choices import Choices, VerifiedErasure, VerifiedLink
@@ -11,6 +12,7 @@ from kclone.model.codes import CLEAR_DATA, Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Finding
 from kclone.model.plan import TopicPlan
+from kclone.model.ranges import Ranges, as_entries
 
 FORMAT_VERSION = 1
 FieldStatus = Literal["masked", "kept", "unreviewed"]
@@ -47,7 +49,7 @@ class PlannedTopic(TopicPlan):
     fields: list[PlannedField] = field(default_factory=list)  # every field of its values, keys and headers
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Preflight:
     version: int = FORMAT_VERSION  # of this format
     kind: Literal["preflight"] = "preflight"
@@ -63,9 +65,9 @@ class Preflight:
     partitioning: str = "auto"  # the value of --partitioning
     days_to_now: int = 0  # how far `shift by=to-now` moves a value
     workers: int  # how many the run will use
-    topics: list[PlannedTopic]  # the plan
+    topics: Sequence[PlannedTopic]  # the plan
     findings: list[Finding]  # errors, risks, warnings and notes
-    skipped: list[str] = field(default_factory=list)  # new topics that are left out until they have rules
+    skipped: Sequence[str] = ()  # new topics that are left out until they have rules
     choices: Choices = field(default_factory=Choices)  # links, filters and erasure lists
 
     @property
@@ -77,6 +79,11 @@ class Preflight:
         """Whether the copy will lack something, however well the run goes."""
         gaps = (item for item in self.findings if item.code == Code.INCREMENTAL_GAPS.code)
         return bool(self.skipped) or any(not item.accepted for item in gaps)
+
+    def covering(self, ranges: Mapping[str, Ranges]) -> "Preflight":
+        """With those ranges in place of the planned ones, for the topics that they name."""
+        topics = [replace(it, ranges=as_entries(ranges.get(it.source, it.spans))) for it in self.topics]
+        return replace(self, topics=topics)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The comment beside each field is its entry in docs/snapshots.md.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import UUID
@@ -70,7 +71,7 @@ class Manifest:
     rules_hash: str | None  # as in the export's report; null if nothing is masked
     stable_pseudonyms: bool  # a secret was given
     partitioning: str  # the export's --partitioning, which is restore's default
-    skipped: list[str]  # new topics that were left out for lack of rules
+    skipped: Sequence[str]  # new topics that were left out for lack of rules
     verification: Verification | None  # the export's --verify, or a later verify that found a leak
     accepted: list[Finding] = field(default_factory=list)  # the risks that the export accepted; restore reports them
     compatibility: dict[str, str] = field(default_factory=dict)  # by subject, its level on the source

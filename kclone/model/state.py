@@ -1,5 +1,6 @@
 """What --resume needs. This is the state file's format, so rename and remove nothing."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -68,19 +69,22 @@ class State:
     started: str
     salt: bytes | None  # None if the user gave a secret
     fingerprints: dict[str, str]  # of all that must not change between attempts
-    planned: list[TopicPlan]
+    planned: Sequence[TopicPlan]
     copied: list[CopiedTopic]
-    skipped: list[str] = field(default_factory=list)  # the new topics that preflight left out
+    # By topic, all that the run covers. It starts as planned, and moves with a compacted topic or with --follow.
+    ranges: dict[str, Ranges] = field(default_factory=dict)
+    skipped: Sequence[str] = ()  # the new topics that preflight left out
     units: list[CopyTask] = field(default_factory=list)
     is_prepared: bool = False  # the target topics are ready, and must not be emptied again
     target_ids: dict[str, str] = field(default_factory=dict)  # by name, Kafka's id of each prepared topic
     attempts: int = 0
     days_to_now: int = 0
     choices: Choices = field(default_factory=Choices)
-    entities: dict[str, int] = field(default_factory=dict)  # by compacted topic, the live keys that were chosen
+    entities: Mapping[str, int] = field(default_factory=dict)  # by compacted topic, the live keys that were chosen
     resumed_at: list[dict[str, dict[int, int]]] = field(default_factory=list)  # the target's ends at each resume
+    has_unnoted_resumes: bool = False  # `resumed_at` lacks some
     clean_stops: int = 0  # the attempts that ended at a checkpoint, and so left nothing to repeat
-    is_reconciled: bool = False  # the copy has passed its last check; only groups and tombstones are left
+    is_reconciled: bool = False  # the copy has passed its last check; tombstones, verify and step 6 are left
     epochs: dict[str, dict[int, int]] = field(default_factory=dict)  # by topic, as in its latest checkpoints
     accepted: list[Finding] = field(default_factory=list)  # the risks of the first attempt, for the report
     exported: dict[str, Exported] = field(default_factory=dict)  # by source topic

@@ -3,6 +3,7 @@
 Positions and the state folder store it, so rename and remove nothing.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -14,9 +15,9 @@ class Problem:
 
 @dataclass(frozen=True)
 class Unsound:
-    problems: list[Problem]
+    problems: Sequence[Problem]
     rules_hash: str  # of the run's rules
     target_id: str  # Kafka's id of the target topic
-    ends: dict[int, int]  # by partition, where the target topic then ended
+    ends: Mapping[int, int]  # by partition, where the target topic then ended
     is_removed: bool  # the run emptied the topic, or published no snapshot
     scope: str = ""  # a hash of the run's range and filters; only the state folder has it

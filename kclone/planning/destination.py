@@ -9,7 +9,7 @@ from kclone.io.kafka.target import LOCK_GROUP, TargetCluster
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
-from kclone.model.plan import Destination, TopicPlan
+from kclone.model.plan import Destination, Plan
 from kclone.model.ranges import count_offsets
 from kclone.model.topic_configs import (
     ALWAYS_COPIED,
@@ -79,8 +79,25 @@ def plan_destination(
     return dataclasses.replace(destination, expires_at=expires_at)
 
 
-def check_own_topics(cluster: TargetCluster, existing: list[TopicPlan], findings: Findings) -> None:
+def check_what_stays(plan: Plan, is_salted: bool, findings: Findings) -> None:
+    """What the target holds now, beside what this run would add or put in its place."""
+    filled = [topic for topic in plan.topics if plan.destinations[topic.source].holds_records]
+    for topic in (topic for topic in filled if plan.destinations[topic.source].is_compacted):
+        if plan.writing.if_exists == "append" and is_salted and topic.keys.is_masked and topic.keys.is_changed:
+            findings.about(topic.source).add(Code.APPEND_NEW_SALT)
+    if not any(topic.offsets or plan.destinations[topic.source].position for topic in plan.topics):
+        emptied = {topic.source for topic in filled if plan.destinations[topic.source].to_empty}
+        for item in findings.all:
+            if item.code == Code.RANGE_EMPTY.code and item.topic in emptied:
+                item.severity, item.risk = "error", True
+
+
+def check_own_topics(cluster: TargetCluster, plan: Plan, findings: Findings) -> None:
     """For when source and target are one cluster. A topic that replace has filled has an offset in the lock's group."""
+    places = ((topic, plan.destinations[topic.source]) for topic in plan.topics)
+    existing = [
+        topic for topic, it in places if it.exists and not it.position and topic.target not in plan.destinations
+    ]
     marks = {}
     with contextlib.suppress(KcloneError), contextlib.closing(cluster.group(LOCK_GROUP, _GROUP_SECONDS)) as group:
         marks = group.read([topic.target for topic in existing]) if existing else {}

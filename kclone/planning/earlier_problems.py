@@ -1,59 +1,45 @@
 """Reports again what verify found after an earlier run, until it is mended or accepted."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 
-from kclone.io.servers import AnySides, has_cluster
 from kclone.io.unsound_files import UnsoundFiles
-from kclone.masking.checks.choices import rules_on
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.settling import fitting_action, rule_line
+from kclone.masking.choosing.checks.fields import rules_on
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import CODES, Code
 from kclone.model.findings import Findings
-from kclone.model.options import WHOLE_VALUE, Options
-from kclone.model.plan import TopicPlan
-from kclone.model.unsound import Problem, Unsound
+from kclone.model.options import WHOLE_VALUE
+from kclone.model.unsound import Problem
+from kclone.planning.target import Placed, SampledTopic, TargetPlanner
 
 _FROM_THE_RULES = (Code.LEAK.code, Code.PERSONAL_DATA.code)  # the same rules would let these through again
 
 
-def is_on_target(found: Unsound, name: str, servers: AnySides) -> bool:
-    if found.is_removed or not has_cluster(servers) or name not in servers.target.partition_counts:
-        return False
-    topic_id, count = servers.target.identity(name) or ("", 0)
-    held = servers.target.bounds(name, range(count), committed=False)
-    return topic_id == found.target_id and any(first < found.ends.get(n, 0) for n, (first, _) in held.items())
+def check_earlier_problems(placed: Placed, topic: SampledTopic, target: TargetPlanner) -> None:
+    (plan, destination, in_position), context, findings = placed, topic.context, topic.findings
+    folder, servers, masking = context.file.path.parent, context.servers, context.options.masking
+    on_target = in_position or UnsoundFiles(folder, "target", servers.target.id).read(plan.target)
+    if on_target and not destination.to_empty and target.holds(on_target, plan.target):
+        message = "failed verify after an earlier run, and those records are still on the target"
+        _report(on_target.problems, message, "", findings)
+        return
+    found, checks = (
+        UnsoundFiles(folder, "source", servers.source.id).read(plan.source) or in_position,
+        context.options.checks,
+    )
+    verifies_all = checks.verify and not 0 < checks.verify_records < plan.offsets
+    if found and masking.rules_file and not verifies_all:
+        has_same_rules = found.rules_hash == hash_of(rules_of(masking))
+        from_rules = (problem for problem in found.problems if problem.code in _FROM_THE_RULES)
+        message = "held personal data when an earlier run was verified, and no rule masks it whole"
+        hint = "if you have mended it in another way, run this job once with --verify --verify-records 0"
+        unmended = [it for it in from_rules if has_same_rules or not _is_mended(it, topic.profile)]
+        _report(unmended, message, hint, findings)
 
 
-@dataclass(frozen=True)
-class EarlierProblems:
-    folder: Path  # the state folder
-    options: Options
-    servers: AnySides
-
-    def check(
-        self, plan: TopicPlan, empties: bool, in_position: Unsound | None, profile: TopicProfile, findings: Findings
-    ) -> None:
-        """`empties`: the run will delete what the target topic holds."""
-        servers, masking, checks = self.servers, self.options.masking, self.options.checks
-        on_target = in_position or UnsoundFiles(self.folder, "target", servers.target.id).read(plan.target)
-        if on_target and not empties and is_on_target(on_target, plan.target, servers):
-            message = "failed verify after an earlier run, and those records are still on the target"
-            _report(on_target.problems, message, "", findings)
-            return
-        found = UnsoundFiles(self.folder, "source", servers.source.id).read(plan.source) or in_position
-        verifies_all = checks.verify and not 0 < checks.verify_records < plan.offsets
-        if found and masking.rules_file and not verifies_all:
-            has_same_rules = found.rules_hash == hash_of(rules_of(masking))
-            from_rules = (problem for problem in found.problems if problem.code in _FROM_THE_RULES)
-            message = "held personal data when an earlier run was verified, and no rule masks it whole"
-            hint = "if you have mended it in another way, run this job once with --verify --verify-records 0"
-            _report([it for it in from_rules if has_same_rules or not _is_mended(it, profile)], message, hint, findings)
-
-
-def _report(problems: list[Problem], message: str, hint: str, findings: Findings) -> None:
+def _report(problems: Sequence[Problem], message: str, hint: str, findings: Findings) -> None:
     for problem in problems:
         lines = rule_line(findings.topic, problem.path, fitting_action(problem.path))
         finding = findings.add(

@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+from collections.abc import Sequence
 
 from kclone.io.kafka.groups import GroupHasMembers
 from kclone.io.kafka.target import TargetCluster
@@ -12,14 +13,14 @@ from kclone.model.plan import Destination, TopicPlan
 from kclone.model.wording import some_of
 
 
-def check_names(patterns: tuple[str, ...], topics: list[TopicPlan], findings: Findings) -> None:
+def check_names(patterns: tuple[str, ...], topics: Sequence[TopicPlan], findings: Findings) -> None:
     names = {name for topic in topics for name in topic.groups}
     for pattern in patterns:
         if not any(fnmatch.fnmatchcase(name, pattern) for name in names):
             findings.add(Code.GROUP_MISSING, f"no group that matches {pattern} has committed an offset in these topics")
 
 
-def check_idle(topics: list[TopicPlan], target: TargetCluster, findings: Findings) -> None:
+def check_idle(topics: Sequence[TopicPlan], target: TargetCluster, findings: Findings) -> None:
     names = {name for topic in topics for name in topic.groups}
     if not names:
         return

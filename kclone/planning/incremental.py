@@ -1,14 +1,11 @@
 """Whether --incremental can carry on from the position that the last run left on the target."""
 
-import hashlib
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from kclone.io.kafka.positions import SOURCE_PARTITIONS_EACH, Positions
-from kclone.io.registry.files import files_for
-from kclone.io.servers import Servers, framing_of
-from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.rules.rule import hash_of
+from kclone.io.kafka.positions import SOURCE_PARTITIONS_EACH
+from kclone.io.servers import Servers
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.interfaces import RecordSource
@@ -20,13 +17,9 @@ from kclone.model.records import Part
 from kclone.model.state import MOST_REPEATS
 from kclone.model.topic_configs import compacts
 from kclone.model.wording import plural
+from kclone.planning.fingerprint import changed_parts
 
 _LONGEST_GRACE_SECONDS = 3600
-_FILTERS = "the range or the filters"
-
-
-def _short_hash(fact: object) -> str:
-    return hashlib.sha256(repr(fact).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -34,42 +27,12 @@ class Continuation:
     options: Options
     servers: Servers
     reader: RecordSource
-    positions: Positions
-    secret_digest: str
-
-    def fingerprints(self, plan: TopicPlan, profile: TopicProfile) -> dict[str, str]:
-        """By what a message calls each. Only this topic's rules count."""
-        masking, keys = self.options.masking, profile.spec.layout[Part.KEY]
-        source, target = self.servers.endpoints
-        facts: dict[str, object] = {
-            "the rules": (hash_of(profile.spec.rules), masking.unlisted, masking.keep_unknown_fields, masking.raw),
-            "the secret": self.secret_digest if profile.spec.all_rules else "",
-            # Anyone may read a position, and the secret keeps them from testing guesses of erased ids against it.
-            _FILTERS: (self._filters(plan), self.secret_digest if self.options.choices.written else ""),
-            "--schema": [
-                (file.schema.bare, [schema.text for schema in file.schema.closure()])
-                for part in (Part.KEY, Part.VALUE)
-                for file in files_for(source.schema_files, f"{plan.source}-{part}")
-            ],
-            "the target's framing": framing_of(target.registry),
-            "--partitioning": self.options.writing.partitioning,
-            "the source topic's id": (plan.source, plan.source_id),
-        }
-        if any(stored.key for stored in profile.sample.stored):
-            facts["the keys' format"] = str(keys.plain), keys.window_bytes
-        return {what: _short_hash(fact) for what, fact in facts.items()}
-
-    def _filters(self, plan: TopicPlan) -> tuple[str, str, str]:
-        return self.options.topics.scope(plan.source).written, plan.subset_by, self.options.choices.written
-
-    def stored(self, name: str) -> Position | None:
-        return self.positions.read(name) if name in self.servers.target.partition_counts else None
 
     def position(
         self,
         plan: TopicPlan,
         position: Position | None,
-        fingerprints: dict[str, str],
+        fingerprints: Mapping[str, str],
         configs: dict[str, str],
         findings: Findings,
     ) -> Position | None:
@@ -82,12 +45,8 @@ class Continuation:
             if mode == "append" and count_offsets(held):
                 findings.add(Code.INCREMENTAL_APPENDS)
             return None
-        # Release 0.1.0 hashed the filters without the secret.
-        if position.fingerprints.get(_FILTERS) == _short_hash(self._filters(plan)):
-            position.fingerprints[_FILTERS] = fingerprints[_FILTERS]
-        changed = (what for what, now in fingerprints.items() if position.fingerprints.get(what, now) != now)
         why = (
-            next((f"{what} changed" for what in changed), "")
+            next((f"{what} changed" for what in changed_parts(position.fingerprints, fingerprints)), "")
             or self._failed_verify(plan, position)
             or self._source_change(plan, position, configs)
             or self._target_change(plan, position, held)

@@ -4,8 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Literal
 
-from kclone.io.choosing.store import open_store
-from kclone.io.choosing.survey import held_batches
+from kclone.io.choosing.chooser import held_batches
 from kclone.io.kafka.cluster import java_partition
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.masking.checks.dry_run import DryRun
@@ -16,6 +15,7 @@ from kclone.model.findings import Findings
 from kclone.model.interfaces import Source
 from kclone.model.plan import KeyFacts, Plan, TopicPlan
 from kclone.model.wording import plural
+from kclone.scratch import scratch_database
 
 
 def choose_partitioning(
@@ -76,8 +76,8 @@ def merges_partitions(topic: TopicPlan, plan: Plan, compacted: list[str]) -> boo
 def check_split_keys(topic: TopicPlan, source: Source, on_batch: Callable[[int], object], findings: Findings) -> None:
     """Adding partitions moves keys. Their old records stay where they were, and have no order with the new ones."""
     salt = HashKey.text.encode()
-    with contextlib.closing(open_store()) as database, source.reader(COPY_TUNING) as reader:
-        database.execute("CREATE TABLE seen (key, partition)")
+    database = scratch_database("CREATE TABLE seen (key, partition)")
+    with contextlib.closing(database), source.reader(COPY_TUNING) as reader:
         for batch in held_batches(source, reader, topic.source, topic.spans):
             places = {(hash(salt + key), n) for key, n in zip(batch.keys, batch.partitions, strict=True) if key}
             database.executemany("INSERT INTO seen VALUES (?, ?)", places)

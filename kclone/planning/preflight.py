@@ -1,4 +1,4 @@
-"""Preflight's order of steps. It plans each topic, then checks what concerns all of them."""
+"""Step 1 of a run, which is preflight: plans each topic, then checks what concerns all of them."""
 
 import contextlib
 import dataclasses
@@ -9,192 +9,162 @@ from collections import defaultdict
 
 from kclone.errors import NeedsSetting, did_you_mean
 from kclone.io.discovery.ranges import days_to_now
-from kclone.io.discovery.topics import select_topics
 from kclone.io.kafka.cluster import REQUEST_SECONDS
-from kclone.io.kafka.positions import Positions
 from kclone.io.kafka.source import SAMPLE_TUNING
-from kclone.io.servers import AnySides, Servers, has_cluster
-from kclone.io.snapshot.folder import SnapshotFolder
-from kclone.io.snapshot.source import Snapshot
-from kclone.io.state_file import StateFile
+from kclone.io.servers import AnySides
 from kclone.masking.checks.rules import UnusedRule
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.options import Options, WriteOptions
+from kclone.model.interfaces import RecordSource
+from kclone.model.options import MaskingOptions, Options, TopicOptions
 from kclone.model.plan import Plan
-from kclone.model.ranges import Ranges
-from kclone.model.report import Preflight
-from kclone.model.state import State
+from kclone.model.report import PlannedTopic, Preflight
 from kclone.model.wording import plural
 from kclone.planning import groups
-from kclone.planning.choices import following_parents, plan_choices, planned_links
-from kclone.planning.destination import check_own_topics
-from kclone.planning.earlier_problems import EarlierProblems
-from kclone.planning.first_pass import PassInputs
-from kclone.planning.incremental import Continuation
+from kclone.planning.choosing.order import following_parents, plan_choices, planned_links
+from kclone.planning.context import Context
+from kclone.planning.fingerprint import of_run
+from kclone.planning.resuming import check_resume
 from kclone.planning.rule_use import check_use
-from kclone.planning.snapshots import check_folder, check_origin, report_export_findings
+from kclone.planning.source import SourcePlanner
+from kclone.planning.target import PassInputs, TargetPlanner
 from kclone.planning.tombstones import keeping_old_keys
 from kclone.planning.topic import TopicPlanner, TopicResult
 from kclone.planning.workers import plan_workers
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Secrets:
-    key: bytes  # the user's secret, or this run's salt; it only masks the sample here
-    digest: str  # a slow hash of the user's secret; empty without one
+class Draft:
+    """A plan that the first pass has yet to complete."""
+
+    plan: Plan
+    inputs: PassInputs
+    target: TargetPlanner
+    summaries: list[PlannedTopic]
+    fingerprint: dict[str, str]
+    findings: Findings
+
+    @property
+    def context(self) -> Context:
+        return self.inputs.context
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.context.options.checks.blocks(self.findings.all)
+
+    def result(self, plan: Plan) -> Preflight:
+        """What to report, once the first pass has made that plan of it."""
+        context, masking = self.context, plan.masking
+        source, target = context.servers.source, context.servers.target
+        return Preflight(
+            ok=not self.is_blocked,
+            source=source.address,
+            target=target.address,
+            source_cluster_id=source.id,
+            target_cluster_id=target.id,
+            rules_file=masking.rules_file,
+            rules_hash=hash_of(rules_of(masking)),
+            stable_pseudonyms=bool(context.secret_digest),
+            unlisted=masking.unlisted,
+            partitioning=plan.writing.partitioning,
+            days_to_now=masking.days_to_now,
+            workers=plan.workers,
+            topics=self.summaries,
+            findings=self.findings.all,
+            skipped=plan.skipped,
+            choices=plan.choices,
+        ).covering(plan.ranges)
 
 
-def make_plan(
-    options: Options,
-    servers: AnySides,
-    file: StateFile,
-    secret: Secrets,
-    resumed: State | None,
-    held_back: dict[str, Ranges],
-    findings: Findings,
-) -> tuple[Plan, PassInputs, Preflight]:
-    """Gives the plan, what the first pass needs besides, and what to report.
-
-    --follow has `held_back` some records, for the sample to include.
-    """
-    rules, checks, is_one_cluster = rules_of(options.masking), options.checks, servers.source.id == servers.target.id
-    started, source, writing, choice = time.time(), servers.source, options.writing, options.topics
+def draft_plan(context: Context, source: SourcePlanner, target: TargetPlanner, resumes: bool) -> Draft:
+    options, servers, resumed, findings = context.options, context.servers, context.resumed, Findings()
+    started, choice, writing, its_fingerprint = time.time(), options.topics, options.writing, of_run(context)
+    if resumes:
+        check_resume(context, its_fingerprint, target, findings)
     _check_settings(servers, findings)
-    if has_cluster(servers):
-        _check_confirmation(writing, servers, findings)
-    elif isinstance(servers.target, SnapshotFolder) and not resumed:
-        check_folder(servers.target, writing.if_exists, findings)
+    target.check_job(context, findings)
     if resumed:  # it keeps its topics, whatever its globs would match now
         choice = dataclasses.replace(choice, topic=tuple(topic.source for topic in resumed.planned))
-    names = select_topics(choice, source.partition_counts, is_one_cluster, findings, isinstance(source, Snapshot))
+    names = source.select(choice, findings)
     links = planned_links(options.choices, names, findings)
-    options = dataclasses.replace(options, topics=following_parents(options.topics, links))
-    offsets = {} if resumed else source.group_offsets(writing.groups, names)  # first, so that none is past its range
-    with source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader, contextlib.ExitStack() as stack:
-        if any(rule.shifts_to_now for rule in rules):
-            days = resumed.days_to_now if resumed else days_to_now(source, reader, names, choice, started)
-            options = dataclasses.replace(options, masking=dataclasses.replace(options.masking, days_to_now=days))
-            findings.add(Code.SHIFT_TO_NOW, f"shift by=to-now moves values by {plural(days, 'day')}")
-        continuation = None
-        if writing.is_incremental and has_cluster(servers):
-            positions = stack.enter_context(contextlib.closing(Positions(servers.target, source.id)))
-            continuation = Continuation(options, servers, reader, positions, secret.digest)
-        earlier = EarlierProblems(file.path.parent, options, servers)
-        planner = TopicPlanner(
-            options,
-            servers,
-            reader,
-            secret.key,
-            resumed,
-            continuation,
-            offsets,
-            held_back,
-            earlier,
-            len(names) > 1,
-            time.time(),
-        )
-        results = []
-        for name in names:
-            try:
-                results.append(planner.plan(name, findings.about(name)))
-            except NeedsSetting as asked:
-                findings.about(name).add(Code.FRAMING_AMBIGUOUS, asked.message, asked.hint)
+    # First, so that no group's offset is past its range.
+    offsets = {} if resumed else servers.source.group_offsets(writing.groups, names)
+    with servers.source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader, contextlib.closing(target):
+        masking = _with_days_to_now(context, reader, names, started, findings)
+        options = dataclasses.replace(options, topics=following_parents(options.topics, links), masking=masking)
+        context = dataclasses.replace(context, options=options)
+        results = _plan_topics(TopicPlanner(context, source, target, reader, offsets, len(names) > 1), names, findings)
     is_whole = len(results) == len(names)
     _check_schema_files(servers, names, findings)
-    planner.leaks.report(findings)
-    skipped = resumed.skipped if resumed else _new_topics(names, options, findings)
-    if isinstance(source, Snapshot):
-        skipped = select_topics(options.topics, source.manifest.skipped, False, Findings())
+    skipped = resumed.skipped if resumed else source.skipped(names, options, findings)
     findings.all[:] = (item for item in findings.all if item.topic not in skipped)
     results = [result for result in results if result.plan.source not in skipped]
-    names, topics = [result.plan.source for result in results], [result.plan for result in results]
+    topics = [result.plan for result in results]
     profiles = {result.plan.source: result.profile for result in results if result.profile}
     compacted = [result.plan.source for result in results if result.is_compacted]
-    choices, criteria = plan_choices(
-        options, links, dict(zip(names, topics, strict=True)), profiles, compacted, findings
+    choices, criteria = plan_choices(options, links, topics, profiles, compacted, findings)
+    # The tombstones for old records need a copy that ends.
+    follows = writing.follow and not any(result.destination.keeps_old for result in results)
+    plan = Plan(
+        job_id=context.file.job_id,
+        masking=masking,
+        writing=dataclasses.replace(writing, follow=follows),
+        workers=plan_workers(topics, writing, findings),
+        topics=topics,
+        destinations={result.plan.source: result.destination for result in results},
+        run_id=secrets.token_hex(8),
+        made_at=started,
+        choices=resumed.choices if resumed else choices,
+        skipped=skipped,
+        unsampled=[result.plan.source for result in results if not result.summary.sampled],
+        listed=source.listed,
+        entities=resumed.entities if resumed else {},
     )
-    choices = resumed.choices if resumed else choices
-    if isinstance(source, Snapshot):
-        report_export_findings(source, names, findings)
-    if not resumed:
-        _check_what_stays(results, writing, bool(rules) and not secret.digest, findings)
+    source.check_topics(topics, findings)
     groups.check_names(writing.groups, topics, findings)
-    if has_cluster(servers):
-        groups.check_idle(topics, servers.target, findings)
-        if isinstance(source, Snapshot):
-            check_origin(source, servers.target, topics, findings)
-            is_one_cluster = source.manifest.source_cluster_id == servers.target.id
-        if is_one_cluster and not resumed:
-            existing = (item.plan for item in results if item.destination.exists and not item.destination.position)
-            check_own_topics(servers.target, [topic for topic in existing if topic.target not in names], findings)
-    unused: dict[Rule, dict[str, UnusedRule]] = defaultdict(dict)
-    for result in results:
-        for rule, why in result.unused.items():
-            unused[rule][result.plan.source] = why
+    target.check_topics(plan, context, findings)
     if is_whole:
-        check_use(rules, choice, names, unused, checks.allow_unused_rules, findings)
-    workers = plan_workers(topics, options.writing, findings)
-
+        _check_rule_use(results, choice, options, findings)
     for name in skipped:
         findings.about(name).add(Code.TOPIC_SKIPPED)
     if resumed:  # those about its range and its choices were found only by the first attempt
         found = {(item.code, item.topic) for item in findings.all}
         findings.all += (item for item in resumed.accepted if (item.code, item.topic) not in found)
-    destinations = {result.plan.source: result.destination for result in results}
-    if any(destination.keeps_old for destination in destinations.values()):  # the tombstones need a copy that ends
-        writing = dataclasses.replace(writing, follow=False)
-    unsampled = [result.plan.source for result in results if not result.summary.sampled]
-    run_id = secrets.token_hex(8)
-    plan = Plan(
-        file.job_id, options.masking, writing, workers, topics, destinations, run_id, started, unsampled, choices
-    )
-    plan = keeping_old_keys(plan)
-    return (
-        plan,
-        PassInputs(criteria, profiles, compacted),
-        Preflight(
-            ok=not checks.blocks(findings.all),
-            source=servers.source.address,
-            target=servers.target.address,
-            source_cluster_id=servers.source.id,
-            target_cluster_id=servers.target.id,
-            rules_file=options.masking.rules_file,
-            rules_hash=hash_of(rules),
-            stable_pseudonyms=bool(secret.digest),
-            unlisted=options.masking.unlisted,
-            partitioning=options.writing.partitioning,
-            days_to_now=options.masking.days_to_now,
-            workers=workers,
-            topics=[result.summary for result in results],
-            findings=findings.all,
-            skipped=skipped,
-            choices=choices,
-        ),
-    )
+    inputs, summaries = PassInputs(context, criteria, profiles, compacted), [result.summary for result in results]
+    return Draft(keeping_old_keys(plan), inputs, target, summaries, its_fingerprint, findings)
 
 
-def _check_what_stays(results: list[TopicResult], writing: WriteOptions, is_salted: bool, findings: Findings) -> None:
-    """What the target holds now, beside what this run would add or put in its place."""
-    filled = [result for result in results if result.destination.holds_records]
-    for plan in (result.plan for result in filled if result.destination.is_compacted):
-        if writing.if_exists == "append" and is_salted and plan.keys.is_masked and plan.keys.is_changed:
-            findings.about(plan.source).add(Code.APPEND_NEW_SALT)
-    if not any(result.plan.offsets or result.destination.position for result in results):
-        emptied = {result.plan.source for result in filled if result.destination.to_empty}
-        for item in findings.all:
-            if item.code == Code.RANGE_EMPTY.code and item.topic in emptied:
-                item.severity, item.risk = "error", True
+def _with_days_to_now(
+    context: Context, reader: RecordSource, names: list[str], now: float, findings: Findings
+) -> MaskingOptions:
+    options, resumed = context.options, context.resumed
+    if not any(rule.shifts_to_now for rule in rules_of(options.masking)):
+        return options.masking
+    days = resumed.days_to_now if resumed else days_to_now(context.servers.source, reader, names, options.topics, now)
+    findings.add(Code.SHIFT_TO_NOW, f"shift by=to-now moves values by {plural(days, 'day')}")
+    return dataclasses.replace(options.masking, days_to_now=days)
 
 
-def _new_topics(names: list[str], options: Options, findings: Findings) -> list[str]:
-    """Those that only a glob selects, and that --unlisted mask cannot copy. They must not hold up the others."""
-    named = {*options.topics.topic, *(rule.topic for rule in rules_of(options.masking))}
-    blocked = {item.topic for item in findings.all if (item.code, item.severity) == (Code.FIELD_UNLISTED.code, "error")}
-    new = [name for name in names if name in blocked and name not in named and options.masking.unlisted == "mask"]
-    return new if len(new) < len(names) else []
+def _plan_topics(planner: TopicPlanner, names: list[str], findings: Findings) -> list[TopicResult]:
+    results = []
+    for name in names:
+        try:
+            results.append(planner.plan(name, findings.about(name)))
+        except NeedsSetting as asked:
+            findings.about(name).add(Code.FRAMING_AMBIGUOUS, asked.message, asked.hint)
+    planner.leaks.report(findings)
+    return results
+
+
+def _check_rule_use(results: list[TopicResult], choice: TopicOptions, options: Options, findings: Findings) -> None:
+    unused: dict[Rule, dict[str, UnusedRule]] = defaultdict(dict)
+    for result in results:
+        for rule, why in result.unused.items():
+            unused[rule][result.plan.source] = why
+    names = [result.plan.source for result in results]
+    check_use(rules_of(options.masking), choice, names, unused, options.checks.allow_unused_rules, findings)
 
 
 def _check_schema_files(servers: AnySides, topics: list[str], findings: Findings) -> None:
@@ -210,14 +180,3 @@ def _check_settings(servers: AnySides, findings: Findings) -> None:
         if endpoint.ignored:
             message = f"these {side} settings are ignored, since only Java has them or kclone sets them itself"
             findings.add(Code.SETTINGS_IGNORED, f"{message}: {', '.join(endpoint.ignored)}")
-
-
-def _check_confirmation(writing: WriteOptions, servers: Servers, findings: Findings) -> None:
-    if not writing.confirm_target and writing.if_exists == "replace":
-        message = f"replace must be confirmed with the target's cluster id, {servers.target.id}"
-        findings.add(Code.TARGET_UNCONFIRMED, message, severity="note")
-    elif writing.confirm_target == servers.source.id != servers.target.id:
-        findings.add(Code.TARGET_UNCONFIRMED, "--confirm-target is the source's id", "source and target look swapped")
-    elif writing.confirm_target not in ("", servers.target.id):
-        hint = f"check that {servers.target.address} is the test cluster"
-        findings.add(Code.TARGET_UNCONFIRMED, "--confirm-target is not the target's id", hint)

@@ -1,31 +1,31 @@
 """Whether the target registry will take the schemas."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kclone.errors import KcloneError
 from kclone.io.registry.client import RegistryReader
 from kclone.io.registry.copier import AlteredSchema, Registration, SchemaCopier, request_body
 from kclone.io.registry.transport import RegistryRefusal
-from kclone.io.snapshot.schemas import SnapshotSchemas
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.interfaces import SchemaStore, SourceRegistry, TargetRegistry
-from kclone.model.schemas import Version, version_labels, without_context
+from kclone.model.interfaces import SourceRegistry, TargetRegistry
+from kclone.model.schemas import Version, version_labels
 
 _NO_REFERENCES = 44302  # Karapace's error code
 _MOST_REQUESTS = 200
+IsOwn = Callable[[TargetRegistry, str, str], bool]  # whether a subject of the target is that subject of the source
 
 
 def check_registrations(
-    source: SourceRegistry, copier: SchemaCopier, registrations: list[Registration], findings: Findings
+    source: SourceRegistry, is_own: IsOwn, copier: SchemaCopier, registrations: list[Registration], findings: Findings
 ) -> None:
     if refused := next(((item, why) for item in registrations if (why := _refusal(copier, item))), None):
         findings.add(Code.SCHEMA_REFUSED, refused[1], versions=version_labels([refused[0].source]))
         return
     try:
         for subject, missing in copier.missing(registrations).items():
-            if _may_write(source, copier, subject, missing, findings):
+            if _may_write(is_own, copier, subject, missing, findings):
                 _check_compatibility(source, copier, subject, missing, findings)
     except (RegistryRefusal, AlteredSchema) as refusal:
         findings.add(Code.SCHEMA_REFUSED, refusal.message, refusal.hint)
@@ -37,11 +37,11 @@ def _refusal(copier: SchemaCopier, item: Registration) -> str:
 
 
 def _may_write(
-    source: SourceRegistry, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
+    is_own: IsOwn, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
 ) -> bool:
     target, first = copier.target, missing[0]
     versions = version_labels(item.source for item in missing)
-    if _is_the_sources_own(source, target, subject, first.source.subject):
+    if is_own(target, subject, first.source.subject):
         message = f"the two registries are one, and the run would add a version to the source's subject {subject}"
         findings.add(Code.SCHEMA_SAME_SUBJECT, message, versions=versions)
     elif target.schema_types and first.schema.type not in target.schema_types:
@@ -56,17 +56,6 @@ def _may_write(
     else:
         return True
     return False
-
-
-def _is_the_sources_own(source: SourceRegistry, target: TargetRegistry, subject: str, source_subject: str) -> bool:
-    if isinstance(source, SnapshotSchemas):
-        return source.address == target.address and subject in source.manifest.source_subjects
-    is_same_registry = source.address == target.address or (
-        isinstance(target.subjects, frozenset)
-        and frozenset(source.subjects) == target.subjects
-        and _ids(source, subject) == _ids(target, subject)
-    )
-    return is_same_registry and source_subject in source.subjects and subject == without_context(source_subject)
 
 
 def _refuses_references(target: TargetRegistry, subject: str, missing: list[Registration]) -> bool:
@@ -137,10 +126,6 @@ def _breaks(source: SourceRegistry, older: Version, newer: Version) -> bool:
 
 def _group_of(version: Version, group: str | None) -> str | None:
     return ((version.schema.metadata or {}).get("properties") or {}).get(group)
-
-
-def _ids(registry: SchemaStore, subject: str) -> list[int]:
-    return [version.id for version in registry.history(subject)]
 
 
 def _directions(level: str | None) -> set[str]:

@@ -4,20 +4,21 @@ import time
 
 from kclone.io.kafka import accounting
 from kclone.io.registry.copier import Registration
-from kclone.io.servers import AnySides, Servers, has_cluster
+from kclone.io.servers import Servers
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.options import WriteOptions
+from kclone.model.options import THE_RANGE
 from kclone.model.plan import Destination
 from kclone.model.state import State
+from kclone.planning.context import Context
+from kclone.planning.fingerprint import changed_parts
+from kclone.planning.target import TargetPlanner
 
-RANGE = "the range"  # its name among the fingerprints
 _START_AGAIN = "start again without --resume"
 
 
-def check_resume(
-    saved: State | None, fingerprints: dict[str, str], writing: WriteOptions, servers: AnySides, findings: Findings
-) -> None:
+def check_resume(context: Context, fingerprint: dict[str, str], target: TargetPlanner, findings: Findings) -> None:
+    saved, writing, source = context.resumed, context.options.writing, context.servers.source
     if saved is None:
         if writing.if_exists == "append":
             message = "there is no interrupted run to resume, and starting again could append its records twice"
@@ -26,28 +27,20 @@ def check_resume(
             findings.add(Code.RESUME_NOTHING, "there is no interrupted run to resume, so this one starts anew")
         return
     findings.add(Code.RESUMING, f"carrying on the run of {saved.started}, with its ranges and pseudonyms")
-    for what, now in fingerprints.items():
-        if saved.fingerprints.get(what, now) == now:
-            continue
-        if what == RANGE and not now:
+    for what in changed_parts(saved.fingerprints, fingerprint):
+        if what == THE_RANGE and not fingerprint[what]:
             findings.add(Code.RESUME_RANGE)
         else:
             findings.add(Code.RESUME_CHANGED, f"{what} changed since the run was interrupted")
-    # After a crash, the records that were written since the last checkpoint are in no count.
-    is_exact = writing.if_exists != "append" and not writing.is_transactional and saved.attempts == saved.clean_stops
-    is_exact &= not saved.is_reconciled  # tombstones may have followed
     for planned, copied in zip(saved.planned, saved.copied, strict=True):
         try:
-            accounting.check_source(planned, servers.source)
+            accounting.check_source(planned, source)
             left = (task.remaining.get(planned.source, {}) for task in saved.units)
-            positions = {n: end for n, (_, end) in planned.spans.items()}
+            positions = {n: end for n, (_, end) in saved.ranges[planned.source].items()}
             positions |= {n: start for ranges in left for n, (start, _) in ranges.items()}
-            for n in servers.source.rewritten(planned.source, positions, saved.epochs.get(planned.source, {})):
+            for n in source.rewritten(planned.source, positions, saved.epochs.get(planned.source, {})):
                 raise accounting.truncated(planned.source, n)
-            if saved.is_prepared and has_cluster(servers):
-                bounds = accounting.target_bounds(saved, copied, servers.target)
-                if (surplus := accounting.offsets_written(copied, bounds) - copied.copied) and is_exact:
-                    raise accounting.foreign_records(copied, surplus)
+            target.check_interrupted(saved, copied, writing)
         except accounting.TopicChanged as change:
             findings.about(planned.source).add(Code.RESUME_CHANGED, change.message, _START_AGAIN)
 

@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Iterator
 
 from kclone.io.choosing.keys import masked_keys
-from kclone.io.choosing.store import open_store
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import Servers
 from kclone.masking.pii.originals import HashKey
@@ -18,6 +17,7 @@ from kclone.model.findings import Findings
 from kclone.model.plan import Plan, TopicPlan
 from kclone.model.records import DAY_MS, Part
 from kclone.model.wording import plural
+from kclone.scratch import scratch_database
 
 _TELLING_BYTES = 10  # a longer key is not another key's pseudonym by chance
 _DIGEST = re.compile(rb"[0-9a-f]{8,}")
@@ -27,21 +27,21 @@ _HASHED = b"\0hashed"
 def keeping_old_keys(plan: Plan) -> Plan:
     """The old records of a topic that gets tombstones stay until the copy is whole."""
     kept = {topic: dataclasses.replace(plan.destinations[topic], keeps_old=True) for topic in plan.choices.tombstoned}
-    return dataclasses.replace(plan, destinations=plan.destinations | kept)
+    return dataclasses.replace(plan, destinations={**plan.destinations, **kept})
 
 
-def check_old_keys(plan: Plan, topic: TopicPlan, secret: bytes, servers: Servers, findings: Findings) -> None:
+def may_repeat_old_keys(plan: Plan, topic: TopicPlan, secret: bytes, servers: Servers, findings: Findings) -> bool:
     """Compares every key on the target with every key on the source, clear and masked."""
     if not topic.keys.is_masked:
-        return
-    with contextlib.closing(open_store()) as database:
+        return True
+    with contextlib.closing(scratch_database()) as database:
         problem, severity = _judge(plan, topic, secret, servers, database)
     if problem and plan.writing.tombstone_missing:
         findings.add(Code.TOMBSTONES_UNMASKED, problem, severity=severity)
     elif problem:
-        del plan.choices.tombstoned[topic.source]
         hint = "once that is accepted the run writes no tombstone, so delete the erased rows from the sinks by hand"
         findings.add(Code.TOMBSTONES_UNMASKED, f"erased keys need tombstones, but {problem}", hint, "risk")
+    return not problem or plan.writing.tombstone_missing
 
 
 def _judge(

@@ -5,7 +5,7 @@ from kclone.masking.kernel.engine import engine
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
-from kclone.model.plan import TopicPlan, partition_costs
+from kclone.model.plan import TopicPlan, partition_costs, ranges_of
 
 # Below this much work for each, a second process costs more to start than it saves.
 _WORK_PER_WORKER = 150_000_000
@@ -13,7 +13,7 @@ _SPARK_TASKS = 64
 
 
 def plan_workers(topics: list[TopicPlan], writing: WriteOptions, findings: Findings) -> int:
-    costs = partition_costs(topics)
+    costs = partition_costs(topics, ranges_of(topics))
     total, most = sum(cost for cost, _, _ in costs), _SPARK_TASKS if writing.spark else usable_cores()
     workers = writing.workers or max(1, min(most, total // _WORK_PER_WORKER))
     if total > _WORK_PER_WORKER and engine() != "native":

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from kclone.masking.formats.json_form import encode_json
+from kclone.masking.rules.decoded import encode_json
 
 _MOST = 10
 _WIDEST = 60

@@ -6,7 +6,7 @@ import jinja2
 
 from kclone.model.report import Report, Verification
 from kclone.model.wording import plural
-from kclone.report.choices import choice_lines
+from kclone.report.choice_text import choice_lines
 from kclone.report.plan_text import range_of, subset_of
 from kclone.report.run_text import after_leak, coverage_of, held_by, shortfalls
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from kclone.model.codes import Code
 from kclone.model.counts import RuleHits
-from kclone.model.findings import Finding, Position
+from kclone.model.findings import Finding, RecordOffset
 from kclone.model.options import WHOLE_VALUE
 from kclone.model.report import PlannedRule
 from kclone.model.wording import LISTED
@@ -80,7 +80,7 @@ def _accept_flags(risk: Finding) -> list[str]:
     return [f"--accept {shlex.quote(name)}" for name in names]
 
 
-def places(positions: list[Position], count: int) -> str:
+def places(positions: list[RecordOffset], count: int) -> str:
     listed = positions[:LISTED]
     groups = itertools.groupby(listed, lambda place: place.partition)
     text = "; ".join(f"partition {n} offset {', '.join(str(place.offset) for place in group)}" for n, group in groups)

@@ -10,7 +10,7 @@ from kclone.model.findings import Finding
 from kclone.model.plan import TopicPlan
 from kclone.model.report import PlannedTopic, Preflight
 from kclone.model.wording import plural, some_of
-from kclone.report.choices import choice_lines
+from kclone.report.choice_text import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, rule_names, verdict
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 from kclone.model.counts import CopiedTopic
 from kclone.model.report import Report, Verification, VerifiedTopic
 from kclone.model.wording import all_of, plural, some_of
-from kclone.report.choices import choice_lines
+from kclone.report.choice_text import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, places, rule_names, verdict
 
 _HOLDS = {
@@ -57,6 +57,7 @@ def verification_lines(report: Report, detail: Detail) -> Iterator[Text]:
 
 def _topics(report: Report, detail: Detail) -> Iterator[Text]:
     checked = report.verification or Verification(True, [], 0, [])
+    is_published = report.copy_finished and not report.resumable
     coverage = {topic.source: f"; verify: {coverage_of(topic)}" for topic in checked.topics}
     for topic in report.topics:
         lines = list(_details(topic)) if detail == "verbose" else []
@@ -72,7 +73,7 @@ def _topics(report: Report, detail: Detail) -> Iterator[Text]:
             counts = f"read {topic.read:,}, copied {topic.copied:,}, rejected {topic.rejected:,}"
             counts += f", filtered out {topic.filtered:,}" if topic.filtered else ""
             counts += f", {plural(topic.tombstones, 'tombstone')} added" if topic.tombstones else ""
-            counts += f", {plural(len(topic.groups), 'group')} set" if topic.groups and report.copy_finished else ""
+            counts += f", {plural(len(topic.groups), 'group')} set" if topic.groups and is_published else ""
             yield heading(topic.source, topic.target, counts + coverage.get(topic.source, ""))
             yield from [*lines, *[Text()] * (detail == "verbose")]
     if report.preflight and detail != "quiet":

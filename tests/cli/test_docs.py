@@ -77,7 +77,7 @@ def test_the_first_clone_and_the_recipes(world):
         # Before the job file. A recipe has only the rules that it is about.
         rest = "--accept field-looks-personal --accept topic-unmasked --accept value-elsewhere"
         steps.insert(3, f"kclone preflight --rules {number}.txt --if-exists append {rest}\n")
-    steps += examples("sh", recipes)
+    steps += [*examples("sh", PAGES[ROOT / "docs/choosing.md"]), *examples("sh", recipes)]
     script = "".join([f"python {ROOT}/docker/seed.py\n", *steps])
     more = {"PATH": f"{KCLONE.parent}:{os.defpath}", "KCLONE_PREFIX": world.topic, "XDG_STATE_HOME": str(world.folder)}
     more["KCLONE_CONFIRM_TARGET"] = world.target.cluster_id

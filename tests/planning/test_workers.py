@@ -26,7 +26,8 @@ def test_units_are_balanced_by_size():
             name, name, [OffsetRange(n, 0, count) for n, count in enumerate(counts)], record_bytes=record_bytes
         )
 
-    units = split([topic("small", 0, 50, 50, 0), topic("large", 9000, 10, 10)], 3)
+    topics = [topic("small", 0, 50, 50, 0), topic("large", 9000, 10, 10)]
+    units = split(topics, {item.source: item.spans for item in topics}, 3)
     assert [unit.remaining for unit in units] == [
         {"large": {1: (0, 10)}},
         {"large": {0: (0, 10)}},

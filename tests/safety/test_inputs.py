@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kclone.config.choices import choices_hash, parse_erasure, parse_link, read_erasure_list
+from kclone.config.choice_flags import choices_hash, parse_erasure, parse_link, read_erasure_list
 from tests.support.world import KCLONE, kclone
 
 

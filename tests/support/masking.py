@@ -18,7 +18,7 @@ from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.parse import parse_rules
 from kclone.masking.rules.table import row_at
-from kclone.model.layout import Framing, PartLayout, PlannedVersion
+from kclone.model.layout import Framed, PartLayout, PlannedVersion
 from kclone.model.records import Batch, Part, StoredRecord
 from kclone.model.schemas import Reference, Schema, Version
 
@@ -61,7 +61,7 @@ class OneSchema:
         return self.only.schema
 
 
-FRAMED = PartLayout(framing=Framing.ALL, plain=None, versions=(PlannedVersion("t-value", 1, 1),))
+FRAMED = PartLayout(framing=Framed.ALL, plain=None, versions=(PlannedVersion("t-value", 1, 1),))
 SCHEMA_ID = b"\0\0\0\0\1"
 
 

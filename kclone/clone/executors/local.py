@@ -1,16 +1,16 @@
 """Runs copy tasks in this process, or in worker processes."""
 
-import multiprocessing
-import subprocess
-import sys
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
 
 import msgspec
 
-from kclone.clone.executors.remote import serve
+from kclone.clone.executors.remote import serve, work
 from kclone.clone.progress import ProgressTracker
 from kclone.clone.task import WorkerConfig, run_task
-from kclone.errors import worker_died
+from kclone.errors import KcloneError
+from kclone.io.processes import WorkerProcess
 from kclone.io.servers import AnySides
 
 
@@ -19,24 +19,18 @@ def run_locally(config: WorkerConfig, tasks: list[int], tracker: ProgressTracker
         for task in tasks:
             run_task(config, task, tracker, servers)
         return
-    processes: list[subprocess.Popen[bytes]] = []
+    processes: list[WorkerProcess] = []
 
     def supervise(task: int) -> None:
         if not tracker.goes_on:
             return
-        ours, theirs = multiprocessing.Pipe()
-        # Not multiprocessing's Process: that would import the caller's script again, or fork librdkafka's threads.
-        command = [sys.executable, "-P", "-m", "kclone.clone.executors.worker", str(theirs.fileno()), str(task)]
-        with theirs:
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], process_group=0)
-        processes.append(process)
-        with process, ours:
-            try:
-                ours.send_bytes(msgspec.json.encode(config))
-                failure = serve(ours, tracker)
-            except (EOFError, OSError):
-                process.kill()
-                failure = worker_died(process.wait())
+        processes.append(process := WorkerProcess(_work, task))
+        try:
+            with contextlib.closing(process), process.noticing_death() as connection:
+                connection.send_bytes(msgspec.json.encode(config))
+                failure = serve(connection, tracker)
+        except KcloneError as error:
+            failure = error
         if failure:
             tracker.fail(failure)
 
@@ -46,3 +40,7 @@ def run_locally(config: WorkerConfig, tasks: list[int], tracker: ProgressTracker
         finally:
             for process in processes:
                 process.kill()
+
+
+def _work(connection: Connection, task: int) -> None:
+    work(connection, connection.recv_bytes(), task)

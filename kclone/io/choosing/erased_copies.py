@@ -4,13 +4,13 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
 
-from kclone.io.choosing.survey import Survey
+from kclone.io.choosing.chooser import Chooser
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
 from kclone.io.kafka.source import SAMPLE_TUNING
 from kclone.io.servers import ReadableSides
 from kclone.io.snapshot.source import Snapshot
-from kclone.masking.choosing.erasure import ErasedIds
+from kclone.masking.choosing.erased_ids import ErasedIds
 from kclone.masking.choosing.facts import Criteria
 from kclone.masking.records.spec import MaskingSpec
 from kclone.model.choices import Choices
@@ -37,17 +37,17 @@ def erased_copies(
     held: Mapping[str, tuple[str, Ranges]],
     servers: ReadableSides,
     decodes: bool = False,
-) -> Iterator[Survey]:
-    """The records that the survey leaves out are the erased ones.
+) -> Iterator[Chooser]:
+    """The records that the chooser leaves out are the erased ones.
 
     `ids` are as the copy has them. `held` has, by source topic, the copy's name and the offsets to search.
     """
     erasures = [dataclasses.replace(erasure, also_searched=[]) for erasure in choices.erasures]
     only_lists = Choices(choices.links, erasures=erasures, compacted=choices.compacted)
-    with contextlib.closing(Survey(only_lists, Criteria(erased=ids), decodes=decodes)) as survey:
+    with contextlib.closing(Chooser(only_lists, Criteria(erased=ids), decodes=decodes)) as chooser:
         for topic in choices.parents_first(list(held)):
             name, ranges = held[topic]
             plan = TopicPlan(topic, name, as_entries(ranges))
-            survey.read(servers.target, name, plan, target_spec(name, ranges, servers), all_parents=False)
-            survey.decide(topic)
-        yield survey
+            chooser.read(servers.target, name, plan, target_spec(name, ranges, servers), all_parents=False)
+            chooser.decide(topic)
+        yield chooser

@@ -12,19 +12,12 @@ from kclone.masking.choosing.facts import DELETE, ERASED, FAILS, OUT_OF_RANGE, T
 from kclone.model.choices import Verdict
 from kclone.model.records import Batch
 
-_SETTINGS = "PRAGMA cache_size = -40000; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA threads = 2"
 _ROWS_PER_INSERT = 50
 _OFFSET_BITS = 46
 _ROW_BITS = 40
 _ROW_MASK = (1 << _ROW_BITS) - 1
 Place = tuple[int, int]  # partition and offset
 _LEFT_OUT = OUT_OF_RANGE | FAILS | ERASED
-
-
-def open_store() -> sqlite3.Connection:
-    database = sqlite3.connect("")
-    database.executescript(_SETTINGS)
-    return database
 
 
 class TopicFacts:

@@ -1,13 +1,17 @@
 """The file that says which offsets were chosen. It is private, in the state folder, and holds no id."""
 
 import contextlib
+import functools
 import itertools
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from kclone.model.choices import VERDICTS_PER_CHUNK, Verdict
+from kclone.masking.choosing.filters import RecordFilter
+from kclone.masking.records.spec import MaskingSpec
+from kclone.model.choices import VERDICTS_PER_CHUNK, Choices, Verdict
+from kclone.model.plan import TopicPlan
 from kclone.model.records import Batch
 
 Fetch = Callable[[int, int], bytes]  # from a partition and the number of a chunk to that chunk, compressed
@@ -79,3 +83,9 @@ class Verdicts:
 
     def on_batch(self, batch: Batch) -> list[int]:
         return list(map(self.on, batch.partitions, batch.offsets))
+
+
+def filter_for(topic: TopicPlan, spec: MaskingSpec, choices: Choices, chunk: Callable[..., bytes]) -> RecordFilter:
+    """`chunk` is a VerdictFile's, or asks the run for that."""
+    is_chosen = topic.source in choices.order
+    return RecordFilter(topic, spec, Verdicts(functools.partial(chunk, topic.source)).on_batch if is_chosen else None)

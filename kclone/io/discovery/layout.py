@@ -8,14 +8,13 @@ from kclone.errors import Rejected
 from kclone.masking.checks.debezium import content_of
 from kclone.masking.checks.profile import PartProfile, Sample, TopicProfile
 from kclone.masking.formats import framing
-from kclone.masking.formats.json.envelope import envelope_codec
 from kclone.masking.formats.plain import as_text, decode_plain, kind_of_keys
 from kclone.masking.formats.windows import window_bytes
-from kclone.masking.records.frames import LONG_BYTES, FrameReader
+from kclone.masking.records.opening import LONG_BYTES, PayloadOpener
 from kclone.masking.records.spec import MaskingSpec, spec_for
 from kclone.masking.records.subjects import history_of, topic_record_histories
 from kclone.model.interfaces import SchemaStore
-from kclone.model.layout import Framing, Layout, PartLayout, Plain, PlannedVersion
+from kclone.model.layout import Framed, Layout, PartLayout, Plain, PlannedVersion
 from kclone.model.options import MaskingOptions
 from kclone.model.records import Part
 from kclone.model.schemas import Version
@@ -43,7 +42,7 @@ def profile_topic(
             *values[1].envelopes,
         ]
         values_layout = replace(spec.layout[Part.VALUE], content=content_of(codecs, values[1].unframed))
-        spec = replace(spec, layout=spec.layout | {Part.VALUE: values_layout})
+        spec = replace(spec, layout={**spec.layout, Part.VALUE: values_layout})
     return TopicProfile(spec, sample, found)
 
 
@@ -59,15 +58,15 @@ def _discover_keys(registry: SchemaStore | None, topic: str, sample: Sample) -> 
 
 def _read_plain(spec: MaskingSpec, part: Part, found: PartProfile) -> None:
     """Decodes the payloads that have no schema id, as the rules will see them."""
-    plain = spec.layout[part].plain
-    for payload in found.plain_payloads if plain else ():
-        assert plain
-        with contextlib.suppress(Rejected, ValueError):  # the dry run reports these
-            if part in spec.envelope_parts and (codec := envelope_codec(payload)):
-                found.envelopes[codec] = None
-                found.decoded.append(codec.decode(codec.root, payload))
-            elif (value := decode_plain(plain, payload)) is not None:
-                found.unframed.append(value)
+    opener = spec.opener(part)
+    for payload in found.plain_payloads if spec.layout[part].plain else ():
+        with contextlib.suppress(Rejected):  # the dry run reports these
+            content = opener.read(payload, None)
+            if content.codec:
+                found.envelopes[content.codec] = None
+                found.decoded.append(content.value)
+            elif content.value is not None:
+                found.unframed.append(content.value)
 
 
 def _with_tags(spec: MaskingSpec) -> Layout:
@@ -79,8 +78,8 @@ def _with_tags(spec: MaskingSpec) -> Layout:
         if any(named & tags for history in histories for tags in history.tags.values()):
             layout[part] = replace(known, is_tagged=True, plain=known.plain if part is Part.KEY else None)
     only_tags_reach_keys = spec.start(Part.KEY).live and not spec.start(Part.KEY, tags=False).live
-    if spec.schemas.store and only_tags_reach_keys and layout[Part.KEY].framing is Framing.NONE:
-        layout[Part.KEY] = replace(layout[Part.KEY], framing=Framing.SOME)  # the sample may have missed a framed key
+    if spec.schemas.store and only_tags_reach_keys and layout[Part.KEY].framing is Framed.NONE:
+        layout[Part.KEY] = replace(layout[Part.KEY], framing=Framed.SOME)  # the sample may have missed a framed key
     return layout
 
 
@@ -89,18 +88,18 @@ def _discover(
 ) -> tuple[PartLayout, PartProfile]:
     if registry and f"{topic}-{part}" in registry.subjects and (own := registry.history(f"{topic}-{part}")):
         histories = {own[0].subject: own, **histories}
-    frames = FrameReader(registry, topic, part, PartLayout(framing=Framing.SOME, versions=_planned(histories, set())))
+    opener = PayloadOpener(registry, topic, part, PartLayout(framing=Framed.SOME, versions=_planned(histories, set())))
     payloads = [(key if part is Part.KEY else value, headers) for key, value, headers in sample.records]
     found, in_use, type_names = PartProfile(), set(), set()
     unframed: list[bytes] = []
     for payload, headers in payloads:
         frame = None
         with contextlib.suppress(Rejected):  # the dry run reports these
-            if frame := frames.find(payload, headers):
+            if frame := opener.find(payload, headers):
                 in_use.add(frame.id)
                 if payload is not None:
-                    type_names.add(frames.locate(frame, payload)[0].label)
-                    found.decoded.append(frames.decode(frame, payload))
+                    type_names.add(opener.locate(frame, payload)[0].label)
+                    found.decoded.append(opener.read(payload, frame).value)
         unframed += [payload] if payload and not frame else []
     sizes = Counter(len(payload) for payload, _ in payloads if payload)
     if unframed and not histories and sizes.keys() == {LONG_BYTES}:
@@ -124,7 +123,7 @@ def _discover(
     binary = [item for item in unframed if as_text(item) is None and not framing.may_be_framed(item)]
     is_mostly_binary = sizes.keys() == {LONG_BYTES} or len(binary) > sum(map(framing.may_be_framed, unframed))
     layout = PartLayout(
-        framing=Framing.NONE if not histories else Framing.SOME if unframed else Framing.ALL,
+        framing=Framed.NONE if not histories else Framed.SOME if unframed else Framed.ALL,
         plain=plain if reads_plain else None,
         versions=_planned(histories, in_use),
         type_names=tuple(sorted(type_names)),

@@ -7,6 +7,8 @@ import base64
 import hashlib
 import textwrap
 import zlib
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
@@ -17,6 +19,7 @@ from kclone.io.kafka.target import TargetCluster
 from kclone.limits import MAX_FILE_BYTES
 from kclone.model.plan import task_name
 from kclone.model.position import POSITION_VERSION, Position, Progress
+from kclone.model.unsound import Unsound
 
 D = TypeVar("D", Position, Progress)
 SOURCE_PARTITIONS_EACH = 200  # what always fits in one of the target's partitions
@@ -61,7 +64,7 @@ class Positions:
         for group in (self._group, *self._task_groups.values()):
             group.close()
 
-    def write(self, positions: dict[str, Position | None]) -> None:
+    def write(self, positions: Mapping[str, Position | None]) -> None:
         """A broker stores each request whole or not at all, and takes about 1 MB. No topic is split between two."""
         commits: Commits = {}
         size = 0
@@ -74,6 +77,10 @@ class Positions:
                 commits, size = {}, 0
         self._group.commit(commits)
 
+    def mark(self, found: Mapping[str, Unsound]) -> None:
+        stored = {topic: read_document(self._group, topic, Position) for topic in found}
+        self.write({topic: replace(at, unsound=found[topic]) for topic, at in stored.items() if at})
+
     def read(self, topic: str) -> Position | None:
         """With all that the tasks of an interrupted run have committed."""
         position = read_document(self._group, topic, Position)
@@ -83,8 +90,5 @@ class Positions:
             group = self._task_groups.setdefault(name, self._target.group(name, self._target.timeout, self._waits))
             progress = read_document(group, topic, Progress)
             if progress and progress.run == position.run:
-                position.offsets |= {n: max(at, position.offsets.get(n, 0)) for n, at in progress.offsets.items()}
-                position.epochs |= progress.epochs
-                position.copied += progress.copied
-                position.missed += progress.missed
+                position = position.plus(progress)
         return position

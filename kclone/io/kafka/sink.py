@@ -6,6 +6,7 @@ import itertools
 import operator
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ from kclone.io.kafka.target import TargetCluster
 from kclone.io.kafka.timeouts import within
 from kclone.io.retries import poll
 from kclone.model.counts import CopiedTopic
-from kclone.model.plan import Destination, Plan, TopicPlan
+from kclone.model.plan import Destination, TopicPlan
 from kclone.model.position import Progress
 from kclone.model.records import Batch
 from kclone.model.state import Checkpoint
@@ -38,22 +39,28 @@ class TransactionAborted(KcloneError):
     patience: float = 0  # for how many seconds that is worth trying
 
 
+@dataclass(frozen=True)
+class WriterSettings:
+    name: str  # the transactional id, and the name of the task's consumer group
+    largest_batch: int  # in bytes
+    is_transactional: bool = False
+    is_following: bool = False
+    incremental_run: str = ""  # under --incremental, the id of the run whose progress is committed on the target
+
+
 class AtLeastOnceWriter:
     """A RecordSink. A crash repeats what was written since the last checkpoint."""
 
-    is_transactional = False
-
-    def __init__(self, target: TargetCluster, plan: Plan, task: int, too_large: TooLarge) -> None:
-        self._target, self._plan, self._too_large, name = target, plan, too_large, plan.transactional_id(task)
-        self._group = target.group(name, target.delivery_seconds)
-        largest_batch = min(destination.largest_batch for destination in plan.destinations.values())
-        self._producer = target.producer(largest_batch, name if self.is_transactional else None)
+    def __init__(self, target: TargetCluster, settings: WriterSettings, too_large: TooLarge) -> None:
+        self._target, self._settings, self._too_large = target, settings, too_large
+        self._group = target.group(settings.name, target.delivery_seconds)
+        self._producer = target.producer(settings.largest_batch, settings.name if settings.is_transactional else None)
         self._error: KafkaError | None = None
         self._refusing = ""  # the topic that the error is about
         self._marks: dict[str, GroupMarks] = {}  # for each topic that has been open
         self._progress: dict[str, Progress] = {}
         # Readers see a transaction's records only once it commits.
-        self.checkpoint_seconds = 0.4 if plan.writing.follow and self.is_transactional else 1
+        self.checkpoint_seconds = 0.4 if settings.is_following and settings.is_transactional else 1
 
     def recover(self, in_doubt: Checkpoint | None) -> bool:
         return False  # it never prepares a commit
@@ -154,7 +161,7 @@ class AtLeastOnceWriter:
     def _refused(self, counts: CopiedTopic, place: tuple[int, int] | None, error: KafkaError, _: object) -> None:
         """The delivery callback. It is called only for a record that was not written."""
         if place and error.code() in _TOO_LARGE:
-            if not self.is_transactional:
+            if not self._settings.is_transactional:
                 counts.reject(Rejected(Reason.TOO_LARGE), *place)
                 return
             self._too_large.add((counts.source, *place))
@@ -186,18 +193,19 @@ class AtLeastOnceWriter:
     def _progress_commits(self, checkpoint: Checkpoint) -> Commits:
         """For --incremental, whose next run may have no state file."""
         commits: Commits = {}
-        for item in (checkpoint, *checkpoint.others) if self._plan.writing.is_incremental else ():
-            name, run = item.counts.target, self._plan.run_id
+        run = self._settings.incremental_run
+        for item in (checkpoint, *checkpoint.others) if run else ():
+            name = item.counts.target
             if name not in self._progress:  # an earlier attempt may have finished other partitions
                 earlier = read_document(self._group, name, Progress)
                 self._progress[name] = earlier if earlier and earlier.run == run else Progress(run=run)
-            progress = self._progress[name]
-            if item.positions.items() - progress.offsets.items():
-                progress.offsets |= item.positions
-                progress.epochs |= item.epochs
-                progress.copied += item.counts.copied
-                progress.missed += item.counts.missed
-                commits |= as_commits(name, progress)
+            if item.positions.items() - self._progress[name].offsets.items():
+                counts = item.counts
+                more = Progress(
+                    run=run, offsets=item.positions, epochs=item.epochs, copied=counts.copied, missed=counts.missed
+                )
+                self._progress[name] = self._progress[name].plus(more)
+                commits |= as_commits(name, self._progress[name])
         return commits
 
     def close(self) -> None:
@@ -214,7 +222,6 @@ class TransactionalWriter(AtLeastOnceWriter):
     group on the target to the checkpoint's token. After a crash, that offset shows whether the commit happened.
     """
 
-    is_transactional = True
     _is_open = False
 
     def recover(self, in_doubt: Checkpoint | None) -> bool:
@@ -244,7 +251,7 @@ class TransactionalWriter(AtLeastOnceWriter):
             self._begin()
             checkpoint.token, first = secrets.randbits(62), (checkpoint.counts.target, 0)
             prepare(checkpoint)
-            if self._plan.writing.is_incremental:
+            if self._settings.incremental_run:
                 commits |= as_commits(first[0], self._progress[first[0]])
             marker = as_places(commits | {first: (checkpoint.token, commits.get(first, (0, ""))[1])})
             self._call(lambda seconds: self._producer.send_offsets_to_transaction(marker, self._member, seconds))

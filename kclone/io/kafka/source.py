@@ -89,7 +89,7 @@ class SourceCluster(Cluster):
         return [n for n, epoch in batches.epochs.items() if epoch > epochs[n]]
 
     def group_offsets(self, patterns: Collection[str], topics: Collection[str]) -> dict[str, GroupOffsets]:
-        found: dict[str, GroupOffsets] = {topic: {} for topic in topics}
+        found: dict[str, dict[str, dict[int, int]]] = {topic: {} for topic in topics}
         places = [(topic, n) for topic in topics for n in range(self.partition_counts[topic])]
         for name in sorted({*self.groups(), *self.other_groups()}) if patterns else ():
             if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns) and not _OWN_GROUP.fullmatch(name):
@@ -97,7 +97,7 @@ class SourceCluster(Cluster):
                     for (topic, partition), (offset, _) in group.committed(places).items():
                         if offset >= 0:
                             found[topic].setdefault(name, {})[partition] = offset
-        return found
+        return {**found}
 
 
 class KafkaSource:

@@ -43,6 +43,10 @@ class Snapshot:
     def topic_configs(self, topic: str) -> dict[str, TopicConfig] | None:
         return self.topics[topic].configs
 
+    def topic_config_values(self, topic: str) -> dict[str, str]:
+        """Those that act on its records. A snapshot neither compacts them nor changes their timestamps."""
+        return {}
+
     def bounds(self, topic: str, partitions: Iterable[int], committed: bool = True) -> Ranges:
         ranges = as_ranges(self.topics[topic].ranges)
         return {partition: ranges.get(partition, (0, 0)) for partition in partitions}

@@ -19,14 +19,14 @@ _TIMES = (Kind.DATE, Kind.TIMESTAMP)
 _MOST_PLACES = 50
 
 
-def add_evidence(profile: TopicProfile, gaps: list[UnlistedField]) -> None:
+def add_evidence(profile: TopicProfile, fields: list[UnlistedField]) -> None:
     codecs = profile.spec.schemas.codecs.values()
     subjects = (profile.spec.topic, *(name for codec in codecs for name in codec.record_names()[:1]))
     signs = functools.cache(lambda parent: signs_in(field.name for field in parent.fields))
     pair_names: dict[tuple[str, ...], list[str]] = {}
-    for gap in gaps:
-        if _PAIR_NAMES & {*terms_of(gap.name)[-1:]}:
-            pair_names.setdefault(_stem(gap), []).extend(v for v in gap.values if isinstance(v, str))
+    for field in fields:
+        if _PAIR_NAMES & {*terms_of(field.name)[-1:]}:
+            pair_names.setdefault(_stem(field), []).extend(v for v in field.values if isinstance(v, str))
 
     def described(place: FieldLocation, label: str) -> Described:
         *outer, name = names_on(place.segments) or [""]
@@ -38,13 +38,13 @@ def add_evidence(profile: TopicProfile, gaps: list[UnlistedField]) -> None:
         tags = {tag for at in place.lineage if at.field for tag in at.field.tags}
         return Described(name, around, place.field.doc if place.field else "", tags, label)
 
-    def evidence(gap: UnlistedField) -> Evidence | None:
-        nodes = [node for node in gap.nodes if node.kind is not Kind.MAP and node.empty is not False]
+    def evidence(field: UnlistedField) -> Evidence | None:
+        nodes = [node for node in field.nodes if node.kind is not Kind.MAP and node.empty is not False]
         if not nodes:  # a boolean tells little of anyone
             return None
-        places = [described(place, nodes[0].label) for place in gap.places[:_MOST_PLACES]]
-        more = [*_as_pair(gap, pair_names.get(_stem(gap), [])), *_as_birth(gap, nodes[0])]
-        found = evidence_for(places, gap.values, more)
+        places = [described(place, nodes[0].label) for place in field.places[:_MOST_PLACES]]
+        more = [*_as_pair(field, pair_names.get(_stem(field), [])), *_as_birth(field, nodes[0])]
+        found = evidence_for(places, field.values, more)
         is_time = all((node.logical or node).kind in _TIMES or "date" in node.label.split()[-1] for node in nodes)
         is_number = all(node.kind in (Kind.INTEGER, Kind.NUMBER, Kind.DECIMAL) for node in nodes)
         is_choice = all(node.label.startswith("enum") for node in nodes)
@@ -57,25 +57,25 @@ def add_evidence(profile: TopicProfile, gaps: list[UnlistedField]) -> None:
             return evidence_for([Described("", Surroundings(), tags=place.tags) for place in places], [])
         return found
 
-    for gap in gaps:
-        gap.evidence = None if gap.is_debeziums else evidence(gap)
+    for field in fields:
+        field.evidence = None if field.is_debeziums else evidence(field)
 
 
-def _stem(gap: UnlistedField) -> tuple[str, ...]:
+def _stem(field: UnlistedField) -> tuple[str, ...]:
     """The same for `attr_name` and `attr_value`."""
-    return *gap.segments[:-1], *terms_of(gap.name)[:-1]
+    return *field.segments[:-1], *terms_of(field.name)[:-1]
 
 
-def _as_pair(gap: UnlistedField, names: list[str]) -> Iterator[Meaning]:
+def _as_pair(field: UnlistedField, names: list[str]) -> Iterator[Meaning]:
     """Such as {name: "passport", value: …}."""
-    terms = terms_of(gap.name)
+    terms = terms_of(field.name)
     if _PAIR_VALUES & {*terms[-1:]} and any(meaning_of(name[:60], Surroundings()) for name in set(names[:1000])):
         yield Meaning("pair", is_sure=False, why="a field beside it names personal data in some records")
 
 
-def _as_birth(gap: UnlistedField, stored: Node) -> Iterator[Meaning]:
+def _as_birth(field: UnlistedField, stored: Node) -> Iterator[Meaning]:
     days = (
-        [value for value in set(gap.values) if type(value) is int]
+        [value for value in set(field.values) if type(value) is int]
         if (stored.logical or stored).kind is Kind.DATE
         else []
     )

@@ -12,7 +12,6 @@ from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import is_near, is_short_id
 from kclone.masking.formats.codec import Codec
 from kclone.masking.formats.codecs import codec_for
-from kclone.masking.formats.windows import split_window
 from kclone.masking.records.fields import masker_for
 from kclone.masking.records.payloads import UNREADABLE_KEY
 from kclone.masking.rules.rule import Rule
@@ -47,15 +46,15 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
 
     @functools.cache
     def target_codec(part: Part, schema_id: int) -> Codec:
-        codec = masker.parts[part].frames.codec(schema_id)
+        codec = masker.parts[part].opener.codec(schema_id)
         return codec_for(spec.target_schema(part, Version("", 0, schema_id, codec.schema)))
 
     def decodes(part: Part, original: bytes | None, masked: bytes | None, headers: Headers | None) -> bool:
-        frames = masker.parts[part].frames
-        if masked and original and spec.start(part).live and (frame := frames.find(masked, headers)):
+        opener = masker.parts[part].opener
+        if masked and original and spec.start(part).live and (frame := opener.find(masked, headers)):
             codec = target_codec(part, frame.id)
             try:
-                frames.decode(frame, masked, codec)
+                opener.read(masked, frame, codec)
             except Rejected:
                 return False
         return True
@@ -64,7 +63,7 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
     for stored in sample.stored:
         try:
             key, value, headers = masker.mask(*stored.record)
-            inner_key = key and split_window(key, spec.layout[Part.KEY].window_bytes)[0]
+            inner_key = key and masker.parts[Part.KEY].opener.split(key)[0]
             broken += not (
                 decodes(Part.KEY, stored.key, inner_key, headers) and decodes(Part.VALUE, stored.value, value, headers)
             )

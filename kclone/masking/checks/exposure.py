@@ -11,9 +11,9 @@ from kclone.model.wording import all_of, plural, some_of
 
 
 def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings) -> list[PlannedField]:
-    fields, mode = Fields(profile, profile.spec.rules), profile.spec.unlisted
-    gaps = fields.gaps()
-    paths = [gap.path for gap in gaps if gap.is_certain]
+    every, mode = Fields(profile, profile.spec.rules), profile.spec.unlisted
+    fields = every.unlisted()
+    paths = [field.path for field in fields if field.is_certain]
     blanks_key = is_compacted and any(path.startswith("@key") for path in paths)
     if paths and (mode == "fail" or (mode == "mask" and blanks_key)):
         why = "" if mode == "fail" else ", and compaction would merge the records of blank keys"
@@ -23,12 +23,14 @@ def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings
         message = f"no rule covers these, so they are nulled or blanked: {some_of(paths)}"
         findings.add(Code.FIELD_UNLISTED, message, severity="note")
     elif personal := {
-        gap.path: gap.evidence.why for gap in gaps if gap.evidence and gap.evidence.is_sure and mode == "keep"
+        field.path: field.evidence.why
+        for field in fields
+        if field.evidence and field.evidence.is_sure and mode == "keep"
     }:
         listed = all_of(f"{path} ({why})" for path, why in personal.items())
         proposals = [item for item in propose([profile]) if item.action != "keep"]
         inside = tuple(f"{path}." for path in personal)  # a map or a string of JSON gets a rule for each field in it
-        actions = {it.gap.path: it.action for it in proposals if f"{it.gap.path}.".startswith(inside)}
+        actions = {it.field.path: it.action for it in proposals if f"{it.field.path}.".startswith(inside)}
         for path in personal:
             if not any(f"{other}.".startswith(f"{path}.") for other in actions):
                 actions[path] = fitting_action(path)
@@ -39,12 +41,12 @@ def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings
             lines=(f"{profile.spec.topic}:{path} {action}" for path, action in actions.items()),
             keep=(f"{profile.spec.topic}:{path} keep" for path in personal),
         )
-    return fields.listed()
+    return every.listed()
 
 
 def report_unmasked_topic(profile: TopicProfile, findings: Findings) -> None:
     topic, proposals = profile.spec.topic, propose([profile])
-    keep = [f"{topic}:{item.gap.path} keep" for item in proposals] or [f"{topic}:** keep"]
+    keep = [f"{topic}:{item.field.path} keep" for item in proposals] or [f"{topic}:** keep"]
     lines = [item.rule for item in proposals] if any(item.action != "keep" for item in proposals) else []
     severity: Severity = "risk" if profile.sample else "warning"  # an empty topic lets nothing out
     findings.add(Code.TOPIC_UNMASKED, severity=severity, lines=lines if profile.sample else (), keep=keep)

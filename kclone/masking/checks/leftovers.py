@@ -55,10 +55,10 @@ def _report_personal(scrubbed: dict[str, Rule], profile: TopicProfile, findings:
     """Such as a person's name, which scrub does not take for one when it stands alone."""
     others = tuple(rule for rule in profile.spec.rules if not rule.masker.free_text and rule.masks)
     by_rule: dict[Rule, dict[str, str]] = {}
-    for gap in Fields(profile, others).gaps():
-        if gap.evidence and gap.evidence.is_sure and gap.evidence.kind not in _FREE_TEXT:
-            for path in spellings(parse_path(gap.path)) & scrubbed.keys():
-                by_rule.setdefault(scrubbed[path], {})[path] = gap.evidence.why
+    for field in Fields(profile, others).unlisted():
+        if field.evidence and field.evidence.is_sure and field.evidence.kind not in _FREE_TEXT:
+            for path in spellings(parse_path(field.path)) & scrubbed.keys():
+                by_rule.setdefault(scrubbed[path], {})[path] = field.evidence.why
     for rule, personal in by_rule.items():
         listed = all_of(f"{path} ({why})" for path, why in personal.items())
         lines = [line for path in personal for line in rule_line(profile.spec.topic, path, fitting_action(path))]

@@ -11,9 +11,9 @@ from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.replacing import DROP
 from kclone.masking.checks.coverage import Coverage, RuleMatch
 from kclone.masking.checks.debezium import BOTH_ROWS, without_payload
+from kclone.masking.checks.field_groups import holds_uuids, linked_groups
 from kclone.masking.checks.fit import check_fit
 from kclone.masking.checks.key_headers import key_fields, missing_header_rules
-from kclone.masking.checks.links import holds_uuids, linked_groups
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import is_short_id
 from kclone.masking.checks.unlisted import Fields, collect_values, is_opaque
@@ -59,7 +59,7 @@ _CONSTANTS = ("1970-01-01", "0", "XX", "XXXXX", "00000", "0000000000", "+1202555
 @dataclass(eq=False)
 class Proposal:
     profile: TopicProfile
-    gap: UnlistedField
+    field: UnlistedField
     action: str = "keep"
     remark: str = ""
     needs_review: bool = False
@@ -67,11 +67,11 @@ class Proposal:
 
     @property
     def rule(self) -> str:
-        return f"{self.profile.spec.topic}:{self.gap.path} {self.action}"
+        return f"{self.profile.spec.topic}:{self.field.path} {self.action}"
 
     @property
     def confidence(self) -> str:
-        return "" if self.action == "keep" else "high" if self.gap.evidence and self.gap.evidence.is_sure else "low"
+        return "" if self.action == "keep" else "high" if self.field.evidence and self.field.evidence.is_sure else "low"
 
     def settle(self, actions: Iterable[str], remark: str) -> None:
         self.action = next((action for action in actions if _suits(self, action)), "keep")
@@ -81,27 +81,27 @@ class Proposal:
 def propose(profiles: list[TopicProfile]) -> list[Proposal]:
     """To be added after the topics' own rules, in this order."""
     by_topic = {profile: _cover(profile) for profile in profiles}
-    open_items = {item.gap: item for items in by_topic.values() for item in items if not item.is_settled}
-    gaps = {p.spec.topic: [item.gap for item in items if not item.is_settled] for p, items in by_topic.items()}
-    for group in linked_groups(gaps):
-        _choose_actions([open_items[gap] for gap in group])
+    open_items = {item.field: item for items in by_topic.values() for item in items if not item.is_settled}
+    fields = {p.spec.topic: [item.field for item in items if not item.is_settled] for p, items in by_topic.items()}
+    for group in linked_groups(fields):
+        _choose_actions([open_items[field] for field in group])
     return [item for profile, items in by_topic.items() for item in _in_order(_with_key_headers(profile, items))]
 
 
 def _choose_actions(group: list[Proposal]) -> None:
     """A group gets one action if any suits all its fields, so that joins survive."""
-    if not (first := group[0].gap.evidence):
+    if not (first := group[0].field.evidence):
         for item in group:
             _flag(item, is_linked=len(group) > 1)
         return
     candidates = _candidates(first.kind, group)
     shared = next((action for action in candidates[:-2] if all(_suits(item, action) for item in group)), None)
-    has_short_ids = any(is_short_id(value) for item in group for value in item.gap.values)
+    has_short_ids = any(is_short_id(value) for item in group for value in item.field.values)
     for item in group:
-        evidence = item.gap.evidence or first
+        evidence = item.field.evidence or first
         last_resorts = (f'redact with="{text}"' for text in _CONSTANTS)
         item.action = shared or next((it for it in (*candidates, *last_resorts) if _suits(item, it)), "keep")
-        masker = (rule := make_rule(item.gap.path, item.action)).masker
+        masker = (rule := make_rule(item.field.path, item.action)).masker
         item.remark = f"{'' if evidence.is_sure else 'UNSURE, '}{evidence.kind.replace('_', ' ')}: {evidence.why}"
         item.remark += f"; {masker.name} can miss things" if masker.free_text else ""
         item.remark += _GUESSABLE if masker.keeps_digit_count and has_short_ids else ""
@@ -112,13 +112,13 @@ def _choose_actions(group: list[Proposal]) -> None:
 
 def _flag(item: Proposal, is_linked: bool) -> None:
     """A field with no sign of personal data is kept, unless that says nothing because no value of it was seen."""
-    gap, profile = item.gap, item.profile
-    has_schema = any(root.codec for root in profile.roots if root.part is parse_path(gap.path).part)
-    is_json = any(node.label == JSON_LABEL for node in gap.nodes)
-    is_empty = bool(gap.values) and all(value == "" for value in gap.values) and not has_schema
-    if is_json or (profile.sample.stored and (is_empty or not gap.is_certain)):
-        is_list = any(node.kind is Kind.ARRAY for place in gap.places for node in place.node.alternatives)
-        is_unseen = not any(gap.values) or set(gap.values) <= {"", "{}", "[]", "null"}
+    field, profile = item.field, item.profile
+    has_schema = any(root.codec for root in profile.roots if root.part is parse_path(field.path).part)
+    is_json = any(node.label == JSON_LABEL for node in field.nodes)
+    is_empty = bool(field.values) and all(value == "" for value in field.values) and not has_schema
+    if is_json or (profile.sample.stored and (is_empty or not field.is_certain)):
+        is_list = any(node.kind is Kind.ARRAY for place in field.places for node in place.node.alternatives)
+        is_unseen = not any(field.values) or set(field.values) <= {"", "{}", "[]", "null"}
         if is_unseen or is_json:
             why = (
                 "SEEN ONLY AS NULL OR EMPTY: it may hold anything"
@@ -126,11 +126,11 @@ def _flag(item: Proposal, is_linked: bool) -> None:
                 else "JSON THAT HAS NO FIELDS: review it"
             )
             item.settle(("blank",) if is_list or is_empty else ("drop", "blank"), why)
-    elif gap.segments == ("*",) and not has_schema:
+    elif field.segments == ("*",) and not has_schema:
         item.remark = "THESE PROPERTIES' NAMES LOOK LIKE DATA, and no rule can mask them: review them"
-    elif profile.content == "schema history" and gap.name == "ddl":
+    elif profile.content == "schema history" and field.name == "ddl":
         item.remark = "DDL: its defaults and comments may quote values"
-    elif BOTH_ROWS in gap.segments and words_of(gap.name)[1:][-1:] in (["id"], ["ref"]) and not is_linked:
+    elif BOTH_ROWS in field.segments and words_of(field.name)[1:][-1:] in (["id"], ["ref"]) and not is_linked:
         item.remark = "it may refer to another table: if that id is masked, give this the same action"
     item.needs_review |= bool(item.remark) and item.remark != _MAP_KEYS
 
@@ -139,9 +139,11 @@ def _with_key_headers(profile: TopicProfile, items: list[Proposal]) -> list[Prop
     """A sample rarely has these headers, so their rules are made from the key's."""
     if not profile.repeats_keys:
         return items
-    in_headers = [item for item in items if len(item.gap.segments) > 1 and unquote(item.gap.segments[1]) in KEY_HEADERS]
-    of_keys = [item for item in items if item.gap.segments[:1] == ("@key",)]
-    rules = _with_rules(profile, [(item.gap.path, item.action) for item in of_keys])
+    in_headers = [
+        item for item in items if len(item.field.segments) > 1 and unquote(item.field.segments[1]) in KEY_HEADERS
+    ]
+    of_keys = [item for item in items if item.field.segments[:1] == ("@key",)]
+    rules = _with_rules(profile, [(item.field.path, item.action) for item in of_keys])
     coverage = Coverage(profile, replace(profile.spec, rules=rules, unlisted="keep"))
     missing = missing_header_rules(coverage, coverage.spec)
     masks_key = any(rule for _, rule in key_fields(coverage).values())
@@ -167,17 +169,17 @@ def _in_order(items: list[Proposal]) -> list[Proposal]:
 
     A line that needs a review goes to the top, if it hides no other there.
     """
-    enclosing = {item.gap.segments[:end] for item in items for end in range(len(item.gap.segments))}
+    enclosing = {item.field.segments[:end] for item in items for end in range(len(item.field.segments))}
 
     def rank(item: Proposal) -> tuple[int, int]:
-        segments = item.gap.segments
+        segments = item.field.segments
         is_pattern = bool({"*", "**"} & set(segments)) or not segments
         if item.needs_review and not is_pattern and segments not in enclosing:
             return 0, 0
-        if _is_plain(item.gap) and not is_pattern and not item.gap.is_debeziums:
+        if _is_plain(item.field) and not is_pattern and not item.field.is_debeziums:
             return 1, 0
-        depth = 0 if item.gap.is_debeziums else 2 * len(segments) - 3 * segments.count("**")  # a.b before a.**.b
-        return 2 if item.action != "keep" and _is_plain(item.gap) else 3, -depth
+        depth = 0 if item.field.is_debeziums else 2 * len(segments) - 3 * segments.count("**")  # a.b before a.**.b
+        return 2 if item.action != "keep" and _is_plain(item.field) else 3, -depth
 
     return sorted(items, key=rank)
 
@@ -190,29 +192,29 @@ def _cover(profile: TopicProfile) -> list[Proposal]:
         # These actions only stand in for the real ones, which depend on the other topics. Blank covers leaves only.
         assumed = [(path, "keep") for path in openers]
         assumed += [
-            (item.gap.path, "blank" if _is_plain(item.gap) and not item.gap.is_debeziums else "keep")
+            (item.field.path, "blank" if _is_plain(item.field) and not item.field.is_debeziums else "keep")
             for item in proposals
         ]
-        gaps = Fields(profile, _with_rules(profile, assumed)).gaps()
-        if not gaps:
+        fields = Fields(profile, _with_rules(profile, assumed)).unlisted()
+        if not fields:
             break
-        paths = [gap.segments for gap in gaps]
-        for gap in gaps:
-            if gap.is_debeziums:
-                proposals.append(Proposal(profile, gap, remark="Debezium's own fields", is_settled=True))
-            elif profile.content == "change events" and gap.segments[-2:] == ("updateDescription", "updatedFields"):
-                proposals.append(Proposal(profile, gap))
+        paths = [field.segments for field in fields]
+        for field in fields:
+            if field.is_debeziums:
+                proposals.append(Proposal(profile, field, remark="Debezium's own fields", is_settled=True))
+            elif profile.content == "change events" and field.segments[-2:] == ("updateDescription", "updatedFields"):
+                proposals.append(Proposal(profile, field))
                 proposals[-1].settle(
                     ['redact with="{}"'], "MongoDB's changed fields, under any name; `after` has them too"
                 )
-            elif any(node.kind is Kind.MAP for node in gap.nodes) and _is_plain(gap):
-                proposals.append(Proposal(profile, _keys_of(profile, gap), remark=_MAP_KEYS))
-            elif _holds_json(gap) or _is_mongodb_text_id(profile, gap):
-                openers.append(f'{gap.path}.@json."\0"')
-            elif gap.is_certain or not any(path[: len(gap.segments)] == gap.segments != path for path in paths):
-                proposals.append(Proposal(profile, gap, remark=_blind_spot(gap)))
+            elif any(node.kind is Kind.MAP for node in field.nodes) and _is_plain(field):
+                proposals.append(Proposal(profile, _keys_of(profile, field), remark=_MAP_KEYS))
+            elif _holds_json(field) or _is_mongodb_text_id(profile, field):
+                openers.append(f'{field.path}.@json."\0"')
+            elif field.is_certain or not any(path[: len(field.segments)] == field.segments != path for path in paths):
+                proposals.append(Proposal(profile, field, remark=_blind_spot(field)))
             else:
-                openers.append(f'{gap.path}."\0"')
+                openers.append(f'{field.path}."\0"')
     proposals += _for_property_names(profile, proposals)
     values = profile.found[Part.VALUE]
     if values.plain_payloads and not (
@@ -220,67 +222,67 @@ def _cover(profile: TopicProfile) -> list[Proposal]:
     ):
         remark = "CANNOT SEE INTO IT: the values are neither framed nor JSON"
         proposals.append(Proposal(profile, UnlistedField(()), remark=remark, needs_review=True, is_settled=True))
-    return list({item.gap.path: item for item in proposals}.values())
+    return list({item.field.path: item for item in proposals}.values())
 
 
 def _for_property_names(profile: TopicProfile, proposals: list[Proposal]) -> list[Proposal]:
     """In JSON with no schema, an object may be keyed by people."""
-    places = (at for item in proposals for place in item.gap.places for at in place.lineage)
+    places = (at for item in proposals for place in item.field.places for at in place.lineage)
     objects = {at.outer.segments: at.outer for at in places if at.outer and at.segments[-1:] == ("*",)}
-    have_rules = {item.gap.segments[:-1] for item in proposals if item.gap.segments[-1:] == ("@key",)}
+    have_rules = {item.field.segments[:-1] for item in proposals if item.field.segments[-1:] == ("@key",)}
     keys = (
         _keys_of(profile, UnlistedField(path, [at])) for path, at in objects.items() if path not in have_rules and path
     )
-    return [Proposal(profile, gap, remark=_MAP_KEYS) for gap in keys if gap.evidence]
+    return [Proposal(profile, field, remark=_MAP_KEYS) for field in keys if field.evidence]
 
 
-def _is_plain(gap: UnlistedField) -> bool:
+def _is_plain(field: UnlistedField) -> bool:
     """Whether it is always a leaf, or always a map."""
-    nodes = [node for place in gap.places for node in place.node.alternatives]
-    return gap.is_certain and (
+    nodes = [node for place in field.places for node in place.node.alternatives]
+    return field.is_certain and (
         all(node.kind is Kind.MAP for node in nodes) or not any(node.has_members for node in nodes)
     )
 
 
-def _holds_json(gap: UnlistedField) -> bool:
-    parsed = [embedded_json(value) if isinstance(value, str) else None for value in gap.values if value != ""]
-    return "**" not in gap.segments and all(isinstance(inner, dict | list) for inner in parsed) and any(parsed)
+def _holds_json(field: UnlistedField) -> bool:
+    parsed = [embedded_json(value) if isinstance(value, str) else None for value in field.values if value != ""]
+    return "**" not in field.segments and all(isinstance(inner, dict | list) for inner in parsed) and any(parsed)
 
 
-def _is_mongodb_text_id(profile: TopicProfile, gap: UnlistedField) -> bool:
+def _is_mongodb_text_id(profile: TopicProfile, field: UnlistedField) -> bool:
     """The key's `id` is JSON text, so a string has quotes inside it, which the masked key must have too."""
-    if not profile.repeats_keys or gap.segments[:1] != ("@key",) or without_payload(gap.segments)[1] != ("id",):
+    if not profile.repeats_keys or field.segments[:1] != ("@key",) or without_payload(field.segments)[1] != ("id",):
         return False
-    return bool(gap.values) and all(isinstance(value, str) and embedded_json(value) for value in gap.values)
+    return bool(field.values) and all(isinstance(value, str) and embedded_json(value) for value in field.values)
 
 
-def _keys_of(profile: TopicProfile, gap: UnlistedField) -> UnlistedField:
-    keys = UnlistedField((*gap.segments, "@key"), [replace(gap.places[0], node=TEXT)])
+def _keys_of(profile: TopicProfile, field: UnlistedField) -> UnlistedField:
+    keys = UnlistedField((*field.segments, "@key"), [replace(field.places[0], node=TEXT)])
     collect_values(profile, [keys])
     keys.evidence = evidence_for((), keys.values)
     return keys
 
 
-def _blind_spot(gap: UnlistedField) -> str:
-    if not gap.is_certain or not _is_plain(gap):
+def _blind_spot(field: UnlistedField) -> str:
+    if not field.is_certain or not _is_plain(field):
         return "CANNOT SEE INTO IT: it may hold anything"
-    opaque = [node.label for node in gap.nodes if is_opaque(node)]
+    opaque = [node.label for node in field.nodes if is_opaque(node)]
     return f"CANNOT SEE INTO IT: {opaque[0]}" if opaque else ""
 
 
 def _candidates(kind: str, group: list[Proposal]) -> tuple[str, ...]:
-    is_whole = all(node.kind is Kind.INTEGER for item in group for node in item.gap.nodes)
-    if kind == "place" and is_whole and max(map(abs, group[0].gap.values), default=181) > 180:
-        scale = re.search(r"(?i)e_?([5-7])$", group[0].gap.name)  # degrees times a power of ten
+    is_whole = all(node.kind is Kind.INTEGER for item in group for node in item.field.nodes)
+    if kind == "place" and is_whole and max(map(abs, group[0].field.values), default=181) > 180:
+        scale = re.search(r"(?i)e_?([5-7])$", group[0].field.name)  # degrees times a power of ten
         return f"round step={10 ** (int(scale[1]) - 1)}" if scale else "drop", "blank", *_OTHERWISE
     if kind != "id":
         return (*_PREFERRED.get(kind, ()), *_OTHERWISE)
-    values = [str(value) for item in group for value in item.gap.values]
-    if all(holds_uuids(item.gap) for item in group):
+    values = [str(value) for item in group for value in item.field.values]
+    if all(holds_uuids(item.field) for item in group):
         return ("fake kind=uuid", *_OTHERWISE)
-    if any("$oid" in item.gap.segments for item in group):  # MongoDB's ids are 24 hex digits
+    if any("$oid" in item.field.segments for item in group):  # MongoDB's ids are 24 hex digits
         return ("hash length=24", *_OTHERWISE)
-    kinds = {(node.logical or node).kind for item in group for node in item.gap.nodes}
+    kinds = {(node.logical or node).kind for item in group for node in item.field.nodes}
     has_numbers = bool(values or kinds & {Kind.INTEGER, Kind.DECIMAL})
     return ("permute", *_OTHERWISE) if has_numbers else _OTHERWISE
 
@@ -297,8 +299,8 @@ def _problems(rule: Rule, takes: list[RuleMatch]) -> set[str]:
 
 def _suits(item: Proposal, action: str) -> bool:
     """As preflight will judge it, and on the sample's values."""
-    rule = make_rule(item.gap.path, action)
-    is_key = "@key" in item.gap.segments
+    rule = make_rule(item.field.path, action)
+    is_key = "@key" in item.field.segments
     takes = _takes(item, rule)
     # A broken format is better than an unmasked value, but only where no action keeps it.
     troubles = _problems(rule, takes) - ({Code.RULE_BREAKS_FORMAT.code} if action == "blank" else set())
@@ -306,15 +308,15 @@ def _suits(item: Proposal, action: str) -> bool:
         return False
     nodes = [rule.view(node) for take in takes for node in take.branches]
     if rule.masker.free_text:
-        return not is_key and {node.kind for node in item.gap.nodes} == {Kind.STRING}
+        return not is_key and {node.kind for node in item.field.nodes} == {Kind.STRING}
     text = next((node for node in nodes if node.kind is Kind.STRING), None)
-    texts = [value for value in item.gap.values if isinstance(value, str)]
+    texts = [value for value in item.field.values if isinstance(value, str)]
     if text and not texts and rule.masker.approximates:  # with no sample, only the schema says that it holds dates
         return "date" in text.label and Kind.DATE in rule.masker.takes
     if text and not texts and rule.masker.keeps_digit_count:
-        return bool(item.gap.evidence and item.gap.evidence.entity)
+        return bool(item.field.evidence and item.field.evidence.entity)
     if decimal := next((node for node in nodes if node.kind is Kind.DECIMAL and rule.masker.reads_value), None):
-        return _takes_all(rule, decimal, [value for value in item.gap.values if isinstance(value, Decimal)])
+        return _takes_all(rule, decimal, [value for value in item.field.values if isinstance(value, Decimal)])
     return not text or rule.masker is DROP or _takes_all(rule, text, texts)
 
 

@@ -14,13 +14,13 @@ from kclone.masking.checks.settling import fitting_action, rule_line
 from kclone.masking.formats.inference import printable_path
 from kclone.masking.pii.leaks import LeakFinder, is_exposed
 from kclone.masking.pii.originals import Originals, Where
-from kclone.masking.pii.unmasked import UnmaskedData, has_unvouched_schema, is_watched, notes_on
+from kclone.masking.pii.unmasked import UnmaskedData, is_watched, notes_on
 from kclone.masking.records.decoding import RecordDecoder
 from kclone.masking.rules.leaves import Leaf, Outcome
 from kclone.masking.rules.paths import parse_path, spellings
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
-from kclone.model.findings import Findings, Position
+from kclone.model.findings import Findings, RecordOffset
 from kclone.model.records import Part, Record, StoredRecord
 from kclone.model.wording import some_of
 
@@ -56,7 +56,7 @@ class SampleLeaks:
 
         self.schemas.append(SchemaValues(profile, takes))
         originals, unmasked, leftovers, notes = Originals(), UnmaskedData(), Leftovers(), functools.cache(notes_on)
-        is_unvouched = has_unvouched_schema(profile.spec.schemas.versions(Part.KEY, Part.VALUE))
+        is_unvouched = profile.spec.schemas.is_unvouched(Part.KEY, Part.VALUE)
         reads_results = any(may_leave_text(rule) for rule, mine in takes.items() if mine)
         for stored, result in masked[:: profile.sample.stride]:
             originals.learn(leaves := leaves_of(stored.record))
@@ -68,7 +68,7 @@ class SampleLeaks:
                 value = leaf.value if type(leaf.value) is int else leaf.value[:_LONGEST_VALUE]
                 self.exposed.setdefault((topic, leaf.path), set()).add(value)
                 if is_watched(leaf, is_unvouched):
-                    unmasked.add(Position(stored.partition, stored.offset), leaf.path, notes(value))
+                    unmasked.add(RecordOffset(stored.partition, stored.offset), leaf.path, notes(value))
         leftovers.report(profile, findings)
         self.finder.learn(topic, originals)
         known = len(self.detected.all)

@@ -9,10 +9,9 @@ from kclone.errors import Rejected, UsageError, did_you_mean
 from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.choosing.ids import id_text
 from kclone.masking.formats.json.editor import json_in_text
 from kclone.masking.formats.json.untyped import SCALARS
-from kclone.masking.records.fields import reading_spec
+from kclone.masking.records.fields import id_text, reading_spec
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.conditions import days_of
 from kclone.masking.rules.matcher import MatchState, fits

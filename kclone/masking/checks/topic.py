@@ -12,7 +12,6 @@ from kclone.masking.checks.reversible import check_reversible
 from kclone.masking.checks.rules import UnusedRule, check_rules, why_unused
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.streams import check_foreign_key_join
-from kclone.masking.pii.unmasked import has_unvouched_schema
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.paths import Segment, Step
 from kclone.masking.rules.rule import Rule
@@ -84,7 +83,7 @@ def _check_schema_fit(
     idle = [rule for rule, mine in matches.items() if mine and rule.masks and not dry_run.matched[rule.line]]
     without_fields = sum(not value for value in decoded)
     is_unknown = 2 * dry_run.matched[UNKNOWN_FIELDS] > len(decoded) or 2 * without_fields > len(decoded)
-    if is_unknown and has_unvouched_schema(profile.spec.schemas.versions(Part.VALUE)):
+    if is_unknown and profile.spec.schemas.is_unvouched(Part.VALUE):
         named = [rule for rule in idle if not (rule.strings_only or rule.when or rule.path.is_pattern)]
         if named or 2 * without_fields > len(decoded):
             findings.add(Code.SCHEMA_MISMATCH, paths=(rule.path.text for rule in named))

@@ -16,7 +16,7 @@ from kclone.masking.rules.paths import parse_path, unquote
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.schema_match import FieldLocation
 from kclone.model.fields import Kind, Node
-from kclone.model.records import Part
+from kclone.model.records import Batch, Part
 from kclone.model.report import FieldStatus, PlannedField
 
 
@@ -52,7 +52,7 @@ class Fields:
                 found[path] = listed if is_open else found.get(path, listed)
         return list(found.values())
 
-    def gaps(self) -> list[UnlistedField]:
+    def unlisted(self) -> list[UnlistedField]:
         recursive = {node for _, place in self._places for node in place.recurring}
         by_pattern: dict[Segments, UnlistedField] = {}
         for segments, place in self._places:
@@ -61,10 +61,10 @@ class Fields:
                     segments, place = segments[:-1], place.outer
                 pattern, is_debeziums = self._merged(_at_any_depth(segments, place, recursive))
                 by_pattern.setdefault(pattern, UnlistedField(pattern, is_debeziums=is_debeziums)).places.append(place)
-        gaps = list(by_pattern.values())
-        collect_values(self._profile, [gap for gap in gaps if not gap.is_debeziums])
-        add_evidence(self._profile, gaps)
-        return gaps
+        fields = list(by_pattern.values())
+        collect_values(self._profile, [field for field in fields if not field.is_debeziums])
+        add_evidence(self._profile, fields)
+        return fields
 
     def _merged(self, segments: Segments) -> tuple[Segments, bool]:
         """In Debezium's topics one rule serves several fields. Also says whether they are Debezium's own."""
@@ -82,18 +82,17 @@ class Fields:
         return ((*start, f"{{{','.join(OWN_FIELDS)}}}"), True) if rest[0] in OWN_FIELDS else (segments, False)
 
 
-def collect_values(profile: TopicProfile, gaps: list[UnlistedField]) -> None:
+def collect_values(profile: TopicProfile, fields: list[UnlistedField]) -> None:
     """Gives each one the sample's values at its path."""
-    exact_first = sorted(gaps, key=lambda gap: sum(segment in ("*", "**") for segment in gap.segments))
+    exact_first = sorted(fields, key=lambda field: sum(segment in ("*", "**") for segment in field.segments))
     for part in Part:
-        mine = [gap for gap in exact_first if parse_path(gap.path).part is part]
-        reader = FieldReader(profile.spec, [gap.path for gap in mine], is_literal=True)
-        records = list(enumerate(profile.sample.records)) if mine else []
-        for number, record in records[:: profile.sample.stride if part is Part.VALUE else 1]:
-            for index, value in reader.read(record):
-                if not isinstance(value, str) or not texts_in(value)[1]:  # a binary key or header is no text
-                    mine[index].values.append(value)
-                    mine[index].records.append(number)
+        mine = [field for field in exact_first if parse_path(field.path).part is part]
+        reader = FieldReader(profile.spec, [field.path for field in mine], is_literal=True)
+        stride = profile.sample.stride if part is Part.VALUE else 1
+        for index, number, value in reader.read(Batch.of(profile.sample.stored[::stride] if mine else ()))[0]:
+            if not isinstance(value, str) or not texts_in(value)[1]:  # a binary key or header is no text
+                mine[number - 1].values.append(value)
+                mine[number - 1].records.append(index * stride)
 
 
 def _opaque_type(place: FieldLocation, holds_json: bool) -> str:

@@ -1,19 +1,18 @@
 """What one topic's records say about whether they are chosen. Ids leave here only as keyed hashes."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kclone.errors import Rejected
-from kclone.maskers.declaration import utf8
-from kclone.masking.choosing.erasure import ErasedIds, Matches
+from kclone.masking.choosing.erased_ids import ErasedIds, Matches
+from kclone.masking.choosing.filters import Share, is_in_time
 from kclone.masking.choosing.ids import WHOLE_KEY, IdReader, Ids, before_of, binary_id, loosely
 from kclone.masking.choosing.where import Where
 from kclone.masking.pii.originals import HashKey
-from kclone.masking.records.filters import is_in_share, is_in_time, share_threshold
 from kclone.masking.records.keys import key_identities
 from kclone.masking.records.spec import MaskingSpec
-from kclone.model.choices import SEPARATOR, Choices, End
+from kclone.model.choices import Choices, End
 from kclone.model.plan import TopicPlan
 from kclone.model.records import Batch
 
@@ -79,11 +78,11 @@ class FactReader:
             if end.topic == plan.source:
                 erased.setdefault(end.paths, []).append(ids)
         self._mentions = _other_mentions(plan.source, choices, lists)
-        self._plan, self._erased, self._threshold = plan, erased, share_threshold(plan.subset)
+        self._plan, self._erased, self._share = plan, erased, Share(plan, spec)
         self.ends = ends_in(plan.source, choices)
         self._naming = {link.child.paths for link in choices.links if link.selects and link.child.topic == plan.source}
         as_parent = [link.parent.paths for link in choices.links if link.parent.topic == plan.source]
-        self._entities = [(plan.subset_by or WHOLE_KEY,), *as_parent[:1]] if self._threshold else []
+        self._entities = [self._share.end, *as_parent[:1]] if plan.subset < 100 else []
         self._read = list(
             dict.fromkeys(
                 [
@@ -106,7 +105,7 @@ class FactReader:
         columns, unreadable, deletes = self._ids.read(batch)
         ids, flags, salt = dict(zip(self._read, columns, strict=True)), [0] * len(batch), HashKey.text
 
-        def mark(flag: int, indexes: set[int] | list[int]) -> None:
+        def mark(flag: int, indexes: Iterable[int]) -> None:
             for index in indexes:
                 flags[index] |= flag
 
@@ -118,7 +117,8 @@ class FactReader:
             if end in self._naming or end in self._erased or end in self._entities[:1]:
                 mark(UNDECIDED, indexes)
         mark(DELETE, deletes)
-        mark(FAILS, self._outside_share(batch, ids))
+        if self._entities:
+            mark(FAILS, self._share.outside(batch, ids[self._entities[-1]] | ids[self._entities[0]]))
         mark(ERASED, self._erased_records(batch, ids))
         for index in range(len(batch)) if self.where else ():
             flags[index] |= self._judge(batch, index)
@@ -150,23 +150,6 @@ class FactReader:
         except Rejected:
             return UNDECIDED
         return FAILS * (not is_met) | DELETE * (is_delete and batch.values[index] is not None)
-
-    def _outside_share(self, batch: Batch, ids: dict[Paths, Ids]) -> list[int]:
-        if not (threshold := self._threshold):
-            return []
-        entities, outside = ids[self._entities[-1]] | ids[self._entities[0]], []
-        for index, value in enumerate(batch.values):
-            if texts := entities.get(index):
-                entity = SEPARATOR.join(texts)
-            elif value is None:
-                continue  # a tombstone that does not say whose it is
-            else:
-                entity = f"{batch.partitions[index]}:{batch.offsets[index]}"
-            key = batch.keys[index]
-            is_binary = key and len(entity) >= 2 * len(key) and entity == binary_id(key)
-            if not is_in_share(key if key and is_binary else utf8(entity), threshold):  # as RecordFilter has it
-                outside.append(index)
-        return outside
 
     def _erased_records(self, batch: Batch, ids: dict[Paths, Ids]) -> set[int]:
         found: set[int] = set()

@@ -3,8 +3,9 @@
 from typing import Any
 
 from kclone.errors import Rejected
-from kclone.masking.choosing.decoded_fields import DecodedFields, DecodedPart
 from kclone.masking.choosing.ids import before_of, loosely, reading_path
+from kclone.masking.records.decoded_fields import DecodedFields
+from kclone.masking.records.opening import Content
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.conditions import Condition, parse_condition
 from kclone.model.records import Part, Record
@@ -26,7 +27,7 @@ class Where:
 
     def holds(self, record: Record) -> tuple[bool, bool]:
         """Also says whether it is a change event that deletes a row. Raises Rejected if it cannot be decided."""
-        parts: dict[Part, DecodedPart] = {}
+        parts: dict[Part, Content] = {}
         undecided, is_met, is_delete = None, True, False
         for number, condition in enumerate(self._conditions):
             path, part = condition.path.text, condition.path.part
@@ -37,7 +38,7 @@ class Where:
                     event = value.get("payload") if isinstance(value, dict) and path.startswith("payload.") else value
                     if isinstance(event, dict) and event.get("after") is None:
                         path, is_delete = before, True
-                values = self._fields.read(reading_path(path), decoded)
+                values = self._fields.read(reading_path(path), part, decoded)
                 if self._unseen[number]:
                     self._note(number, values)
                 is_met &= condition.holds(values)

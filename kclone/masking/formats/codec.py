@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.schema_match import Additions
@@ -14,6 +14,10 @@ from kclone.model.schemas import Schema
 Editor = Callable[[bytes, int, bytes], bytes]
 
 
+class Misfit(ValueError):
+    """A value in JSON does not fit the schema. The message quotes no value."""
+
+
 class Codec(ABC):
     """One parsed schema. Its methods raise SchemaError for a bad schema, and anything for a bad value."""
 
@@ -23,7 +27,14 @@ class Codec(ABC):
     notes: tuple[str, ...] = ()
     has_message_indexes = False
     is_bare_bytes = False  # the body is one bytes value, with no length before it
+    names_its_fields = False  # in each record, so that it cannot be read under another schema by mistake
+    needs_writers_schema = False  # a reader cannot skip a field that its own schema lacks
+    kernel_walker: Literal["Avro", "Json", "Protobuf"] | None = None  # without one, Python masks its records
     has_paths = False  # whether its fields' paths have been noted
+
+    @abstractmethod
+    def __init__(self, schema: Schema) -> None:
+        """Sets `schema` and `root`."""
 
     def roots(self, seen: Collection[str]) -> list[Node]:
         """The types that a record may be, given the names of those seen in a sample."""
@@ -60,6 +71,13 @@ class Codec(ABC):
     @abstractmethod
     def decode(self, root: Node, body: bytes) -> Any:
         """Dicts, lists and scalars. It uses the format's own library, so it can check the editor."""
+
+    @abstractmethod
+    def from_json(self, root: Node, text: bytes) -> bytes:
+        """A body, from a value as `kclone try` reads it. Raises Misfit."""
+
+    @abstractmethod
+    def to_json(self, root: Node, body: bytes) -> bytes: ...
 
     @abstractmethod
     def extended(self, additions: Additions) -> Schema:

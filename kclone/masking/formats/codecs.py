@@ -1,11 +1,18 @@
 """Picks the codec for a schema. Each format's libraries load only when one of its schemas turns up."""
 
+import functools
+import pkgutil
 import weakref
 
 from kclone.masking.formats.codec import Codec
 from kclone.masking.formats.tags import apply_metadata_tags
 from kclone.model.schemas import Schema, SchemaError
 
+CODECS = {  # by the registry's name for the format
+    "AVRO": "kclone.masking.formats.avro.codec:AvroCodec",
+    "JSON": "kclone.masking.formats.json.codec:JsonCodec",
+    "PROTOBUF": "kclone.masking.formats.protobuf.codec:ProtobufCodec",
+}
 _parsed: weakref.WeakValueDictionary[Schema, Codec] = weakref.WeakValueDictionary()
 
 
@@ -13,7 +20,7 @@ def codec_for(schema: Schema) -> Codec:
     if codec := _parsed.get(schema):
         return codec
     try:
-        codec = _parse(schema)
+        codec = codec_class(schema.type)(schema)
         apply_metadata_tags(codec)
     except SchemaError:
         raise
@@ -25,17 +32,9 @@ def codec_for(schema: Schema) -> Codec:
     return codec
 
 
-def _parse(schema: Schema) -> Codec:
-    if schema.type == "AVRO":
-        from kclone.masking.formats.avro.codec import AvroCodec
-
-        return AvroCodec(schema)
-    if schema.type == "JSON":
-        from kclone.masking.formats.json.codec import JsonCodec
-
-        return JsonCodec(schema)
-    if schema.type == "PROTOBUF":
-        from kclone.masking.formats.protobuf.codec import ProtobufCodec
-
-        return ProtobufCodec(schema)
-    raise SchemaError(f"its type, {schema.type}, is not Avro, JSON Schema or Protobuf")
+@functools.cache
+def codec_class(schema_type: str) -> type[Codec]:
+    if schema_type not in CODECS:
+        raise SchemaError(f"its type, {schema_type}, is not Avro, JSON Schema or Protobuf")
+    found: type[Codec] = pkgutil.resolve_name(CODECS[schema_type])
+    return found

@@ -70,7 +70,7 @@ class KernelMasker(BatchMasker):
         return {
             "is_copied": is_open and not payloads.must_be_read,
             "json": self._json.place(row_at(state, UNTYPED)) if is_read and reads_json(kind, state) else None,
-            "has_envelopes": payloads.reads_envelopes,
+            "has_envelopes": payloads.opener.reads_envelopes,
             "text": describe_edit(self.records.actions, row_at(state, TEXT, True)) if as_text else None,
         }
 
@@ -92,13 +92,12 @@ class KernelMasker(BatchMasker):
     def _body(self, route: Route) -> Step:
         if not route.is_plain or not (route.codec and route.row):
             return "Copy" if route.is_plain else "Python"
-        row, kind = route.row, route.codec.schema.type
-        if kind == "PROTOBUF":
-            is_walked = self._protobuf and self._protobuf.is_walked(row)
-            return {"Protobuf": self._protobuf.place(row.node.native, row)} if is_walked else "Python"
-        if kind == "JSON":
-            return {"Json": self._json.place(row)}
-        return "Python" if route.codec.is_bare_bytes else {"Avro": self._avro.place(row.node, row)}
+        row, walker = route.row, route.codec.kernel_walker
+        if walker == "Protobuf" and self._protobuf and self._protobuf.is_walked(row):
+            return {walker: self._protobuf.place(row.node.native, row)}
+        if walker == "Json":
+            return {walker: self._json.place(row)}
+        return {walker: self._avro.place(row.node, row)} if walker == "Avro" else "Python"
 
     def describe(self, place: int) -> bytes:
         return msgspec.json.encode(self._table.describe(place))

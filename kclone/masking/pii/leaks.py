@@ -5,7 +5,6 @@ their number.
 """
 
 import functools
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,8 +12,9 @@ from typing import Any
 from kclone.masking.pii.originals import Mirror, Originals, Where
 from kclone.masking.pii.sieve import Sieve
 from kclone.masking.rules.leaves import Leaf
+from kclone.scratch import scratch_database
 
-_TABLES = """PRAGMA cache_size = -32000; PRAGMA journal_mode = OFF;
+_TABLES = """
 CREATE TABLE seen (hash, start, length, is_detected, origin);
 CREATE TABLE originals (hash, origin, start, length, is_detected, count, PRIMARY KEY (hash, origin)) WITHOUT ROWID;
 CREATE TABLE spread (origin INTEGER PRIMARY KEY, different, total)"""
@@ -36,8 +36,7 @@ class LeakFinder:
     """Learns every topic's originals first, and is then searched."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("")
-        self._database.executescript(_TABLES)
+        self._database = scratch_database(_TABLES, 32)
         self._origins: dict[Where, int] = {}
         self._values: Counter[Where] = Counter()
         self._mirrors: dict[tuple[Where, str], Mirror] = defaultdict(Mirror)

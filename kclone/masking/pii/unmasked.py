@@ -1,14 +1,12 @@
 """Looks for personal data in whatever is copied unmasked. It uses no rules, so it finds what they miss."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from kclone.maskers.detectors import detected_kinds
 from kclone.masking.pii.sieve import texts_in
 from kclone.masking.rules.leaves import Leaf
 from kclone.model.codes import Code
-from kclone.model.findings import Finding, Findings, Position, Side
-from kclone.model.schemas import Version
+from kclone.model.findings import Finding, Findings, RecordOffset, Side
 
 _SHORTEST_IN_BINARY = 12  # shorter matches turn up in random bytes
 _OTHER_NUMBER = "a long number that is no card's"
@@ -19,7 +17,7 @@ class UnmaskedData:
         self._found = Findings()
         self._other_numbers: Counter[str] = Counter()  # by path
 
-    def add(self, place: Position, path: str, notes: frozenset[str]) -> None:
+    def add(self, place: RecordOffset, path: str, notes: frozenset[str]) -> None:
         for note in sorted(notes):
             if note == _OTHER_NUMBER:
                 self._other_numbers[path] += 1
@@ -37,12 +35,6 @@ class UnmaskedData:
             kinds = ", ".join(item.message for item in items)
             message = f"is not masked, and holds what looks like personal data ({kinds})"
             findings.count(Code.PERSONAL_DATA, path, message, *most.positions, count=most.count, side=side)
-
-
-def has_unvouched_schema(versions: Iterable[Version]) -> bool:
-    """Bare Avro and Protobuf decode under any file of the same shape, so a field may not be what its name says."""
-    schemas = (version.schema for version in versions)
-    return any(schema.bare and not schema.bare.header and schema.type != "JSON" for schema in schemas)
 
 
 def is_watched(leaf: Leaf, is_unvouched: bool) -> bool:

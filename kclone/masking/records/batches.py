@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from kclone.errors import Reason, Rejected
 from kclone.masking.records.masker import RecordMasker
@@ -14,9 +15,9 @@ class BatchMasker:
     def __init__(self, records: RecordMasker) -> None:
         self.records = records
         self.by_kernel = 0  # how many values the kernel has masked or copied
-        # For an IdReader: the record that Python is masking, and each value read, after its record and its rule's line.
+        # For a FieldReader: the record that Python is masking, and each value after its record and its rule's line.
         self.in_hand = 0
-        self.found: list[tuple[int, int, str]] = []
+        self.found: list[tuple[int, int, Any]] = []
         self._hits: Counter[int] = Counter()
 
     def mask(self, batch: Batch) -> dict[int, Rejected]:

@@ -4,21 +4,19 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from kclone.errors import Rejected, as_rejection
+from kclone.errors import Rejected
 from kclone.maskers.replacing import DROP
 from kclone.masking.formats.framing import TYPE_HEADERS
-from kclone.masking.formats.json.envelope import EnvelopeCodec, envelope_codec
-from kclone.masking.formats.plain import decode_plain
-from kclone.masking.formats.windows import split_window
-from kclone.masking.records.frames import FrameReader
+from kclone.masking.formats.json.envelope import EnvelopeCodec
 from kclone.masking.records.key_headers import KEY_HEADERS, typed_key
+from kclone.masking.records.opening import PayloadOpener
 from kclone.masking.records.spec import PREFIXES, MaskingSpec
 from kclone.masking.rules.decoded import UNKNOWN, parse_json
 from kclone.masking.rules.leaves import Leaf, LeafReader, Outcome, ShallowLeaves, Untouched
 from kclone.masking.rules.paths import quote_name
 from kclone.model.fields import Node
 from kclone.model.interfaces import SchemaStore
-from kclone.model.layout import Framing, Plain
+from kclone.model.layout import Framed
 from kclone.model.records import Headers, Part, Record
 
 
@@ -58,33 +56,37 @@ class RecordDecoder:
         self._key_header_reader = functools.lru_cache(256)(LeafReader)
         self._masks_keys = spec.start(Part.KEY).live
         self._empties_keys = any(r.masker is DROP or r.masker.gives_empty for r in spec.start(Part.KEY).matched[:1])
-        self._frames = {}
+        self._openers = {}
         for part, known in spec.layout.items():
-            self._frames[part] = FrameReader(spec.schemas.store, spec.topic, part, known)
+            self._openers[part] = spec.opener(part)
             if target:
-                versions = tuple(replace(it, id=ids[part][it.id]) for it in known.versions if it.id in ids[part])
-                moved = functools.cache(functools.partial(self._has_moved_indexes, part, self._frames[part]))
-                self._frames[part] = FrameReader(target[1], target[0], part, replace(known, versions=versions), moved)
+                versions = tuple(
+                    replace(it, id=ids[part][it.id]) for it in known.versions if it.id in ids.get(part, ())
+                )
+                moved = functools.cache(functools.partial(self._has_moved_indexes, part, self._openers[part]))
+                self._openers[part] = PayloadOpener(
+                    target[1], target[0], part, replace(known, versions=versions), part in spec.envelope_parts, moved
+                )
 
-    def _has_moved_indexes(self, part: Part, originals: FrameReader, target_id: int) -> bool:
+    def _has_moved_indexes(self, part: Part, originals: PayloadOpener, target_id: int) -> bool:
         """If the target's schema orders its Protobuf messages differently, the run wrote their indexes as Java does."""
         source_id = (self._source_ids or {}).get((part, target_id))
-        return bool(source_id and originals.codec(source_id).indexes_in(self._frames[part].codec(target_id)))
+        return bool(source_id and originals.codec(source_id).indexes_in(self._openers[part].codec(target_id)))
 
     def _build_reader(self, part: Part, root: Node, schema_id: int = 0) -> LeafReader:
         state = self._spec.start(part, tags=False)
         if schema_id and self._spec.rules:
             # A copy is judged by its original's tags, which the target's registry may not have kept.
             source_id = schema_id if self._source_ids is None else self._source_ids.get((part, schema_id), 0)
-            state = self._spec.start_of_schema(part, self._frames[part].codec(schema_id), source_id)
+            state = self._spec.start_of_schema(part, self._openers[part].codec(schema_id), source_id)
         return LeafReader(root, state, PREFIXES[part], self._added)
 
     def decode(self, record: Record, is_shallow: bool = False) -> Decoded:
         """Raises Rejected if the headers cannot be read. `is_shallow` keeps whole what no rule can change."""
         key, value, headers = record
         result = Decoded(ShallowLeaves() if is_shallow else [])
-        if key and (size := self._spec.layout[Part.KEY].window_bytes):
-            key, window = split_window(key, size)
+        if key and self._spec.layout[Part.KEY].window_bytes:
+            key, window = self._openers[Part.KEY].split(key)
             if not self._empties_keys:
                 result.leaves.append(
                     Leaf("window", "the key's window", tuple(window), Outcome.NO_RULE, is_reviewed=True)
@@ -102,9 +104,7 @@ class RecordDecoder:
         """Those of the key's own fields."""
         result = Decoded()
         if key:
-            self._decode_payload(
-                Part.KEY, split_window(key, self._spec.layout[Part.KEY].window_bytes)[0], headers, result
-            )
+            self._decode_payload(Part.KEY, self._openers[Part.KEY].split(key)[0], headers, result)
         return [leaf for leaf in result.leaves if leaf.path.startswith("@key") and leaf.outcome is not Outcome.NAME]
 
     def _decode_key_header(self, index: int, name: str, content: bytes, result: Decoded) -> bool:
@@ -122,41 +122,32 @@ class RecordDecoder:
         return True
 
     def _decode_payload(self, part: Part, payload: bytes | None, headers: Headers | None, result: Decoded) -> None:
-        frames, known, leaves = self._frames[part], self._spec.layout[part], result.leaves
+        opener, known, leaves = self._openers[part], self._spec.layout[part], result.leaves
         if not payload:
             if part is Part.VALUE or not self._masks_keys:  # a key may have been dropped or blanked
                 leaves.append(Leaf(part, PREFIXES[part], payload, Outcome.NO_RULE))
             return
+        rest = payload
         try:
-            if frame := frames.find(payload, headers):
+            if frame := opener.find(payload, headers):
                 schema_id = self._ids.get(part, {}).get(frame.id, frame.id)
                 leaves.append(Leaf(f"{part} id", f"the {part}'s schema id", schema_id, Outcome.NO_RULE))
-                payload, whole = payload if frame.in_header else payload[frame.id_end :], payload
-                root, decoded = frames.read(frame, whole)
-                self._reader(part, root, frame.id).flatten(decoded, part, leaves)
-                return
-            result.decodes &= known.framing is not Framing.ALL
-            if part in self._spec.envelope_parts and (codec := envelope_codec(payload)):
-                self._decode_envelope(part, codec, payload, result)
-                return
-            decoded = decode_plain(known.plain or Plain.TEXT, payload)
-            decoded = _as_rules_see(decoded) if isinstance(decoded, bytes) else decoded
+                rest = payload if frame.in_header else payload[frame.id_end :]
+            result.decodes &= bool(frame) or known.framing is not Framed.ALL
+            value, root, codec, schema_id = opener.read(payload, frame)
         except Rejected:
-            result.decodes, decoded = False, payload
-        self._reader(part, UNKNOWN).flatten(payload if decoded is None else decoded, part, leaves)
-
-    def _decode_envelope(self, part: Part, codec: EnvelopeCodec, payload: bytes, result: Decoded) -> None:
-        try:
-            decoded = codec.decode(codec.root, payload)
-        except Exception as error:
-            raise as_rejection(error) from None
-        is_valid = codec.connect_schema.takes(decoded["payload"])
-        result.decodes &= is_valid
-        # A copy must have its original's schema, and be valid under it if the original is.
-        result.leaves.append(
-            Leaf(f"{part} schema", f"the {part}'s schema", (hash(codec.written), is_valid), Outcome.NO_RULE)
-        )
-        self._reader(part, codec.root).flatten(decoded, part, result.leaves)
+            result.decodes = False
+            self._reader(part, UNKNOWN).flatten(rest, part, leaves)
+            return
+        if isinstance(codec, EnvelopeCodec):
+            # A copy must have its original's schema, and be valid under it if the original is.
+            result.decodes &= (is_valid := codec.connect_schema.takes(value["payload"]))
+            leaves.append(
+                Leaf(f"{part} schema", f"the {part}'s schema", (hash(codec.written), is_valid), Outcome.NO_RULE)
+            )
+        elif not codec:
+            value = payload if value is None else _as_rules_see(value) if isinstance(value, bytes) else value
+        self._reader(part, root, schema_id).flatten(value, part, leaves)
 
 
 def _as_rules_see(content: bytes) -> str:

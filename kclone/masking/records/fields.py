@@ -1,13 +1,14 @@
-"""Reads the values at some paths out of a record's bytes. Subsets, scan and per= use it."""
+"""The run's field reader. It walks a record as an editor does, so it is fast, and runs in the kernel."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
 from kclone.errors import Rejected
-from kclone.masking.formats.windows import split_window
+from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.decoding import RecordDecoder
 from kclone.masking.records.masker import RecordMasker
 from kclone.masking.records.payloads import Translate, same_id
@@ -15,7 +16,14 @@ from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import Observer
 from kclone.masking.rules.paths import parse_path
 from kclone.masking.rules.reading import reading_rule
-from kclone.model.records import Headers, Part, Record
+from kclone.masking.rules.rule import Rule
+from kclone.model.records import Batch, Headers, Part
+
+Engine = Callable[[RecordMasker, bytes], BatchMasker]
+
+
+def _python(records: RecordMasker, secret: bytes) -> BatchMasker:
+    return BatchMasker(records)
 
 
 def reading_spec(spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False) -> MaskingSpec:
@@ -24,39 +32,36 @@ def reading_spec(spec: MaskingSpec, paths: Sequence[str], is_literal: bool = Fal
     return dataclasses.replace(spec, rules=tuple(rules), unlisted="keep", keep_unknown_fields=False)
 
 
+def id_text(value: Any) -> str:
+    is_whole = isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value)
+    return str(int(value) if is_whole else value)
+
+
 class FieldReader:
     """A value is read as an action would get it. Where two paths match, the first gets the value.
 
     Literal paths come from a list of the topic's own fields. They follow no rename, and skip what cannot be read.
     """
 
-    def __init__(self, spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False) -> None:
+    def __init__(
+        self, spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False, engine: Engine = _python
+    ) -> None:
         spec = reading_spec(spec, paths, is_literal)
-        self.parts, self._is_literal = {rule.path.part for rule in spec.rules}, is_literal
-        self._window_bytes = spec.layout[Part.KEY].window_bytes
-        self._found: list[tuple[int, Any]] = []
-        self._masker = RecordMasker(
-            spec, b"", observe=lambda rule, value, _: self._found.append((rule.line - 1, value))
-        )
+        self._parts = {rule.path.part for rule in spec.rules}
+        self._walker = engine(RecordMasker(spec, b"", observe=self._observe), b"")
 
-    def read(self, record: Record) -> list[tuple[int, Any]]:
-        """Each value in the record's own order, with the index of its path. Raises Rejected if one is unreadable."""
-        key, value, headers = record
-        self._found = []
-        self._masker.actions.hits.clear()
-        try:
-            self._masker.mask(
-                key if Part.KEY in self.parts else None, value if Part.VALUE in self.parts else None, headers
-            )
-        except Rejected:
-            if not self._is_literal:
-                raise
-        return self._found
+    def _observe(self, rule: Rule, value: Any, _: Any) -> None:
+        self._walker.found.append((self._walker.in_hand, rule.line, value))
 
-    def key_body(self, record: Record) -> bytes | None:
-        """The key's bytes without its schema id and its window."""
-        inner = record[0] and split_window(record[0], self._window_bytes)[0]
-        return inner and self._masker.parts[Part.KEY].body(inner, record[2])
+    def read(self, batch: Batch) -> tuple[list[tuple[int, int, Any]], dict[int, Rejected]]:
+        """Each value, after its record's index and its path's number from 1. Also the records that cannot be read."""
+        nothing: list[bytes | None] = [None] * len(batch)
+        keys = [*batch.keys] if Part.KEY in self._parts else nothing
+        values = [*batch.values] if Part.VALUE in self._parts else nothing
+        self._walker.found = []
+        unreadable = self._walker.mask(dataclasses.replace(batch, keys=keys, values=values, headers=[*batch.headers]))
+        self._walker.take_hits()
+        return self._walker.found, unreadable
 
 
 class _MaskerWithReader(RecordMasker):
@@ -67,7 +72,10 @@ class _MaskerWithReader(RecordMasker):
 
     def begin(self, key: bytes | None, value: bytes | None, headers: Headers | None) -> None:
         def read(path: str) -> str | None:
-            return next((str(found) for _, found in self._reader(path).read((key, value, headers))), None)
+            found, unreadable = self._reader(path).read(Batch([0], [0], [0], [key], [value], [headers]))
+            if unreadable:
+                raise unreadable[0]
+            return str(found[0][2]) if found else None
 
         @functools.cache
         def masked() -> list[str]:

@@ -6,7 +6,6 @@ from kclone.errors import Reason, Rejected, as_rejection
 from kclone.masking.formats.framing import APICURIO_HEADERS, ID_HEADERS, TYPE_HEADERS
 from kclone.masking.formats.json.editor import json_in_text
 from kclone.masking.formats.plain import PlainEditor, text_editor
-from kclone.masking.formats.windows import split_window
 from kclone.masking.records.clear_keys import ClearKeys
 from kclone.masking.records.key_headers import KEY_HEADERS, key_header_editor
 from kclone.masking.records.payloads import PayloadMasker, Translate, same_id
@@ -50,7 +49,7 @@ class RecordMasker:
                     headers = self.mask_headers(headers)
                 for name, _ in headers:
                     if name.startswith(FRAMING_HEADERS):
-                        key, window = split_window(key, self.window_bytes) if key else (key, b"")
+                        key, window = self._keys.opener.split(key) if key else (key, b"")
                         key, headers = self._keys.mask_with_headers(key, headers)
                         return key and key + window, *self._values.mask_with_headers(value, headers)
             if key and key[0] < self._keys.verbatim_from:
@@ -65,11 +64,11 @@ class RecordMasker:
     def begin(self, key: bytes | None, value: bytes | None, headers: Headers | None) -> None:
         """Tells the actions which record they are in."""
         if self._reads_key:
-            self.actions.record.key = self._keys.body(key, headers) if key else b""
+            self.actions.record.key = self._keys.opener.body(key, headers) if key else b""
             self.actions.record.siblings = {}
 
     def mask_key(self, key: bytes) -> bytes | None:
-        inner, window = split_window(key, self.window_bytes)
+        inner, window = self._keys.opener.split(key)
         masked = self._keys.mask(inner) if inner[0] < self._keys.verbatim_from else inner
         return masked and masked + window
 

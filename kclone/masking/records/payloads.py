@@ -8,10 +8,9 @@ from typing import NamedTuple
 from kclone.errors import Reason, Rejected
 from kclone.masking.formats import framing
 from kclone.masking.formats.codec import Codec, Editor
-from kclone.masking.formats.codecs import codec_for
-from kclone.masking.formats.json.envelope import envelope_codec
+from kclone.masking.formats.codecs import codec_class, codec_for
 from kclone.masking.formats.plain import may_have_fields, plain_editor
-from kclone.masking.records.frames import LONG_BYTES, Frame, FrameReader
+from kclone.masking.records.opening import LONG_BYTES, Frame
 from kclone.masking.records.schemas import no_fault_of_the_record
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import Actions
@@ -19,7 +18,7 @@ from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.schema_match import Additions
 from kclone.masking.rules.table import Row, row_at
 from kclone.model.fields import Node
-from kclone.model.layout import Framing
+from kclone.model.layout import Framed
 from kclone.model.records import Headers, Part
 from kclone.model.schemas import Schema, SchemaError, SchemaId
 
@@ -50,8 +49,8 @@ class PayloadMasker:
         self._translate = functools.partial(translate, part)
         self._target = functools.cache(self._find_target)
         self._known = known = spec.layout[part]
-        self._has_schemas = known.framing is not Framing.NONE
-        self.frames = FrameReader(spec.schemas.store, spec.topic, part, known)
+        self._has_schemas = known.framing is not Framed.NONE
+        self.opener = spec.opener(part)
         self._state = spec.start(part)
         self.plain = known.plain
         self.plain_state = plain_state = spec.start(part, tags=False)
@@ -60,37 +59,36 @@ class PayloadMasker:
         # A key in another format could hold the tagged fields, unless a rule applies to the whole key.
         self.hides_tags = known.is_tagged and part is Part.KEY and all(r.is_unlisted for r in plain_state.matched)
         # A payload whose first byte is this or more is copied as it is. Framed ones start with 0 or 1.
-        self.verbatim_from = 256 if self.must_be_read or self._has_schemas else 2 * self.frames.looks_at_payloads
+        self.verbatim_from = 256 if self.must_be_read or self._has_schemas else 2 * self.opener.looks_at_payloads
         self._edit_plain = plain_editor(known.plain, plain_state, actions) if known.plain else None
         self._editor = functools.cache(self._build_editor)
-        self.reads_envelopes = part in spec.envelope_parts
         self._envelope_editor = functools.lru_cache(256)(
             lambda codec: self._compile(codec, codec.root, plain_state, {})
         )
         # By a payload's first bytes, the fast way through for the ids that need no second look.
         self._routes: dict[bytes, tuple[Editor, int, bytes]] = {}
-        self.checked_size = -1 if known.framing is Framing.ALL else LONG_BYTES
+        self.checked_size = -1 if known.framing is Framed.ALL else LONG_BYTES
 
     def mask(self, payload: bytes) -> bytes | None:
         """For a record with no schema id in its headers."""
         route = self._routes.get(payload[:5])
         if route and len(payload) != self.checked_size:
             return route[0](payload, route[1], route[2])
-        frame = self.frames.find(payload, None)
+        frame = self.opener.find(payload, None)
         if frame is None:
             return self._unframed(payload)
         route = self._editor_of(frame), frame.id_end, self._target(frame.id, frame.named)[0]
-        if isinstance(frame.named, int) and self.frames.is_trusted(frame.id, len(payload)):
+        if isinstance(frame.named, int) and self.opener.is_trusted(frame.id, len(payload)):
             self._routes[payload[:5]] = route
         return route[0](payload, route[1], route[2])
 
     def route(self, payload: bytes) -> Route:
-        if (schema_id := self.frames.trusted_id(payload)) is None:
+        if (schema_id := self.opener.trusted_id(payload)) is None:
             return Route(payload[:5])
         prefix, moved = self._target(schema_id, schema_id)
         if not self._state.live and not moved:
             return Route(payload[:5], prefix, True)
-        spec, part, codec = self._spec, self._part, self.frames.codec(schema_id)
+        spec, part, codec = self._spec, self._part, self.opener.codec(schema_id)
         root, end = codec.locate(payload, 5)
         prefix += moved[root.label] if moved else payload[5:end]
         if not self._state.live:
@@ -106,14 +104,14 @@ class PayloadMasker:
             if framing.has_apicurio_header(headers, self._part):
                 raise Rejected(Reason.APICURIO_FRAMING)
             payload = payload and self.mask(payload)
-        elif (frame := self.frames.find(payload, headers)) is None:
+        elif (frame := self.opener.find(payload, headers)) is None:
             raise Rejected(Reason.UNKNOWN_SCHEMA)
         else:
             new_id, moved = self._target(frame.id, frame.named)
             if payload is not None and self._state.live:
-                payload = self._editor(frame.id, self.frames.locate(frame, payload)[0])(payload, 0, b"")
+                payload = self._editor(frame.id, self.opener.locate(frame, payload)[0])(payload, 0, b"")
             new_header = new_id + (
-                moved[self.frames.locate(frame, b"")[0].label] if moved else frame.framed[frame.id_end :]
+                moved[self.opener.locate(frame, b"")[0].label] if moved else frame.framed[frame.id_end :]
             )
         # Readers ignore the earlier id headers, which still name the source's ids.
         return payload, [
@@ -121,11 +119,6 @@ class PayloadMasker:
             for index, (key, value) in enumerate(headers)
             if key != name or index == last
         ]
-
-    def body(self, payload: bytes, headers: Headers | None) -> bytes:
-        """Without the schema id, which differs between versions and registries."""
-        frame = self.frames.find(payload, headers)
-        return payload if frame is None or frame.in_header else payload[frame.id_end :]
 
     @no_fault_of_the_record()
     def _find_target(self, schema_id: int, named: SchemaId) -> tuple[bytes, Mapping[str, bytes] | None]:
@@ -135,9 +128,9 @@ class PayloadMasker:
         except SchemaError:
             raise Rejected(Reason.BAD_SCHEMA) from None
         moved = None
-        if held and held.type == "PROTOBUF":
-            with contextlib.suppress(Rejected, SchemaError):  # a schema that protoc refuses can be copied unmasked
-                moved = self.frames.codec(schema_id).indexes_in(codec_for(held))
+        with contextlib.suppress(Rejected, SchemaError):  # a schema that kclone cannot parse can be copied unmasked
+            if held and codec_class(held.type).has_message_indexes:
+                moved = self.opener.codec(schema_id).indexes_in(codec_for(held))
         return framing.write_id(new_id), moved
 
     def _unframed(self, payload: bytes) -> bytes | None:
@@ -145,7 +138,7 @@ class PayloadMasker:
         if (self.hides_tags and may_have_fields(payload)) or (
             not self.must_be_read and self._has_schemas and self._may_be_unreadable_frame(payload)
         ):
-            reason = Reason.UNDECODABLE if self.frames.names_a_schema(payload) else reason
+            reason = Reason.UNDECODABLE if self.opener.names_a_schema(payload) else reason
             raise Rejected(reason, f"{UNREADABLE_KEY} ({reason.meaning})" * (self._part is Part.KEY))
         if not self.must_be_read:
             return payload
@@ -153,7 +146,7 @@ class PayloadMasker:
             reason is not Reason.NOT_FRAMED and (self._part is Part.VALUE or self._has_schemas)
         ):
             raise Rejected(reason)
-        if self.reads_envelopes and (codec := envelope_codec(payload)):
+        if codec := self.opener.envelope(payload):
             return self._envelope_editor(codec)(payload, 0, b"")
         return self._edit_plain(payload)
 
@@ -170,7 +163,7 @@ class PayloadMasker:
         schema_id, is_masked, moved = frame.id, self._state.live, self._target(frame.id, frame.named)[1]
         if not is_masked and not moved:
             return _copy_body
-        codec = self.frames.codec(schema_id)
+        codec = self.opener.codec(schema_id)
         if not codec.has_message_indexes:
             return self._editor(schema_id, codec.root)
 
@@ -187,7 +180,7 @@ class PayloadMasker:
 
     @no_fault_of_the_record()
     def _build_editor(self, schema_id: int, root: Node) -> Editor:
-        spec, part, codec = self._spec, self._part, self.frames.codec(schema_id)
+        spec, part, codec = self._spec, self._part, self.opener.codec(schema_id)
         try:
             state, additions = spec.start_of_schema(part, codec, schema_id), spec.additions(part, codec, schema_id)
             return self._compile(codec, root, state, additions)

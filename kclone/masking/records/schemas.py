@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kclone.errors import Rejected, printable
 from kclone.masking.formats.codec import Codec
-from kclone.masking.formats.codecs import codec_for
+from kclone.masking.formats.codecs import codec_class, codec_for
 from kclone.masking.formats.tags import field_history
 from kclone.masking.records.subjects import history_of
 from kclone.masking.rules.matcher import FieldHistory, Renames
@@ -46,6 +46,11 @@ class TopicSchemas:
 
     def versions(self, *parts: Part) -> list[Version]:
         return [version for part in parts for history in self.subjects[part].values() for version in history]
+
+    def is_unvouched(self, *parts: Part) -> bool:
+        """Bare Avro and Protobuf decode under any file of the same shape, so a field may not be what its name says."""
+        schemas = (version.schema for version in self.versions(*parts))
+        return any(it.bare and not it.bare.header and not codec_class(it.type).names_its_fields for it in schemas)
 
     @functools.cached_property
     def codecs(self) -> dict[int, Codec]:

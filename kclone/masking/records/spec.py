@@ -8,6 +8,7 @@ from kclone.maskers.replacing import DROP
 from kclone.masking.formats.codec import Codec
 from kclone.masking.formats.codecs import codec_for
 from kclone.masking.formats.tags import note_paths
+from kclone.masking.records.opening import PayloadOpener
 from kclone.masking.records.schemas import TopicSchemas
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.parse import parse_rules
@@ -64,6 +65,9 @@ class MaskingSpec:
             if known.plain in (Plain.JSON, Plain.TEXT) and not (masks_schema or drops or state.embedded.live):
                 parts.add(part)
         return parts
+
+    def opener(self, part: Part) -> PayloadOpener:
+        return PayloadOpener(self.schemas.store, self.topic, part, self.layout[part], part in self.envelope_parts)
 
     def start_of_schema(self, part: Part, codec: Codec, schema_id: int) -> MatchState:
         """For the records of one schema, whose fields also have the names and tags of its other versions."""

@@ -4,9 +4,12 @@ import json
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+import msgspec
+
 from kclone.model.fields import NULL, TEXT, Kind, Node
 
 UNKNOWN = Node(Kind.ANY, "any", branches=[NULL, TEXT])
+encode_json = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def parse_number(text: str) -> Decimal:

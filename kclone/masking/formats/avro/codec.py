@@ -5,14 +5,16 @@ import functools
 import json
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
-from kclone.masking.formats.avro import scalars
+from kclone.masking.formats.avro import json_form, scalars
 from kclone.masking.formats.avro.decoding import decoder_for, without_logical_types
 from kclone.masking.formats.avro.tree import TreeBuilder
 from kclone.masking.formats.avro.walker import Program
 from kclone.masking.formats.codec import Codec, Editor
 from kclone.masking.rules.actions import Actions
+from kclone.masking.rules.decoded import encode_json
 from kclone.masking.rules.schema_match import Additions
 from kclone.masking.rules.table import Row
 from kclone.model.fields import Kind, Node
@@ -24,6 +26,7 @@ _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.D
 
 class AvroCodec(Codec):
     format_name = "Avro"
+    needs_writers_schema = True
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -31,6 +34,7 @@ class AvroCodec(Codec):
         self.root = TreeBuilder(list(self._documents.values())).node(self._documents[schema])
         # Confluent writes a top-level bytes value without its length.
         self.is_bare_bytes = self.root.kind is not Kind.NULL and self.root.native.type == "bytes"
+        self.kernel_walker = None if self.is_bare_bytes else "Avro"
 
     def editor(self, row: Row, actions: Actions, additions: Additions) -> Editor:
         edit = Program(actions, additions).editor(row.node, row)
@@ -55,6 +59,13 @@ class AvroCodec(Codec):
     @functools.cached_property
     def _decode(self) -> Callable[[bytes], Any]:
         return decoder_for(self.root)
+
+    def from_json(self, root: Node, text: bytes) -> bytes:
+        body = json_form.from_json(root, json.loads(text, parse_float=Decimal))
+        return scalars.read_bytes(body, 0)[0] if self.is_bare_bytes else body
+
+    def to_json(self, root: Node, body: bytes) -> bytes:
+        return encode_json(json_form.to_json(root, scalars.write_bytes(body) if self.is_bare_bytes else body)[0])
 
     def shape(self) -> object:
         names: dict[Node, str] = {}

@@ -6,16 +6,13 @@ from decimal import Decimal
 from typing import Any
 
 from kclone.masking.formats.avro import scalars
+from kclone.masking.formats.codec import Misfit
 from kclone.masking.formats.varint import read_long, write_long
 from kclone.masking.rules.conditions import days_of
 from kclone.model.fields import Kind, Node
 from kclone.model.wording import some_of
 
 _NUMBERS = (int, float, Decimal)
-
-
-class Misfit(ValueError):
-    """The message names a field and its type, and no value."""
 
 
 def from_json(node: Node, value: Any, is_strict: bool = False, path: str = "") -> bytes:

@@ -4,8 +4,6 @@ import copy
 import json
 from typing import Any
 
-import msgspec
-
 from kclone.errors import Reason, Rejected
 from kclone.masking.formats.codec import Codec, Editor
 from kclone.masking.formats.json.editor import JsonEditor
@@ -13,7 +11,7 @@ from kclone.masking.formats.json.tree import TreeBuilder
 from kclone.masking.formats.json.validation import Documents
 from kclone.masking.formats.tags import field_paths
 from kclone.masking.rules.actions import Actions
-from kclone.masking.rules.decoded import parse_number
+from kclone.masking.rules.decoded import encode_json, parse_number
 from kclone.masking.rules.schema_match import Additions
 from kclone.masking.rules.table import Row
 from kclone.model.fields import Node
@@ -22,6 +20,8 @@ from kclone.model.schemas import Schema
 
 class JsonCodec(Codec):
     format_name = "JSON Schema"
+    names_its_fields = True
+    kernel_walker = "Json"
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -57,6 +57,12 @@ class JsonCodec(Codec):
     def decode(self, root: Node, body: bytes) -> Any:
         return json.loads(body.decode("utf-8-sig", "surrogateescape"), parse_float=parse_number, parse_constant=int)
 
+    def from_json(self, root: Node, text: bytes) -> bytes:
+        return text
+
+    def to_json(self, root: Node, body: bytes) -> bytes:
+        return body
+
     def shape(self) -> object:
         return self.root.label, {(path, field.node.label) for path, field, _ in field_paths(self.root)}
 
@@ -71,6 +77,5 @@ class JsonCodec(Codec):
                     original = self._documents.originals.get(id(part), part)
                     properties = copies[id(original)].setdefault("properties", {})
                     properties.update({name: {"type": ["string", "null"]} for name in names})
-        encode = msgspec.json.Encoder(decimal_format="number").encode
-        changed = {schema: encode(new).decode() for schema, new in documents.items() if new != parsed[schema]}
+        changed = {schema: encode_json(new).decode() for schema, new in documents.items() if new != parsed[schema]}
         return self.schema.with_texts(changed)

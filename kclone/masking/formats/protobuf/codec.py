@@ -7,6 +7,7 @@ from typing import Any
 from google.protobuf import message_factory
 
 from kclone.masking.formats.codec import Codec, Editor
+from kclone.masking.formats.protobuf import json_form
 from kclone.masking.formats.protobuf.compiler import ROOT_FILE, Files, comments_in, messages_in
 from kclone.masking.formats.protobuf.decoding import as_plain
 from kclone.masking.formats.protobuf.editor import MessageEditor
@@ -25,6 +26,7 @@ from kclone.model.schemas import Schema, SchemaError
 class ProtobufCodec(Codec):
     format_name = "Protobuf"
     has_message_indexes = True
+    kernel_walker = "Protobuf"
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -146,6 +148,12 @@ class ProtobufCodec(Codec):
 
     def decode(self, root: Node, body: bytes) -> Any:
         return as_plain(message_factory.GetMessageClass(root.native).FromString(body))
+
+    def from_json(self, root: Node, text: bytes) -> bytes:
+        return json_form.from_json(root, text)
+
+    def to_json(self, root: Node, body: bytes) -> bytes:
+        return json_form.to_json(root, body)
 
     def extended(self, additions: Additions) -> Schema:
         return self.schema.with_texts(extended_texts(self._files, _by_name(additions)))

@@ -2,12 +2,12 @@
 
 import dataclasses
 import fnmatch
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from kclone.errors import did_you_mean
-from kclone.masking.checks.choices import check_condition, check_decidable, check_erasure, check_link
-from kclone.masking.checks.erasure import fields_to_search
 from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.choosing.checks.erased_elsewhere import fields_to_search
+from kclone.masking.choosing.checks.fields import check_condition, check_decidable, check_erasure, check_link
 from kclone.masking.choosing.facts import Criteria
 from kclone.model.choices import Choices, End, Erasure, Link
 from kclone.model.codes import Code
@@ -42,7 +42,7 @@ def _selected(flag: str, pattern: str, topics: list[str], findings: Findings) ->
     return found
 
 
-def _with_ancestors(topic: str, links: list[Link]) -> set[str]:
+def _with_ancestors(topic: str, links: Sequence[Link]) -> set[str]:
     found, pending = {topic}, [topic]
     for child in pending:
         parents = {link.parent.topic for link in links if link.selects and link.child.topic == child} - found
@@ -70,39 +70,40 @@ def is_named(topic: str, options: Options) -> bool:
 def plan_choices(
     options: Options,
     links: list[Link],
-    plans: Mapping[str, TopicPlan],
+    topics: list[TopicPlan],
     profiles: Mapping[str, TopicProfile],
     compacted: list[str],
     findings: Findings,
 ) -> tuple[Choices, Criteria]:
-    choices = Choices([link for link in links if {link.child.topic, link.parent.topic} <= {*plans}])
-    criteria, topics = Criteria(), [*plans]
-    errors = sum(item.level == "error" for item in findings.all)
+    plans, criteria, erasures = {plan.source: plan for plan in topics}, Criteria(), []
+    errors, where = sum(item.level == "error" for item in findings.all), dict[str, list[str]]()
     for pattern, condition in options.choices.where:
-        for topic in _selected("--where", pattern, topics, findings):
-            shown = check_condition(condition, profiles[topic], findings.about(topic))
-            choices.where.setdefault(topic, []).append(shown)
+        for topic in _selected("--where", pattern, [*plans], findings):
+            where.setdefault(topic, []).append(check_condition(condition, profiles[topic], findings.about(topic)))
             criteria.where.setdefault(topic, []).append(condition)
     for listed in options.choices.erasures:
-        for topic in _selected("--exclude-entities", listed.end.topic, topics, findings):
+        for topic in _selected("--exclude-entities", listed.end.topic, [*plans], findings):
             end = End(topic, listed.end.paths)
             criteria.erased.append(ids := check_erasure(listed, end, profiles[topic], findings.about(topic)))
             sha256 = listed.sha256 if ids.count >= _FEWEST_HASHED_IDS else ""
-            choices.erasures.append(Erasure(end, listed.file, sha256, ids.count))
+            erasures.append(Erasure(end, listed.file, sha256, ids.count))
+    choices = Choices([link for link in links if {link.child.topic, link.parent.topic} <= {*plans}], where, erasures)
     for link in choices.links:
         child, parent = (profiles[end.topic] for end in (link.child, link.parent))
         check_link(link, child, parent, findings.about(link.child.topic))
-
     # In change events a row has several records, and a later one may lack or change the field that decides.
     by_field = {topic for topic, plan in plans.items() if plan.subset_by and not plan.subset_by.startswith("@key")}
-    rows = [topic for topic in profiles if profiles[topic].content == "change events"]
-    choices.order = _order(choices, plans, by_field.intersection(rows))
-    rows = [topic for topic in rows if topic in {*choices.where, *choices.linked, *by_field}]
-    choices.compacted = [topic for topic in profiles if topic in compacted or topic in rows]
+    rows = {topic for topic in profiles if profiles[topic].content == "change events"}
+    by_last_value = {*compacted, *rows.intersection({*where, *choices.linked, *by_field})}
+    order = _order(choices, plans, by_field & rows)
+    choices = dataclasses.replace(choices, order=order, compacted=[it for it in profiles if it in by_last_value])
     if errors == sum(item.level == "error" for item in findings.all):
-        for erasure, ids in zip(choices.erasures, criteria.erased, strict=True):
-            erasure.also_searched = fields_to_search(erasure.end, ids, choices, profiles)
-        for topic in choices.order:
+        searched = [
+            dataclasses.replace(erasure, also_searched=fields_to_search(erasure.end, ids, choices, profiles))
+            for erasure, ids in zip(erasures, criteria.erased, strict=True)
+        ]
+        choices = dataclasses.replace(choices, erasures=searched)
+        for topic in order:
             check_decidable(plans[topic], profiles[topic], choices, criteria, findings.about(topic))
     if options.writing.is_incremental:
         _check_increments(choices, by_field, options.writing.follow, findings)

@@ -7,21 +7,21 @@ from collections import Counter
 from collections.abc import Mapping
 
 from kclone.errors import UsageError
+from kclone.io.choosing.chooser import Chooser
 from kclone.io.choosing.erased_copies import erased_copies, target_spec
-from kclone.io.choosing.survey import Survey
 from kclone.io.choosing.verdicts import VerdictFile, Verdicts
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
 from kclone.io.kafka.source import SAMPLE_TUNING
 from kclone.io.servers import ReadableSides
-from kclone.masking.checks.choices import check_erasure
-from kclone.masking.checks.erasure import ids_in_copy
 from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.choosing.checks.erased_elsewhere import ids_in_copy
+from kclone.masking.choosing.checks.fields import check_erasure
 from kclone.masking.choosing.facts import Criteria
 from kclone.masking.records.spec import spec_for
 from kclone.model.choices import IS_COPIED, Choices, ErasureList, VerifiedErasure, VerifiedLink
 from kclone.model.codes import Code
-from kclone.model.findings import Findings, Position
+from kclone.model.findings import Findings, RecordOffset
 from kclone.model.options import MaskingOptions
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import Ranges, as_ranges, count_offsets
@@ -56,30 +56,30 @@ class ChoiceCheck:
         """If the run's file of chosen offsets is gone, it is written again from the source as it is now."""
         choices = self._choices
         if choices.order and not file.path.exists():
-            with self._source(set(choices.order), decodes=False) as survey:
+            with self._source(set(choices.order), decodes=False) as chooser:
                 for topic in choices.order:
                     if self._plans[topic].continues:
-                        survey.facts[topic].keep_tombstones()
-                    file.write(topic, survey.facts[topic].verdicts())
+                        chooser.facts[topic].keep_tombstones()
+                    file.write(topic, chooser.facts[topic].verdicts())
         searched = {end.topic for erasure in choices.erasures for end in erasure.also_searched}
         with self._source({*choices.order, *choices.linked, *searched}, decodes=True) as source:
             return self._links(source, problems), self._erasures(source, file, problems)
 
-    def _source(self, topics: set[str], decodes: bool) -> contextlib.closing[Survey]:
+    def _source(self, topics: set[str], decodes: bool) -> contextlib.closing[Chooser]:
         choices, registry = self._choices, self._servers.source_registry
         ordered = choices.parents_first([topic for topic in self._plans if topic in topics])
         specs = {topic: spec_for(topic, self._plans[topic].layout, registry, MaskingOptions()) for topic in ordered}
-        survey = Survey(choices, self._criteria, decodes=decodes)
-        survey.read_source(self._servers.source, self._plans, specs)
+        chooser = Chooser(choices, self._criteria, decodes=decodes)
+        chooser.read_source(self._servers.source, self._plans, specs)
         for topic in ordered:
-            survey.decide(topic)
-        return contextlib.closing(survey)
+            chooser.decide(topic)
+        return contextlib.closing(chooser)
 
-    def _links(self, source: Survey, problems: Findings) -> list[VerifiedLink]:
+    def _links(self, source: Chooser, problems: Findings) -> list[VerifiedLink]:
         choices, servers, links = self._choices, self._servers, []
         is_increment = any(item.continues for item in self._plans.values())  # its parents may be from earlier nights
         only_links = Choices(choices.links, compacted=choices.compacted)
-        with contextlib.closing(Survey(only_links, Criteria(), decodes=True)) as target:
+        with contextlib.closing(Chooser(only_links, Criteria(), decodes=True)) as target:
             for copied in (self._copied[topic] for topic in choices.linked):
                 whole = TopicPlan(copied.source, copied.target, copied.target_ranges)
                 spec = target_spec(copied.target, self._whole(copied.source) if is_increment else whole.spans, servers)
@@ -100,7 +100,7 @@ class ChoiceCheck:
         name, target = self._copied[topic].target, self._servers.target
         return target.bounds(name, range(len(self._copied[topic].target_ranges)))
 
-    def _erasures(self, source: Survey, file: VerdictFile, problems: Findings) -> list[VerifiedErasure]:
+    def _erasures(self, source: Chooser, file: VerdictFile, problems: Findings) -> list[VerifiedErasure]:
         """A list is left out of the result if the target holds records that could not be searched for its ids."""
         choices = self._choices
         topics = choices.with_descendants(erasure.end.topic for erasure in choices.erasures)
@@ -129,8 +129,8 @@ class ChoiceCheck:
         return results
 
     def _search_target(
-        self, source: Survey, held: Mapping[str, Ranges]
-    ) -> tuple[Counter[str], dict[str, list[Position]], set[str]]:
+        self, source: Chooser, held: Mapping[str, Ranges]
+    ) -> tuple[Counter[str], dict[str, list[RecordOffset]], set[str]]:
         """The erased records that the run wrote, those that it did not, and the topics that are not all searched.
 
         The run's own records are searched in any case: each must be the copy of a chosen source record.
@@ -149,7 +149,7 @@ class ChoiceCheck:
         with erased_copies(self._choices, [*filter(None, copied)], named, self._servers, decodes=True) as target:
             for topic, facts in target.facts.items():
                 places = list(facts.left_out_places())
-                earlier[topic] = [Position(*place) for place in places if not self._is_own(topic, *place)]
+                earlier[topic] = [RecordOffset(*place) for place in places if not self._is_own(topic, *place)]
                 own[topic] = len(places) - len(earlier[topic])
                 if not all(self._is_own(topic, *place) for place in facts.undecided_places()):
                     unsearched.add(topic)

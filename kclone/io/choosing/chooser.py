@@ -5,30 +5,31 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 
-from kclone.io.choosing.store import TopicFacts, open_store
+from kclone.io.choosing.store import TopicFacts
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.masking.checks.debezium import BOTH_ROWS
-from kclone.masking.choosing.erasure import ErasedIds, Matches
+from kclone.masking.choosing.erased_ids import ErasedIds, Matches
 from kclone.masking.choosing.facts import OUT_OF_RANGE, Criteria, FactReader
 from kclone.masking.pii.originals import keyed_hash
 from kclone.masking.records.spec import MaskingSpec
 from kclone.model.choices import Choices, End
 from kclone.model.codes import Code
-from kclone.model.findings import Findings, Position
+from kclone.model.findings import Findings, RecordOffset
 from kclone.model.interfaces import RecordSource, Source
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import Ranges, as_entries
 from kclone.model.records import Batch, Part
 from kclone.model.wording import plural
+from kclone.scratch import scratch_database
 
 
-class Survey:
+class Chooser:
     """If it `decodes`, it reads the ids with the formats' own libraries, as verify must."""
 
     def __init__(
         self, choices: Choices, criteria: Criteria, on_batch: Callable[[int], object] = int, decodes: bool = False
     ) -> None:
-        self._choices, self._on_batch, self._database = choices, on_batch, open_store()
+        self._choices, self._on_batch, self._database = choices, on_batch, scratch_database()
         self._where, self._decodes = criteria.where, decodes
         self.matches = list(map(Matches, criteria.erased))
         self.facts: dict[str, TopicFacts] = {}
@@ -106,7 +107,7 @@ class Survey:
         for number, erasure in enumerate(self._choices.erasures):
             for end in erasure.also_searched:
                 field = next(n for n, it in enumerate(self.readers[end.topic].searched) if it is end)
-                if places := [Position(*place) for place in self.facts[end.topic].sighted_places(field)]:
+                if places := [RecordOffset(*place) for place in self.facts[end.topic].sighted_places(field)]:
                     counts[number] += len(places)
                     message = f"has an id of {erasure.file} in {plural(len(places), 'chosen record')}"
                     finding = findings.about(end.topic).count(

@@ -1,32 +1,34 @@
-"""Carries out an export's plan: the data files first, and the manifest last."""
+"""A snapshot's folder as a run's Target: the data files first, and the manifest last."""
 
 import contextlib
 import dataclasses
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from kclone.clone.lock import Lease
-from kclone.clone.records import RecordCopy, begin_attempt, note_ranges
-from kclone.clone.watcher import Watcher
+from kclone.clone.progress_store import ProgressStore
+from kclone.clone.target import OnLockLost
 from kclone.errors import KcloneError
 from kclone.io.kafka.accounting import TopicChanged, check_source
 from kclone.io.registry.copier import Registration
 from kclone.io.registry.translation import planned_registrations, registration_of
-from kclone.io.servers import Sides
+from kclone.io.servers import ReadableSides, Sides
 from kclone.io.snapshot.folder import MANIFEST, LeaseFile, SnapshotFolder
 from kclone.io.snapshot.manifest import SnapshotDamaged, read_manifest, write_manifest
 from kclone.io.snapshot.schemas import SchemaList
 from kclone.io.snapshot.source import Snapshot
-from kclone.io.state_file import StateFile
 from kclone.masking.records.spec import MaskingSpec, spec_for
 from kclone.masking.records.subjects import history_of
+from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic, TargetState
+from kclone.model.findings import Findings
 from kclone.model.layout import PlannedVersion
-from kclone.model.plan import Plan, TopicPlan
+from kclone.model.plan import Destination, TopicPlan
+from kclone.model.ranges import as_entries
 from kclone.model.records import Part
-from kclone.model.report import Report
+from kclone.model.report import Report, SnapshotSummary
 from kclone.model.snapshot import Manifest, SnapshotTopic
-from kclone.model.state import Exported, State
+from kclone.model.state import Exported
 from kclone.model.topic_configs import ALWAYS_COPIED, COPIED_IF_SET, FUTURE_LIMIT
 
 _EXPORT_AGAIN = (
@@ -34,63 +36,62 @@ _EXPORT_AGAIN = (
 )
 
 
-class Export:
-    def __init__(
-        self, plan: Plan, secret: bytes, state: State, file: StateFile, servers: Sides[SnapshotFolder], watcher: Watcher
-    ) -> None:
-        self._plan, self._state, self._file, self._servers, self._watcher = plan, state, file, servers, watcher
-        self._copy, self._folder = RecordCopy(plan, secret, state, file, servers, watcher), servers.target
+class SnapshotTarget:
+    """The folder's earlier snapshot stays whole until the new manifest is published."""
+
+    def __init__(self, store: ProgressStore, servers: Sides[SnapshotFolder]) -> None:
+        self._plan, self._state, self._store = store.plan, store.state, store
+        self._servers, self._folder = servers, servers.target
+        self._draft: Manifest | None = None
 
     @contextlib.contextmanager
-    def writing(self, report: Report, on_start: Callable[[Report], None]) -> Iterator[Manifest]:
-        """Writes the data files, and gives their manifest. The folder stays locked for the body of the `with`.
-
-        The export can be resumed until the manifest is published.
-        """
-        state = self._state
-        self._watcher.defers_signals = True
+    def prepared(
+        self, begin: Callable[[], None], on_lock_lost: OnLockLost, findings: Findings
+    ) -> Iterator[Mapping[str, Destination]]:
+        folder = self._folder
         self._servers.raise_timeouts()
-        report.exactly_once = True
-        with self._lock():
-            if not state.attempts:
-                if self._plan.writing.if_exists != "replace" and self._folder.size(MANIFEST) is not None:
-                    raise KcloneError(f"another export has written to {self._folder.address}", "Use another folder.")
+        lease = Lease(
+            LeaseFile(folder), [folder.address], self._state.owner, True, on_lock_lost, "filling", waits=False
+        )
+        with folder.locked() if folder.is_local else lease:
+            if not self._state.attempts:
+                if self._plan.writing.if_exists != "replace" and folder.size(MANIFEST) is not None:
+                    raise KcloneError(f"another export has written to {folder.address}", "Use another folder.")
                 self._remove_unpublished()  # an abandoned export's files may be what has filled the disk
-            begin_attempt(state, self._file, report, on_start)
-            try:
-                self._check(report)
-                self._copy.run()
-            finally:
-                note_ranges(report, state)
-            self._check(report)
-            self._watcher.defers_signals = False
-            for planned, copied in zip(state.planned, state.copied, strict=True):
-                copied.target_ranges = planned.ranges
-            yield self._manifest(report)
+            begin()
+            self._check_files()
+            yield self._plan.destinations
 
-    def _lock(self) -> contextlib.AbstractContextManager[object]:
-        if self._folder.is_local:
-            return self._folder.locked()
-        store, names = LeaseFile(self._folder), [self._folder.address]
-        return Lease(store, names, self._state.owner, True, self._copy.tracker.fail, "filling", waits=False)
-
-    def mostly_missed(self) -> list[CopiedTopic]:
-        """The topics for which the folder's snapshot should not be given up."""
+    def check_copy(self, findings: Findings) -> bool:
+        self._check_files()
+        for copied in self._state.copied:
+            copied.target_ranges = as_entries(self._state.ranges[copied.source])
         short = [copied for copied in self._state.copied if copied.missed > copied.copied]
-        return short if short and self._folder.size(MANIFEST) is not None else []
-
-    def publish(self, manifest: Manifest, report: Report) -> None:
-        """Only now does the folder's earlier snapshot go."""
-        self._watcher.defers_signals = True
-        self._check(report)
-        write_manifest(self._folder, manifest)
-        report.snapshot = Snapshot(self._folder, manifest).summary
-        self._end(report, "copied")
-        self._folder.remove_data(but={file.path for topic in manifest.topics for file in topic.files})
-
-    def discard(self, report: Report, target_state: TargetState) -> None:
+        if not short or self._folder.size(MANIFEST) is None:
+            return True
+        for copied in short:
+            message = f"{copied.missed:,} records were left out and {copied.copied:,} copied, so the old snapshot stays"
+            findings.about(copied.source).add(Code.REPLACE_INCOMPLETE, message)
         self._remove_unpublished()
-        self._end(report, target_state)
+        self._end("untouched")
+        return False
+
+    def for_reading(self, report: Report) -> ReadableSides:
+        self._draft = self._manifest(report)
+        return self._servers.reading(self._draft)
+
+    def publish(self, report: Report) -> SnapshotSummary:
+        manifest = dataclasses.replace(self._draft or self._manifest(report), verification=report.verification)
+        self._check_files()
+        write_manifest(self._folder, manifest)
+        self._end("copied")
+        self._folder.remove_data(but={file.path for topic in manifest.topics for file in topic.files})
+        return Snapshot(self._folder, manifest).summary
+
+    def withdraw(self, removes: bool) -> None:
+        """With no manifest the files are of no use, so they always go."""
+        self._remove_unpublished()
+        self._end("removed")
 
     def _remove_unpublished(self) -> None:
         with contextlib.suppress(SnapshotDamaged):  # any file may then be that snapshot's
@@ -100,13 +101,12 @@ class Export:
         own = {file.path for exported in self._state.exported.values() for file in exported.files}
         self._folder.remove_data(but=self._folder.data_files().keys() - own)
 
-    def _end(self, report: Report, target_state: TargetState) -> None:
+    def _end(self, target_state: TargetState) -> None:
         for copied in self._state.copied:
             copied.target_state = target_state
-        self._file.delete()
-        report.resumable = False
+        self._store.abandon()
 
-    def _check(self, report: Report) -> None:
+    def _check_files(self) -> None:
         """The source's topics are still the same, and the folder holds every file that a checkpoint has counted."""
         sizes = self._folder.data_files()
         try:
@@ -120,7 +120,7 @@ class Export:
                 if sum(file.records for file in files) != copied.copied:
                     raise TopicChanged(f"the files of {topic.target} do not hold all that was copied", _EXPORT_AGAIN)
         except TopicChanged:
-            self._end(report, "untouched")
+            self._end("untouched")
             raise
 
     def _manifest(self, report: Report) -> Manifest:
@@ -172,7 +172,7 @@ class Export:
             source=plan.source,
             partitions=self._plan.destinations[plan.source].partitions,
             configs=configs and {key: config for key, config in configs.items() if key in wanted},
-            ranges=plan.ranges,
+            ranges=copied.target_ranges,
             records=copied.copied,
             missed=copied.missed,
             record_bytes=plan.record_bytes,

@@ -10,7 +10,7 @@ from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.rules import why_unused
 from kclone.masking.checks.single_value import ValueMasker
 from kclone.masking.checks.versions import check_choice_versions
-from kclone.masking.choosing.erasure import ErasedIds, Matches
+from kclone.masking.choosing.erased_ids import ErasedIds, Matches
 from kclone.masking.choosing.facts import UNDECIDED, Criteria, FactReader
 from kclone.masking.choosing.ids import WHOLE_KEY, IdReader, before_of, reading_path
 from kclone.masking.records.fields import reading_spec

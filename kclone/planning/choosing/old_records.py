@@ -4,16 +4,17 @@ Under append they would stay in the copy. Under replace a sink may still hold th
 """
 
 from kclone.io.choosing.erased_copies import erased_copies
-from kclone.io.choosing.verdicts import VerdictFile, old_records_of
+from kclone.io.choosing.verdicts import old_records_of
 from kclone.io.servers import Servers
-from kclone.masking.choosing.erasure import ErasedIds
-from kclone.model.choices import Verdict
+from kclone.masking.choosing.checks.erased_elsewhere import ids_in_copy
+from kclone.model.choices import OldKeys, Verdict
 from kclone.model.codes import Code
-from kclone.model.findings import Findings, Position
+from kclone.model.findings import Findings, RecordOffset
 from kclone.model.plan import Plan, TopicPlan
 from kclone.model.ranges import Ranges, count_offsets
 from kclone.model.records import Part
 from kclone.model.wording import plural
+from kclone.planning.target import Chosen, PassInputs
 
 
 def topics_to_search(plan: Plan, servers: Servers) -> dict[str, tuple[str, Ranges]]:
@@ -39,10 +40,17 @@ def _feeds_a_sink(plan: Plan, topic: TopicPlan) -> bool:
 
 
 def search_old_records(
-    plan: Plan, lists: list[ErasedIds | None], servers: Servers, file: VerdictFile, findings: Findings
-) -> None:
-    """`lists` have the ids as the target would have them, where that is known."""
+    plan: Plan, inputs: PassInputs, chosen: Chosen, servers: Servers, findings: Findings
+) -> dict[str, OldKeys]:
+    """Gives the topics that need tombstones."""
     held, choices, appends = topics_to_search(plan, servers), plan.choices, plan.writing.if_exists == "append"
+    if not held:
+        return {}
+    secret = inputs.context.secret if inputs.context.secret_digest else None  # earlier runs had another salt
+    lists = [
+        ids_in_copy(ids, erasure.end, spellings, inputs.profiles[erasure.end.topic], secret)
+        for erasure, ids, spellings in zip(choices.erasures, inputs.criteria.erased, chosen.spellings, strict=True)
+    ]
     sinks = [topic.source for topic in plan.topics if topic.source in held and _feeds_a_sink(plan, topic)]
     known = [ids for ids in lists if ids]
     if len(known) < len(lists):
@@ -50,22 +58,23 @@ def search_old_records(
             why = "that needs the secret, and a field that is kept or has a one-to-one action"
             message = f"the records of earlier runs in {held[topic][0]} cannot be searched for erased ids: {why}"
             findings.about(topic).add(Code.ERASURE_ON_TARGET, message)
-        choices.tombstoned = {} if appends else dict.fromkeys(sinks, "missing")
-        return
-    with erased_copies(choices, known, held, servers) as survey:
-        for topic, facts in survey.facts.items():
+        return {} if appends else dict.fromkeys(sinks, "missing")
+    tombstoned: dict[str, OldKeys] = {}
+    with erased_copies(choices, known, held, servers) as chooser:
+        for topic, facts in chooser.facts.items():
             erased = list(facts.left_out_places())
             if appends:
                 path, about = choices.erased_field(topic), findings.about(topic)
                 _report(path, erased, "names an erased entity", about)
                 _report(path, list(facts.undecided_places()), "cannot be searched for erased ids", about)
             elif topic in sinks and (erased or facts.has_tombstones):  # the tombstones of earlier nights must last
-                choices.tombstoned[topic] = "erased"
-                file.write(old_records_of(topic), ((*place, Verdict.CHOSEN) for place in erased))
+                tombstoned[topic] = "erased"
+                chosen.file.write(old_records_of(topic), ((*place, Verdict.CHOSEN) for place in erased))
+    return tombstoned
 
 
 def _report(path: str, places: list[tuple[int, int]], what: str, findings: Findings) -> None:
     if places:
         message = f"{what} in {plural(len(places), 'record')} that an earlier run left on the target"
-        positions = (Position(*place) for place in places[:10])
+        positions = (RecordOffset(*place) for place in places[:10])
         findings.count(Code.ERASURE_ON_TARGET, path, message, *positions, count=len(places))

@@ -5,13 +5,13 @@ import io
 import itertools
 from collections.abc import Iterable, Mapping
 
-from kclone.masking.checks.choices import described, id_masker, rules_on, sampled_ids
 from kclone.masking.checks.debezium import BOTH_ROWS
 from kclone.masking.checks.foreign_keys import id_name, word_stem
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted import Fields
 from kclone.masking.checks.unlisted_field import UnlistedField
-from kclone.masking.choosing.erasure import ErasedIds
+from kclone.masking.choosing.checks.fields import described, id_masker, rules_on, sampled_ids
+from kclone.masking.choosing.erased_ids import ErasedIds
 from kclone.masking.choosing.ids import WHOLE_KEY
 from kclone.masking.pii.words import words_of
 from kclone.masking.rules.rule import Rule
@@ -45,7 +45,7 @@ def fields_to_search(end: End, ids: ErasedIds, choices: Choices, profiles: Mappi
 
     found = []
     for topic, profile in profiles.items():
-        for field in Fields(profile, ()).gaps():
+        for field in Fields(profile, ()).unlisted():
             if not _is_id_type(field) or _as_linked(topic, field.path) in explained or not may_hold(topic, field):
                 continue
             if any(_keeps_identity(rules) for rules in rules_on(field.path, profile)):
@@ -58,7 +58,7 @@ def missing_links(choices: Choices, profiles: Mapping[str, TopicProfile]) -> lis
     names = {
         _as_linked(topic, field.path): name
         for topic, profile in profiles.items()
-        for field in sorted(Fields(profile, ()).gaps(), key=lambda field: field.path.startswith("@"))
+        for field in sorted(Fields(profile, ()).unlisted(), key=lambda field: field.path.startswith("@"))
         if _is_id_type(field) and (name := id_name(topic, field.path))
     }
     known = {link.child for link in choices.links} | {erasure.end for erasure in choices.erasures}

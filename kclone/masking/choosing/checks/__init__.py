@@ -1,0 +1,1 @@
+"""What preflight checks of links, conditions, subsets and erasure lists, on the schemas and the sample."""
