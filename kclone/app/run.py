@@ -35,7 +35,7 @@ def run_once(loaded: LoadedJob, servers: AnySides, run: Run, watcher: Watcher, f
                 file.verdicts(plan.choices.id).path.unlink(missing_ok=True)
             return
 
-        # 3. Prepare: register the schemas, lock the target, and create or empty its topics.
+        # 3. Prepare: register the schemas, then create, lock and empty the target's topics.
         progress, target = progress_and_target(draft, plan, run.started)
         runner = TaskRunner(progress, draft.context.secret, servers, watcher)
 

@@ -42,6 +42,12 @@ class Erasure:
 
 
 @dataclass(frozen=True)
+class ChosenCount:
+    records: int  # in range, without tombstones; of a compacted topic, only each key's last
+    chosen: int  # how many of those will be copied
+
+
+@dataclass(frozen=True)
 class Choices:
     links: Sequence[Link] = ()  # from --link
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic; *** hides a masked field's values
@@ -49,6 +55,7 @@ class Choices:
     order: Sequence[str] = ()  # the topics whose records are chosen before the copy, parents first
     compacted: Sequence[str] = ()  # the topics in which a key's last value decides
     tombstoned: Mapping[str, OldKeys] = field(default_factory=dict)  # by topic, which old keys get a tombstone
+    counts: Mapping[str, ChosenCount] = field(default_factory=dict)  # by topic, once the first pass has read it
     id: str = ""  # names the file of chosen offsets in the state folder
 
     @property

@@ -301,6 +301,7 @@ class Code(Enum):
 
 
 CODES = {item.code: item for item in Code}
-ACCEPTABLE = list(CODES)[: list(Code).index(Code.UNMASKED)]
+_WRONG_COPY = list(Code)[list(Code).index(Code.UNMASKED) : list(Code).index(Code.OUT_OF_ORDER) + 1]
+ACCEPTABLE = [item.code for item in Code if item not in _WRONG_COPY]
 # These mean that personal data has reached the copy.
 CLEAR_DATA = tuple(item.code for item in (Code.LEAK, Code.UNMASKED, Code.PERSONAL_DATA, Code.ERASED))

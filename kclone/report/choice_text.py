@@ -11,9 +11,9 @@ def choice_lines(choices: Choices, verification: Verification | None) -> Iterato
     """Each with its label."""
     orphans = {item.link: item for item in (verification.links if verification else ())}
     in_copy = {item.end: item.in_copy for item in (verification.erasures if verification else ())}
-    if choices.links:
-        linked = [end.topic for link in choices.links for end in (link.parent, link.child)]
-        yield "order", ", ".join(choices.parents_first(list(dict.fromkeys(linked))))
+    linked = [end.topic for link in choices.links for end in (link.parent, link.child)]
+    if topics := choices.parents_first(list(dict.fromkeys([*linked, *choices.order]))):
+        yield "copy", "; ".join(_share_of(topic, choices) for topic in topics)
     for link in choices.links:
         text = str(link) + ("" if link.selects else "; it selects nothing")
         text += "" if link.dangling is None else f", and leaves {plural(link.dangling, 'record')} dangling"
@@ -31,3 +31,10 @@ def choice_lines(choices: Choices, verification: Verification | None) -> Iterato
         elif verification:
             text += "; the target holds records that could not be searched for them"
         yield "erase", text
+
+
+def _share_of(topic: str, choices: Choices) -> str:
+    if topic not in choices.order:
+        return f"all of {topic}"
+    count = choices.counts.get(topic)
+    return f"{count.chosen:,} of {count.records:,} {topic}" if count else f"a part of {topic}"

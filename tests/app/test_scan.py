@@ -62,7 +62,8 @@ def test_every_corpus_schema(double_world, name):
     world.source.create(world.topic)
     accepted(world, world.scan(), "preflight", "--strict")
     world.source.produce(world.topic, [frame(schema_id, body) for body in corpus.bodies(name)])
-    accepted(world, world.scan(), "run")
+    # Made-up values have one text in every field, and a schema's own examples are in the schema.
+    accepted(world, world.scan(), "run", "--accept", "value-elsewhere", "--accept", "schema-holds-value")
 
 
 @pytest.mark.parametrize("kind", SOURCES)

@@ -140,10 +140,15 @@ def test_a_running_sink_drops_the_customers_who_have_left(shop, folder):
     for table, column in (("orders", "customer_id"), ("payments", "order_id"), ("payments", "payer_uid")):
         shop.postgres.sql("avro", f"ALTER TABLE {table} DROP CONSTRAINT {table}_{column}_fkey")
     script = RECIPE[1].rstrip() + " --if-exists replace --tombstone-missing --subset shop.public.customers=50%"
+    topic = f"{shop.prefix('avro')}.public.customers"
+    before = {item.key() for item in shop.target.read(topic)}
     result = shell(shop, folder, "avro", script, CONFIRM_TARGET=shop.target.cluster_id, FORMAT="json")
     assert result.code == 0, result.why
-    left = len(live_keys(shop.target, f"{shop.prefix('avro')}.public.customers"))
-    assert (0 < left < 38, result.json["topics"][0]["tombstones"]) == (True, 38 - left)
+    left = len(live_keys(shop.target, topic))
+    assert 0 < left < 38
+    # Every other key ends on a tombstone. So do the two that were deleted before, whose tombstones are carried over.
+    assert {item.key() for item in shop.target.read(topic)} == before
+    assert 38 - left <= result.json["topics"][0]["tombstones"] <= 40 - left
     await_loading(shop, "avro", lambda database: rows(shop, database)[0] == [[str(left)]])
 
 

@@ -121,6 +121,8 @@ def key_fault(topic, key, expected, held):
         if copy not in wanted:
             twin = next((other for other in wanted if other.timestamp == copy.timestamp), None)
             return f"has {copy} in place of {twin}" if twin else f"has {copy}, which the model leaves out"
+    if not copies and topic.compacted and wanted[-1].value is None:
+        return None  # once the source's cleaner has taken a deleted key's values, no condition can choose it
     if not copies:
         return f"is missing, with {wanted[-1]}"
     if topic.compacted:

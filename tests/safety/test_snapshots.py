@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 
 from kclone.io.snapshot.folder import SnapshotFolder
@@ -32,6 +33,7 @@ def test_an_export_that_rejects_most_records_leaves_the_old_snapshot(plain):
 def test_of_two_exports_to_one_folder_one_is_refused(plain, place, request):
     if place == "s3":
         plain.environment |= request.getfixturevalue("moto")
+        httpx.put(f"{plain.environment['AWS_ENDPOINT_URL']}/snapshots").raise_for_status()
     to = "--to", f"s3://snapshots/{plain.topic}" if place == "s3" else plain.snapshot
     fill(plain, 800)
     first = plain.spawn("export", *plain.export_flags("email hash", *to, "--max-rate", "100"))

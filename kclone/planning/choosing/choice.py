@@ -8,7 +8,7 @@ from kclone.io.choosing.chooser import Chooser
 from kclone.io.choosing.verdicts import VerdictFile
 from kclone.masking.choosing.checks.erased_elsewhere import missing_links
 from kclone.masking.records.spec import spec_for
-from kclone.model.choices import Link
+from kclone.model.choices import ChosenCount, Link
 from kclone.model.findings import Findings
 from kclone.model.plan import Plan
 from kclone.planning.choosing.exact_counts import check_choices, check_unlinked
@@ -45,6 +45,10 @@ class ChoicePass:
                         chooser.facts[topic].keep_tombstones()
                     entities[topic] = file.write(topic, chooser.facts[topic].verdicts())
             links = [_with_dangling(link, plan, chooser) for link in choices.links]
+            counts = {
+                topic: ChosenCount(facts.count_live(), facts.count_live(only_chosen=True))
+                for topic, facts in chooser.facts.items()
+            }
             check_choices(plan, chooser, self._inputs.profiles, findings)
             check_unlinked(self._unlinked, chooser, findings)
         if choices.erasures:
@@ -53,7 +57,7 @@ class ChoicePass:
         erasures = [
             replace(it, matched=found.count) for it, found in zip(choices.erasures, chooser.matches, strict=True)
         ]
-        choices = replace(choices, links=links, erasures=erasures)
+        choices = replace(choices, links=links, erasures=erasures, counts=counts)
         return replace(plan, topics=list(plans.values()), choices=choices, entities=entities)
 
 
