@@ -24,7 +24,7 @@ app = typer.Typer(
 _COMMANDS: list[tuple[Command, type[TyperCommand], str]] = [  # each with an example, which starts with its name
     (scan.scan, SectionedCommand, "scan --source-config prod.properties --topic users > rules.txt"),
     (preflight.preflight, SectionedCommand, "preflight --job nightly.toml --preview 3"),
-    (run.run, ReportingCommand, "run --source prod:9092 --target test:9092 --topic users --rules rules.txt"),
+    (run.run, ReportingCommand, "run --job nightly.toml --topic users --rules rules.txt"),
     (run.export, ReportingCommand, "export --job nightly.toml --to s3://masked/nightly"),
     (run.restore, ReportingCommand, "restore s3://masked/nightly --target-config test.properties"),
     (verify.verify, SectionedCommand, "verify run.json --job nightly.toml --report run.html"),

@@ -83,8 +83,8 @@ class SourcePlanner:
         source = self._servers.source_registry
         assert source
         is_same_registry = source.address == target.address or (
-            isinstance(target.subjects, frozenset)
-            and frozenset(source.subjects) == target.subjects
+            len(target.subjects) > 0
+            and frozenset(source.subjects) == frozenset(target.subjects)
             and _ids(source, subject) == _ids(target, subject)
         )
         return is_same_registry and source_subject in source.subjects and subject == without_context(source_subject)

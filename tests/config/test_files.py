@@ -129,9 +129,9 @@ def test_a_job_file(tmp_path, saved):
     wanted = Job(source="prod:9092", topic="orders,customers", if_exists="replace", since="7d", exactly_once=True)
     paths = {"rules": tmp_path / "rules.txt", "report": tmp_path / "out/run.json"}
     assert found == dataclasses.replace(wanted, max_rate=10, topics=found.topics, **paths)
-    assert found.scope("customers", 0) == Scope()
-    assert found.scope("orders", 0) == Scope(since=1769817600_000, partitions=(range(1), range(2, 3)))
-    assert found.scope("other", 700_000).since == 95_200_000
+    assert found.scopes(0)["customers"] == Scope()
+    assert found.scopes(0)["orders"] == Scope(since=1769817600_000, partitions=(range(1), range(2, 3)))
+    assert found.scopes(700_000)["*"].since == 95_200_000
 
 
 def test_every_mistake_in_a_job_file_is_reported_at_once(tmp_path):

@@ -12,7 +12,7 @@ class RegistryDouble(MemoryRegistry):
         self.fault = lambda method, path: None  # may return a reply, or raise to drop the connection
         self.mode = "READWRITE"
         self.soft_deleted = set()  # (subject, version)
-        self.page_size = None
+        self.page_size, self.has_pages = None, True
         self._server.handle_error = lambda *_: None
 
     def answer(self, method, path, query, body):
@@ -23,7 +23,7 @@ class RegistryDouble(MemoryRegistry):
             case "GET", "mode", *_:
                 return 200, {"mode": self.mode}
             case "GET", "subjects" if self.page_size:
-                return 200, list(self.subjects)[int(query.get("offset", 0)) :][: self.page_size]
+                return 200, list(self.subjects)[int(query.get("offset", 0)) * self.has_pages :][: self.page_size]
             case "GET", "subjects", subject, "versions" if query.get("deleted") != "true" and subject in self.subjects:
                 numbers = range(1, len(self.subjects[subject]) + 1)
                 live = [number for number in numbers if (subject, number) not in self.soft_deleted]

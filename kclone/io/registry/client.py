@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 from urllib.parse import quote
 from uuid import UUID
@@ -12,6 +12,7 @@ import msgspec
 from kclone.errors import KcloneError
 from kclone.io.registry.replies import CompatibilityReply, ContextReply, IdReply, SchemaReply, UseReply, VersionReply
 from kclone.io.registry.transport import RegistryRefusal, Transport, despite_overlaps
+from kclone.io.registry.unlisted import Unlisted
 from kclone.io.retries import poll
 from kclone.limits import MAX_REFERENCE_DEPTH
 from kclone.model.layout import PlannedVersion
@@ -52,12 +53,15 @@ class RegistryReader:
             raise self.transport.not_a_registry() from None
 
     @functools.cached_property
-    def subjects(self) -> frozenset[str]:
+    def subjects(self) -> Collection[str]:
         """Soft-deleted ones too: records may still use their schemas."""
         first = self._ask(list[str], "/subjects", timeout=_FIRST_CONTACT_SECONDS, deleted="true")
         if first is None:
             raise self.transport.not_a_registry()
-        return frozenset(map(self._local, self._all_pages(list[str], "/subjects", first, deleted="true")))
+        listed = frozenset(map(self._local, self._all_pages(list[str], "/subjects", first, deleted="true")))
+        if first and len(first) % 100 == 0 and len(listed) <= len(first):  # Apicurio stops at 1,000, and has no pages
+            return Unlisted(functools.cache(functools.partial(self.version_numbers, deleted=True)), listed)
+        return listed
 
     def _local(self, subject: str) -> str:
         """Removes this registry's own context, which would otherwise put the subject in that context on the target."""

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from kclone.errors import UsageError
-from kclone.io.registry.vendor import Unlisted
+from kclone.io.registry.unlisted import Unlisted
 from kclone.model.interfaces import SourceRegistry
 from kclone.model.layout import PlannedVersion
 from kclone.model.schemas import FILE_IDS, Schema, SchemaFile, SchemaId, Version

@@ -2,30 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from kclone.errors import KcloneError
+from kclone.io.registry.unlisted import Unlisted
 from kclone.masking.framings.reframer import Codecs, Framing
 from kclone.model.layout import PlannedVersion
 from kclone.model.records import Part
 from kclone.model.schemas import VENDOR_IDS, Schema, SchemaId, SchemaLocation, Version
-
-
-class Unlisted(Collection[str]):
-    """Subjects that can be tested for. Only the `listed` ones are iterated."""
-
-    def __init__(self, exists: Callable[[str], object], listed: Collection[str] = ()) -> None:
-        self._exists, self._listed = exists, listed
-
-    def __contains__(self, subject: object) -> bool:
-        return bool(self._exists(str(subject))) or subject in self._listed
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._listed)
-
-    def __len__(self) -> int:
-        return len(self._listed)
 
 
 class VendorRegistry(ABC):

@@ -174,11 +174,12 @@ def test_a_deleted_version_is_copied_only_if_a_record_has_it(double_world, in_us
     assert versions(world.target, subject) == [USER] * in_use + [USER_2]
 
 
-def test_a_registry_that_pages_its_lists(double_world):
+@pytest.mark.parametrize("has_pages", [True, False])
+def test_a_registry_that_caps_its_lists(double_world, has_pages):
     world = double_world
     for number in range(250):
         world.source.double.register(f"other{number}", {"schema": '"string"'})
-    world.source.double.page_size = 100
+    world.source.double.page_size, world.source.double.has_pages = 100, has_pages
     world.users(0)
     assert world.preflight("email hash").topic["rules"][0]["fields"] == ["email"]
 
