@@ -17,7 +17,7 @@ from kclone.cli.options import SECTIONS
 from kclone.config.job import FLAGS, flag_name
 from kclone.errors import Reason
 from kclone.maskers import Masker, Option, Setting
-from kclone.model.choices import Choices, End, Erasure, Link, VerifiedErasure, VerifiedLink
+from kclone.model.choices import Choices, ChosenCount, End, Erasure, Link, VerifiedErasure, VerifiedLink
 from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic, Rejections, RuleHits
 from kclone.model.findings import Finding
@@ -25,6 +25,8 @@ from kclone.model.layout import PartLayout, PlannedVersion
 from kclone.model.plan import KeyFacts, TopicPlan
 from kclone.model.report import (
     Failure,
+    GuardSummary,
+    Outline,
     PlannedField,
     PlannedRule,
     PlannedTopic,
@@ -103,7 +105,7 @@ def fields_of(kind):
 def report():
     kinds = (Report, Failure, CopiedTopic, RuleHits, Rejections, Finding, Verification, VerifiedTopic, Preflight)
     kinds += (PlannedTopic, PlannedRule, PlannedField, PartLayout, PlannedVersion, KeyFacts)
-    kinds += (Choices, Link, End, Erasure, VerifiedLink, VerifiedErasure)
+    kinds += (GuardSummary, Outline, Choices, ChosenCount, Link, End, Erasure, VerifiedLink, VerifiedErasure)
     kinds += (SnapshotSummary, Scan, ScannedTopic, ScannedField)
     return json_tables(kinds)
 

@@ -40,6 +40,12 @@ class Denied(KcloneError):
     """A cluster refused for good, for example because an ACL is missing. Retrying will not help."""
 
 
+class Halted(KcloneError):
+    """The guard has refused to write a record, in the middle of the copy."""
+
+    exit_code = 3
+
+
 class NeedsSetting(KcloneError):
     """The records can be read in two ways, and only the user knows which is right."""
 

@@ -33,7 +33,7 @@ def follow_job(job: Job, run: Run, watcher: Watcher) -> None:
             watcher.defers_signals = False
             with connect(job) as servers:
                 run_once(loaded, servers, run, watcher, following)
-            if run.is_blocked:
+            if run.is_blocked or run.report().problems:
                 return
             held_back = following.held_back
             stops.append({(name, n, start) for name, spans in held_back.items() for n, (start, _) in spans.items()})

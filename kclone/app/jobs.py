@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import itertools
 import time
@@ -58,8 +59,10 @@ def load_job(job: Job) -> LoadedJob:
 def options_of(job: Job) -> Options:
     pairs = (item.partition(":") for item in job.subset_by)
     subset_by = [(topic.strip(), path.strip()) for topic, _, path in pairs]
-    rules_file, rules_text = (str(job.rules), read_rules(job.rules)) if job.rules else (None, "")
-    masking = MaskingOptions(rules_file, rules_text, job.unlisted, job.keep_unknown_fields, job.raw)
+    masking = read_rules(job.rules) if job.rules else MaskingOptions()
+    masking = dataclasses.replace(
+        masking, unlisted=job.unlisted, keep_unknown_fields=job.keep_unknown_fields, raw=job.raw
+    )
     return Options(
         TopicOptions(job.topic, job.exclude, job.prefix, job.renamed, job.scopes(time.time()), subset_by, job.shares),
         masking,
@@ -141,6 +144,12 @@ def state_file_of(job: Job, servers: AnySides) -> StateFile:
 def digest_of(secret: bytes | None) -> str:
     """Slow to compute, so that a state file or a position is no help in guessing a weak secret."""
     return hashlib.pbkdf2_hmac("sha256", hmac_sha256(secret)(b"\xfe"), b"state", 20_000).hex()[:16] if secret else ""
+
+
+@functools.cache
+def id_of_secret(secret: bytes) -> str:
+    """For reports, which more people see. It is slower still, and so short that many secrets have the same."""
+    return hashlib.scrypt(secret, salt=b"kclone secret id", n=2**15, r=8, p=1, maxmem=64 << 20, dklen=4).hex()
 
 
 def as_export(job: Job) -> Job:

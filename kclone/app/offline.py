@@ -39,7 +39,9 @@ class Tried:
 def _load(job: Job, topic: str) -> tuple[MaskingOptions, bytes | None, WithFiles | None]:
     if not job.rules:
         raise UsageError("no rules are given", "Give --rules FILE.")
-    masking = MaskingOptions(str(job.rules), read_rules(job.rules), job.unlisted, job.keep_unknown_fields)
+    masking = dataclasses.replace(
+        read_rules(job.rules), unlisted=job.unlisted, keep_unknown_fields=job.keep_unknown_fields
+    )
     files, rules = read_schema_files(job.schema, topic), tuple(r for r in rules_of(masking) if r.selects(topic))
     secret = load_secret(dataclasses.replace(job, incremental=False, follow=False), rules)
     return masking, secret, WithFiles(files, None) if files else None
@@ -51,11 +53,12 @@ def try_job(job: Job, lines: Iterable[bytes]) -> Tried:
     (masking, secret, store), findings = _load(job, topic), Findings()
     form, about, key = JsonLines(topic, store), findings.about(topic), secret or secrets.token_bytes(32)
     sample = Sample(form.read(lines))
-    profile, leaks = profile_topic(sample, store, topic, masking), SampleLeaks()
+    profile = profile_topic(sample, store, topic, masking)
     checks = check_options(job, masking)
     check_schemas(profile, False, about)
-    checked = check_masking(profile, masking, checks.preview, key, False, leaks, about)
-    leaks.report(findings)
+    with SampleLeaks() as leaks:
+        checked = check_masking(profile, masking, checks.preview, key, False, leaks, about)
+        leaks.report(findings, is_final=True)
     unseen = {Part.KEY, Part.HEADER} - {root.part for root in profile.roots}
     unused = {rule: why for rule, why in checked.unused.items() if rule.path.part not in unseen}
     check_use_offline(rules_of(masking), topic, unused, checks.allow_unused_rules, findings)

@@ -1,4 +1,4 @@
-"""Makes verify's verdict last: in the state folder, in the position of --incremental, and in a snapshot."""
+"""Makes the verdict of step 5 last: in the state folder, in the position of --incremental, and in a snapshot."""
 
 import dataclasses
 import hashlib
@@ -49,11 +49,11 @@ def forget_problems(report: Report, options: Options, servers: AnySides, file: S
     plan, verified = report.preflight, report.verification
     if not (plan and plan.rules_file and verified and verified.ok):
         return
-    for planned, covered in zip(plan.topics, verified.topics, strict=True):
+    for planned in plan.topics:
         topic = planned.source
         is_whole = not (planned.is_ranged or planned.subset < 100 or topic in plan.choices.order)
         is_accepted = any(item.topic == topic and item.code in CLEAR_DATA for item in verified.warnings)
-        if (earlier := sources.read(topic)) and not (covered.sampled or planned.continues or is_accepted):
+        if (earlier := sources.read(topic)) and not (planned.continues or is_accepted):
             sources.write(topic, None if is_whole or earlier.scope == _scope(topic, options) else earlier)
 
 

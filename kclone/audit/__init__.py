@@ -1,1 +1,1 @@
-"""Verify: reads a copy back, and checks it against the source. It needs no secret."""
+"""Reads a copy back. Verify also checks it against the source, and needs no secret."""

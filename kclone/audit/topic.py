@@ -2,127 +2,149 @@
 
 import marshal
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import NamedTuple
 
-from kclone.audit.examiner import Examiner
-from kclone.audit.fingerprints import leaf_hash
-from kclone.audit.problems import LeakOrigins, adopt
-from kclone.audit.workers import Examiners
-from kclone.errors import Rejected
 from kclone.io.kafka.cluster import java_partition
 from kclone.io.servers import ReadableSides
 from kclone.masking.choosing.filters import RecordFilter
-from kclone.masking.pii.leaks import LeakFinder
-from kclone.masking.pii.originals import keyed_hash
-from kclone.masking.pii.unmasked import UnmaskedData
-from kclone.masking.records.decoding import RecordDecoder
-from kclone.masking.rules.leaves import Outcome
-from kclone.model.codes import Code
+from kclone.masking.guard.expectations import CHANGEABLE, altered_paths, expectation, identity, leaf_hash
+from kclone.masking.guard.guard import Guard
+from kclone.masking.guard.inspector import Expected, Inspector, decoded
+from kclone.masking.guard.scanner import LEARN, OWN, PATTERNS, SEARCH
+from kclone.masking.pii.hashing import keyed_hash
+from kclone.masking.records.decoding import Decoded, RecordDecoder
+from kclone.masking.records.spec import MaskingSpec
+from kclone.masking.rules.leaves import Leaf
+from kclone.model.codes import CODES, Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Findings, RecordOffset
 from kclone.model.interfaces import RecordSource
 from kclone.model.plan import TopicPlan
-from kclone.model.ranges import as_ranges
-from kclone.model.records import UNREADABLE_HEADERS, Batch, StoredRecord, shifted, size_of
+from kclone.model.ranges import Ranges, as_ranges
+from kclone.model.records import UNREADABLE_HEADERS, Batch, Part, StoredRecord, shifted, size_of
 from kclone.model.report import VerifiedTopic
 from kclone.model.topic_configs import compacts, overwrites_timestamps
 from kclone.scratch import scratch_database
 
 _DIFFED = 20
-_MASKED_TEXTS = 20_000
 _BATCH_RECORDS, _BATCH_BYTES = 500, 4 << 20
+_PARTS = (Part.KEY, Part.VALUE)
+_STILL_CLEAR = "still holds its original"
 _MISPLACED = "is not in the partition where Java's partitioner puts it, so joins will miss it"
 _TABLES = """
 CREATE TABLE expected (identity, partition, offset, time, key, is_tombstone, hashes, is_found);
-CREATE TABLE strays (partition, offset, time);
+CREATE TABLE strays (partition, offset, time, decodes, PRIMARY KEY (partition, offset)) WITHOUT ROWID;
 CREATE TABLE latest (key INTEGER PRIMARY KEY, offset)"""
 # A DELETE would hold the id of every paired row in memory.
 _KEEP_UNPAIRED = """CREATE TABLE unpaired AS SELECT * FROM expected
 WHERE NOT is_found AND offset >= IFNULL((SELECT offset FROM latest WHERE key = expected.key), 0);
 DROP TABLE expected; ALTER TABLE unpaired RENAME TO expected"""
+_THE_REST = """
+CREATE TABLE originals_left (partition, offset, row, time, PRIMARY KEY (partition, offset)) WITHOUT ROWID;
+CREATE TABLE copies_left (partition, offset, row, time, PRIMARY KEY (partition, offset)) WITHOUT ROWID;
+INSERT INTO originals_left
+SELECT partition, offset, rowid, time FROM expected WHERE NOT is_found AND time IN (SELECT time FROM strays);
+INSERT INTO copies_left SELECT partition, offset, 0, time FROM strays WHERE time IN (SELECT time FROM originals_left)"""
+_MARK = "UPDATE expected SET is_found = ? WHERE rowid = ?"
+_STRAY = "INSERT INTO strays VALUES (?, ?, ?, ?)"
 _CANDIDATES = """SELECT rowid, partition, offset, hashes, is_found,
 NOT EXISTS (SELECT 1 FROM expected WHERE time = ?1 AND identity = ?2 LIMIT 1, 1)
 FROM expected WHERE time = ?1 AND identity = ?2 AND is_found <= ?3 ORDER BY is_found, offset"""
 
 
+class Pair(NamedTuple):
+    """The source record that a copy belongs to: a row of _CANDIDATES."""
+
+    row: int
+    partition: int
+    offset: int
+    hashes: bytes
+    is_repeat: bool  # an earlier copy belongs to it too
+    is_unique: bool  # no other source record has its time and identity
+
+
 class TopicCheck:
+    """The kernel pairs only the copies that are right. Python then reads the rest of both sides again, and judges."""
+
     def __init__(
         self,
         planned: TopicPlan,
         copied: CopiedTopic,
-        examiners: Examiners,
+        spec: MaskingSpec,
+        guard: Guard,
         servers: ReadableSides,
-        most_records: int,
+        most_decoded: int,
         may_repeat: bool,
         problems: Findings,
-        origins: LeakOrigins,
     ) -> None:
         self._planned, self._copied, self._may_repeat = planned, copied, may_repeat
-        self._problems, self._origins = problems.about(planned.source), origins
-        self._examiners = examiners
-        self._shift = examiners.local.spec(planned.source).timestamp_shift
+        self._problems, self._guard, self._shift = problems.about(planned.source), guard, spec.timestamp_shift
+        self._inspector = Inspector(guard, spec, copied.schema_ids_by_part, (planned.target, servers.target_registry))
         self._partitions = servers.source.partition_counts.get(planned.source, 1), len(copied.target_ranges)
         self._source_is_as_java, self._misplaced = True, Findings()
-        self.unmasked = UnmaskedData()
-        self.masked_texts: set[int] = set()  # hashes of the first short masked values, which no path may show
         configs = servers.target.topic_config_values(planned.target)
         self._is_compacted, self._keeps_time = compacts(configs), not overwrites_timestamps(configs)
-        self._stride = math.ceil(copied.copied / most_records) if most_records and self._keeps_time else 1
-        self._first_time: int | None = None
-        self._unlikely: Counter[str] = Counter()
-        self._unchanged: Counter[str] = Counter()
+        self._stride = max(1, math.ceil(copied.copied / most_decoded)) if most_decoded else 1
         self._reached: dict[tuple[int, int], int] = {}  # by the source's partition and the target's
         self._database = scratch_database(_TABLES, 16)
-        self.result = VerifiedTopic(planned.source, planned.target, sampled=self._stride > 1)
+        self.result = VerifiedTopic(planned.source, planned.target)
 
     def close(self) -> None:
         self._database.close()
 
-    def _time(self, stored: StoredRecord) -> int:
-        return (stored.timestamp or 1) if self._keeps_time else 0
+    def _times(self, batch: Batch, shift: int = 0) -> list[int]:
+        if not self._keeps_time:
+            return [0] * len(batch)
+        return (
+            [shifted(time, shift) or 1 for time in batch.timestamps]
+            if shift or 0 in batch.timestamps
+            else batch.timestamps
+        )
 
-    def _is_sampled(self, time: int) -> bool:
-        """By timestamp, which a record and its copy share and which needs no decoding."""
-        self._first_time = time if self._first_time is None else self._first_time
-        return self._stride <= 1 or ((time - self._first_time) * 0x9E3779B97F4A7C15 >> 40) % self._stride == 0
+    def _identity(self, partition: int, content: int) -> int:
+        return content ^ partition if self._planned.partitioning == "keep" else content
 
-    def _identity(self, stored: StoredRecord, content: int) -> int:
-        return content ^ stored.partition if self._planned.partitioning == "keep" else content
-
-    def read_source(self, reader: RecordSource, leaks: LeakFinder, wanted: RecordFilter) -> None:
-        topic = self._planned.source
-        for batch, examined in self._examiners.examine(
-            Examiner.originals, topic, _batched(self._originals(reader, wanted))
-        ):
-            leaks.learn(topic, examined.originals)
-            if len(self.masked_texts) < _MASKED_TEXTS:
-                self.masked_texts |= examined.masked_texts
-            rows = (
-                (self._identity(it, found[0]), *it[:2], self._time(it), self._key(it), it.value is None, found[1])
-                for it, found in zip(batch, examined.fingerprints, strict=True)
-                if found
+    def read_source(self, reader: RecordSource, wanted: RecordFilter) -> None:
+        inspector, run = self._inspector, self._database.executemany
+        rejected = {(place.partition, place.offset) for group in self._copied.rejections for place in group.positions}
+        for read in _batched(self._counted(reader.remaining(self._planned.source, self._planned.spans))):
+            batch = wanted.judge(read)[0]
+            batch = batch.only([stored[:2] not in rejected for stored in batch]) if rejected else batch
+            if len(batch) < len(read):
+                inspector.scan(LEARN, read.besides(batch))
+            keys = list(map(self._key, batch)) if self._is_compacted else [0] * len(batch)
+            if self._is_compacted:
+                run("REPLACE INTO latest VALUES (?, ?)", zip(keys, batch.offsets, strict=True))
+            found = [
+                it or self._expected(batch, n, LEARN | OWN)
+                for n, it in enumerate(inspector.read_originals(LEARN | OWN, batch))
+            ]
+            columns = zip(
+                found, batch.partitions, batch.offsets, self._times(batch, self._shift), keys, batch.values, strict=True
             )
-            self._database.executemany("INSERT INTO expected VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
+            rows = (
+                (self._identity(partition, it[0]), partition, offset, time, key, value is None, it[1])
+                for it, partition, offset, time, key, value in columns
+                if it
+            )
+            run("INSERT INTO expected VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
+            self._guard.collect()
         # Time comes first, so that records that are read together are looked up in the same pages.
         self._database.execute("CREATE INDEX by_identity ON expected (time, identity, is_found, offset)")
         self.result.source_lost = max(0, self._copied.read - self.result.source_records)
 
-    def _key(self, stored: StoredRecord) -> int:
-        return keyed_hash(f"{stored.partition}{stored.key!r}") if self._is_compacted else 0
+    def _expected(self, batch: Batch, index: int, look: int = 0) -> Expected | None:
+        """In Python."""
+        if batch.headers[index] is UNREADABLE_HEADERS:
+            return None
+        original = decoded(self._inspector.of_originals, batch, index)
+        if look:
+            self._inspector.scan_original(look, batch, index, original, None)
+        return identity(original.leaves), marshal.dumps(tuple(expectation(original.leaves)))
 
-    def _originals(self, reader: RecordSource, wanted: RecordFilter) -> Iterator[StoredRecord]:
-        """The source's records that should have a copy, and are to be compared with it."""
-        rejected = {(place.partition, place.offset) for group in self._copied.rejections for place in group.positions}
-        batches = _batched(self._counted(reader.remaining(self._planned.source, self._planned.spans)))
-        for stored in (stored for batch in batches for stored in wanted.judge(batch)[0] if stored[:2] not in rejected):
-            if self._is_compacted:
-                self._database.execute("REPLACE INTO latest VALUES (?, ?)", (self._key(stored), stored.offset))
-            if self._shift:
-                stored = stored._replace(timestamp=shifted(stored.timestamp, self._shift))
-            if self._is_sampled(self._time(stored)):
-                yield stored
+    def _key(self, stored: StoredRecord) -> int:
+        return keyed_hash(f"{stored.partition}{stored.key!r}")
 
     def _counted(self, records: Iterable[StoredRecord]) -> Iterator[StoredRecord]:
         for stored in records:
@@ -134,71 +156,121 @@ class TopicCheck:
     def _is_as_java(self, key: bytes, partition: int, count: int) -> bool:
         return java_partition(key, count, self._planned.unhashed_bytes) == partition
 
-    def read_target(self, reader: RecordSource, leaks: LeakFinder) -> None:
-        topic = self._planned.source
-        for batch, examined in self._examiners.examine(Examiner.copies, topic, _batched(self._copies(reader))):
-            self.result.compared += len(batch)
-            for place, path, candidates, is_masked_whole in examined.suspects:
-                # Its own original is the pairing's to find.
-                if origins := leaks.confirm(candidates) - ({(topic, path)} if is_masked_whole else set()):
-                    self._origins.add(self._problems, path, origins, place)
-            for note in examined.notes:
-                self.unmasked.add(*note)
-            for stored, (content, decodes, present) in zip(batch, examined.fingerprints, strict=True):
-                if not self._pair(stored, content, present):
-                    if not decodes:
-                        self._count(Code.UNDECODABLE, "", "does not decode under its schema on the target", stored)
-                    self._database.execute("INSERT INTO strays VALUES (?, ?, ?)", (*stored[:2], self._time(stored)))
+    def read_target(self, reader: RecordSource) -> None:
+        inspector, result = self._inspector, self.result
+        for batch in _batched(self._copies(reader)):
+            identities, times = inspector.read_copies(SEARCH | PATTERNS, batch, [])[0], self._times(batch)
+            for index in range(-result.compared % self._stride, len(batch), self._stride):
+                result.decoded += identities[index] is not None
+                if identities[index] is not None and not inspector.of_copies.is_readable(batch.record(index), _PARTS):
+                    identities[index] = 0  # which pairs with nothing
+            result.compared += len(batch)
+            paired = self._pair_in_kernel(batch, identities, times)
+            for index in (index for index, content in enumerate(identities) if content is None):
+                copy = decoded(inspector.of_copies, batch, index)
+                result.decoded += 1
+                inspector.scan_copy(SEARCH | PATTERNS, batch, index, copy)
+                paired[index] = self._pair_in_python(batch.partitions[index], batch.offsets[index], times[index], copy)
+            self._check_order(batch, paired)
+            self._guard.collect()
+        self._guard.tally.records[self._planned.source] = result.compared
 
     def _copies(self, reader: RecordSource) -> Iterator[StoredRecord]:
-        """The target's records that are to be compared."""
         for stored in reader.remaining(self._planned.target, as_ranges(self._copied.target_ranges)):
             self.result.target_records += 1
             if stored.key and not self._is_as_java(stored.key, stored.partition, self._partitions[1]):
                 self._misplaced.count(Code.MISPLACED, "@key", _MISPLACED, RecordOffset(*stored[:2]))
-            if self._is_sampled(self._time(stored)):
-                yield stored
+            yield stored
 
-    def _count(self, code: Code, path: str, message: str, stored: StoredRecord) -> None:
-        self._problems.count(code, path, message, RecordOffset(stored.partition, stored.offset))
+    def _pair_in_kernel(self, batch: Batch, identities: list[int | None], times: list[int]) -> list[Pair | None]:
+        run, rows = self._database.execute, list[Pair | None]()
+        for content, partition, time in zip(identities, batch.partitions, times, strict=True):
+            row = content and run(_CANDIDATES, (time, self._identity(partition, content), self._may_repeat)).fetchone()
+            rows.append(Pair._make(row) if row else None)
+            if row:
+                run(_MARK, (1, row[0]))
+        uncleared = self._inspector.read_copies(0, batch, [(0, row.hashes) if row else None for row in rows])[1]
+        for index in uncleared:
+            if identities[index] is not None:
+                run(_STRAY, (batch.partitions[index], batch.offsets[index], times[index], identities[index] != 0))
+            if row := rows[index]:
+                run(_MARK, (row.is_repeat, row.row))
+                rows[index] = None
+        return rows
+
+    def _pair_in_python(self, partition: int, offset: int, time: int, copy: Decoded) -> Pair | None:
+        run, inspector = self._database.execute, self._inspector
+        present = {leaf_hash(leaf): leaf for leaf in copy.leaves if leaf.outcome in CHANGEABLE}
+        wanted = time, self._identity(partition, identity(copy.leaves)), self._may_repeat
+        for pair in map(Pair._make, run(_CANDIDATES, wanted)):
+            required, forbidden, unlikely = marshal.loads(pair.hashes)
+            if all(item in present for item in required):
+                for leaf in map(present.__getitem__, present.keys() & forbidden):
+                    # If records look alike, this may be another one's copy, whose fake name is this one's real name.
+                    if pair.is_unique or not _may_be_real(leaf):
+                        self._problems.count(Code.UNMASKED, leaf.path, _STILL_CLEAR, RecordOffset(partition, offset))
+                inspector.chances.update(
+                    it.path for it in present.values() if it.rule and it.rule.masker.may_return_original
+                )
+                inspector.unchanged.update(present[item].path for item in present.keys() & unlikely)
+                run(_MARK, (1, pair.row))
+                return pair
+        run(_STRAY, (partition, offset, time, copy.decodes))
+        return None
+
+    def _check_order(self, copies: Batch, pairs: list[Pair | None]) -> None:
+        for partition, offset, pair in zip(copies.partitions, copies.offsets, pairs, strict=True):
+            # Records that differ only in what is masked say nothing about order.
+            if pair and pair.is_unique and not pair.is_repeat:
+                if pair.offset < self._reached.get((pair.partition, partition), 0):
+                    message = "comes after a record that followed it in the source"
+                    self._problems.count(Code.OUT_OF_ORDER, "", message, RecordOffset(partition, offset))
+                self._reached[pair.partition, partition] = pair.offset
+
+    def pair_the_rest(self, source: RecordSource, target: RecordSource) -> None:
+        """Those that the kernel has left, and that have a record of their own time on the other side."""
+        run = self._database.execute
+        if not (self._guard.is_native and run("SELECT 1 FROM strays").fetchone()):
+            return
+        self._database.executescript(_THE_REST)
+        self._reached.clear()
+        for batch, rows in self._read_again(source, self._planned.source, "originals_left"):
+            for index, (row, _) in enumerate(rows):
+                if found := self._expected(batch, index):
+                    content = self._identity(batch.partitions[index], found[0])
+                    run("UPDATE expected SET identity = ?, hashes = ? WHERE rowid = ?", (content, found[1], row))
+        for batch, rows in self._read_again(target, self._planned.target, "copies_left"):
+            pairs = []
+            for index, (_, time) in enumerate(rows):
+                place = batch.partitions[index], batch.offsets[index]
+                run("DELETE FROM strays WHERE partition = ? AND offset = ?", place)
+                pairs.append(self._pair_in_python(*place, time, decoded(self._inspector.of_copies, batch, index)))
+            self._check_order(batch, pairs)
+
+    def _read_again(
+        self, reader: RecordSource, topic: str, table: str
+    ) -> Iterator[tuple[Batch, list[tuple[int, int]]]]:
+        run = self._database.execute
+        spans = run(f"SELECT partition, MIN(offset), MAX(offset) + 1 FROM {table} GROUP BY partition")
+        ranges: Ranges = {partition: (start, end) for partition, start, end in spans}
+        query = f"SELECT row, time FROM {table} WHERE partition = ? AND offset = ?"
+        for batch in _batched(reader.remaining(topic, ranges) if ranges else ()):
+            rows = [run(query, place).fetchone() for place in zip(batch.partitions, batch.offsets, strict=True)]
+            yield batch.only(list(map(bool, rows))), list(filter(None, rows))
 
     def check_placement(self, is_kept_on_purpose: bool, warnings: Findings) -> None:
         """Where Java's partitioner placed the source's keys, joins on the target rely on it too."""
         source_count, target_count = self._partitions
         if self._planned.partitioning == "hash":
-            adopt(self._problems, self._misplaced)
+            _adopt(self._problems, self._misplaced)
         elif self._source_is_as_java and source_count > 1:
             is_known = is_kept_on_purpose or source_count != target_count
-            adopt(warnings if is_known else self._problems, self._misplaced)
-
-    def _pair(self, stored: StoredRecord, content: int, present: dict[int, tuple[str, bool]]) -> bool:
-        wanted = self._time(stored), self._identity(stored, content), self._may_repeat
-        for row, partition, offset, hashes, is_repeat, is_unique in self._database.execute(_CANDIDATES, wanted):
-            required, forbidden, unlikely = marshal.loads(hashes)
-            if required and not all(item in present for item in required):
-                continue
-            for item in present.keys() & forbidden:
-                path, may_be_real = present[item]
-                # If records look alike, this may be another one's copy, whose fake name is this one's real name.
-                if is_unique or not may_be_real:
-                    self._count(Code.UNMASKED, path, "still holds its original", stored)
-            for item, (path, _) in present.items() if unlikely else ():
-                self._unlikely[path] += 1
-                self._unchanged[path] += item in unlikely
-            if is_repeat:
-                return True
-            if is_unique:  # records that differ only in what is masked say nothing about order
-                if offset < self._reached.get((partition, stored.partition), 0):
-                    self._count(Code.OUT_OF_ORDER, "", "comes after a record that followed it in the source", stored)
-                self._reached[partition, stored.partition] = offset
-            self._database.execute("UPDATE expected SET is_found = 1 WHERE rowid = ?", (row,))
-            return True
-        return False
+            _adopt(warnings if is_known else self._problems, self._misplaced)
 
     def reconcile(self, source: RecordSource, target: RecordSource) -> None:
         result, copied, problems, run = self.result, self._copied, self._problems, self._database.execute
-        for path, unchanged in self._unchanged.items():
-            if unchanged >= 10 and unchanged > 0.7 * self._unlikely[path]:
+        for path, unchanged in self._inspector.unchanged.items():
+            if unchanged >= 10 and unchanged > 0.7 * self._inspector.chances[path]:
                 problems.count(Code.UNMASKED, path, "mostly still holds its original", count=unchanged)
         too_few = result.target_records < copied.copied and not self._is_compacted
         if too_few or (result.target_records > copied.copied and not self._may_repeat):
@@ -217,7 +289,10 @@ class TopicCheck:
         self._database.executescript(_KEEP_UNPAIRED)
         run("CREATE INDEX by_time ON expected (time)")
         unexpected = Findings()
-        for number, (partition, offset, time) in enumerate(run("SELECT * FROM strays")):
+        for number, (partition, offset, time, decodes) in enumerate(run("SELECT * FROM strays")):
+            if not decodes:
+                message = "does not decode under its schema on the target"
+                problems.count(Code.UNDECODABLE, "", message, RecordOffset(partition, offset))
             query = "SELECT rowid, partition, offset FROM expected WHERE time = ? AND (partition = ? OR ?) LIMIT 1"
             twin = run(query, (time, partition, self._planned.partitioning != "keep")).fetchone()
             if twin:
@@ -227,33 +302,32 @@ class TopicCheck:
                     problems.count(Code.ALTERED, path, "differs from the source", RecordOffset(partition, offset))
             else:
                 unexpected.count(Code.UNEXPECTED, "", "has no source record", RecordOffset(partition, offset))
-        adopt(problems, unexpected, unless_at_most=result.source_lost)
+        _adopt(problems, unexpected, unless_at_most=result.source_lost)
         missing = Findings()
         for place in run("SELECT partition, offset FROM expected"):
             missing.count(Code.MISSING, "", "has no copy on the target", RecordOffset(*place), side="source")
-        adopt(problems, missing, unless_at_most=sum(group.count - len(group.positions) for group in copied.rejections))
+        _adopt(problems, missing, unless_at_most=sum(group.count - len(group.positions) for group in copied.rejections))
 
     def _differences(
         self, source: RecordSource, original: tuple[int, int], target: RecordSource, copy: tuple[int, int]
     ) -> list[str]:
-        def leaves(reader: RecordSource, topic: str, place: tuple[int, int], records: RecordDecoder) -> dict[int, Any]:
-            messages = reader.remaining(topic, {place[0]: (place[1], place[1] + 1)})
-            return {leaf_hash(leaf): leaf for item in messages for leaf in records.decode(item.record).leaves}
+        def leaves(reader: RecordSource, topic: str, place: tuple[int, int], decoder: RecordDecoder) -> list[Leaf]:
+            batch = Batch.of(reader.remaining(topic, {place[0]: (place[1], place[1] + 1)}))
+            return decoded(decoder, batch, 0).leaves if batch else []
 
-        decoder, topic = self._examiners.local.decoder, self._planned.source
-        try:
-            before = leaves(source, topic, original, decoder(topic, False))
-            after = leaves(target, self._planned.target, copy, decoder(topic, True))
-        except Rejected:
-            return []
-        lost = [
-            leaf
-            for item, leaf in before.items()
-            if item not in after and leaf.outcome in (Outcome.NO_RULE, Outcome.CONDITION_FALSE)
-        ]
-        gained = [leaf for item, leaf in after.items() if item not in before and leaf.outcome is Outcome.NO_RULE]
-        paths = list(dict.fromkeys(leaf.path for leaf in (*lost, *gained)))
-        return [path for path in paths if path.endswith("schema id")] or paths
+        before = leaves(source, self._planned.source, original, self._inspector.of_originals)
+        after = leaves(target, self._planned.target, copy, self._inspector.of_copies)
+        return altered_paths(before, after) if before and after else []
+
+
+def _may_be_real(leaf: Leaf) -> bool:
+    return bool(leaf.rule and leaf.rule.masker.lifelike and not leaf.rule.keeps_distinct)
+
+
+def _adopt(findings: Findings, candidates: Findings, unless_at_most: int = 0) -> None:
+    for item in candidates.all:
+        if item.count > unless_at_most:
+            findings.count(CODES[item.code], item.path, item.message, *item.positions, count=item.count, side=item.side)
 
 
 def _batched(records: Iterable[StoredRecord]) -> Iterator[Batch]:

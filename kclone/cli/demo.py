@@ -30,13 +30,14 @@ def demo(
     from kclone.report.run_text import report_lines
 
     print("A shop with customers in Avro, orders in Protobuf and payments in JSON Schema.\n")
-    with story.stage(rules or Path(str(shop.FILES / "rules.txt"))) as stage:
+    with story.stage(rules or Path(str(shop.FILES / "rules.txt")), verifies=not rules) as stage:
         print("1. kclone scan suggests a rule for every field. Those that mask:\n")
         found = scan_source(
             options_of(dataclasses.replace(stage.job, rules=None)), stage.servers.source, stage.servers.source_registry
         )
         print(*(line for line in rules_file_lines(found) if line[:1] not in "#" and " keep" not in line), sep="\n")
-        print(f"\n2. kclone run --verify, with {rules or 'the rules of rules.example.txt'}: preflight, copy, verify.\n")
+        command = f"kclone run, with {rules}" if rules else "kclone run --verify, with the rules of rules.example.txt"
+        print(f"\n2. {command}. The guard checks every record before it is written.\n")
         with TerminalWatcher("verbose") as watcher:
             report = run_job(stage.job, watcher, lambda _: contextlib.nullcontext(stage.servers))
         show(report_lines(report, "verbose"))

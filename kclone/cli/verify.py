@@ -21,7 +21,6 @@ _SIDES = ("source", "source_registry", "source_config", "target", "target_regist
     "strict",
     "accept",
     "verify_records",
-    "workers",
     "quiet",
     "verbose",
     "format",

@@ -41,14 +41,21 @@ class AskVerdicts(msgspec.Struct, tag=True):
     chunk: int
 
 
+class AskOriginals(msgspec.Struct, tag=True):
+    """For a chunk of the guard's file of fingerprints, from that byte on."""
+
+    task: int
+    start: int
+
+
 class Reply(msgspec.Struct, tag=True):
     attempt: int
     task: CopyTask
     goes_on: bool
-    verdicts: bytes = b""
+    chunk: bytes = b""
 
 
-Request = Begin | Recover | Save | AskVerdicts
+Request = Begin | Recover | Save | AskVerdicts | AskOriginals
 CheckpointStore = Callable[[Request], Reply]
 
 
@@ -67,7 +74,7 @@ class Attempt:
         return reply.task.remaining if reply.goes_on else {}
 
     def verdicts(self, topic: str, partition: int, chunk: int) -> bytes:
-        return self._store(AskVerdicts(self._task, topic, partition, chunk)).verdicts
+        return self._store(AskVerdicts(self._task, topic, partition, chunk)).chunk
 
     def commit(self, checkpoint: Checkpoint) -> bool:
         """Says whether to go on."""

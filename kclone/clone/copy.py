@@ -1,16 +1,19 @@
-"""The copy loop: read a batch, filter it, mask it, write it, and now and then take a checkpoint."""
+"""The copy loop: read a batch, filter it, mask it, check it, write it, and now and then take a checkpoint."""
 
 import functools
 import gc
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from kclone.clone.checkpoints import Attempt
 from kclone.clone.rate_limit import RateLimiter
-from kclone.errors import KcloneError
+from kclone.errors import KcloneError, Rejected
 from kclone.io.registry.translation import Translator
 from kclone.masking.choosing.filters import RecordFilter
+from kclone.masking.guard.guard import Guard
+from kclone.masking.guard.writes import WriteCheck
+from kclone.masking.guard.written import WrittenSchemas
 from kclone.masking.kernel.batches import in_batches
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
@@ -19,6 +22,7 @@ from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.rule import Rule
 from kclone.model.counts import CopiedTopic, RuleHits
+from kclone.model.findings import Finding
 from kclone.model.interfaces import Batches, RecordSink
 from kclone.model.plan import Destination, Plan, TopicPlan
 from kclone.model.ranges import Ranges
@@ -38,8 +42,8 @@ def batch_masker(spec: MaskingSpec, secret: bytes, translate: Translate = same_i
     return in_batches(masker_for(spec, secret, translate), secret)
 
 
-class Unchecked(KcloneError):
-    """Under --follow: these records are of a kind that preflight has not seen, so it must run again first."""
+class HeldBack(KcloneError):
+    """The guard refuses these records. Or, under --follow, preflight has not seen their kind, and must run again."""
 
 
 class TopicCopy:
@@ -53,10 +57,16 @@ class TopicCopy:
         translator: Translator | None,
         sink: RecordSink,
         wanted: RecordFilter,
+        guard: Guard | None,
     ) -> None:
         self._plan, self._topic, self._spec, self._translator, self._sink = plan, topic, spec, translator, sink
         self._filter = wanted
-        self._masker = batch_masker(spec, secret, self._translate if translator else same_id)
+        written = WrittenSchemas(spec, self._translate if translator else same_id)
+        self._masker = batch_masker(spec, secret, written)
+        self._check = WriteCheck(guard, plan.learnt, spec, written, secret) if guard and plan.learnt else None
+        self._findings: list[Finding] = []
+        is_complete = plan.learnt and plan.learnt.is_complete
+        self._seen_before = {n: end for n, (_, end) in topic.spans.items()} if is_complete else {}  # by the first pass
         self.counts = new_counts(topic, spec.rules)  # since the last checkpoint
         self._hits: Counter[int] = Counter()
         self.held_back: Ranges = {}
@@ -66,25 +76,29 @@ class TopicCopy:
     def _translate(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, Schema | None]:
         assert self._translator
         if self._plan.writing.follow and schema_id not in self._spec.layout[part].schema_ids:
-            raise Unchecked("")
+            raise HeldBack("")
         return self._translator(part, schema_id, named)
 
     def copy(self, batch: Batch) -> None:
-        """Under --follow it may hold the whole batch back."""
+        """It holds the whole batch back if the guard finds something in it, or under --follow if preflight must."""
         if not batch:
             return
-        counts, (wanted, undecided) = self.counts, self._filter.judge(batch)
+        counts, before = self.counts, (self._filter.entities, self._masker.by_kernel)
+        wanted, undecided = self._filter.judge(batch)
         try:
             if self._plan.writing.follow and self._topic.source in self._plan.unsampled:
-                raise Unchecked("")
+                raise HeldBack("")
+            originals = wanted.between(0, len(wanted)) if self._check else wanted
             rejections = self._masker.mask(wanted)
-        except Unchecked:
+            rejections |= self._guard(originals, wanted, rejections)
+        except HeldBack:
             self._masker.take_hits()
+            self._filter.entities, self._masker.by_kernel = before
             for partition, offset in zip(batch.partitions, batch.offsets, strict=True):
                 self.held_back[partition] = self.held_back.get(partition, (offset,))[0], offset + 1
             return
+        self._hits += self._masker.take_hits()  # now, since the next batch's may be thrown away
         if self._plan.writing.follow:
-            self._hits += self._masker.take_hits()  # now, since the next batch's may be thrown away
             self._open()
         counts.read += len(batch)
         counts.filtered += len(batch) - len(wanted) - len(undecided)
@@ -92,10 +106,27 @@ class TopicCopy:
             counts.reject(rejection, batch.partitions[index], batch.offsets[index])
         self._sink.write(counts.reject_from(wanted, rejections), counts)
 
+    def _guard(self, originals: Batch, copies: Batch, rejected: Mapping[int, Rejected]) -> dict[int, Rejected]:
+        """Gives, by index, the records that it cannot check."""
+        if not self._check or len(rejected) == len(copies):
+            return {}
+        indexes: Sequence[int] = range(len(copies))
+        if rejected:
+            indexes = [index for index in indexes if index not in rejected]
+            originals, copies = originals.without(rejected), copies.without(rejected)
+        last = dict(zip(copies.partitions, copies.offsets, strict=True))
+        is_new = any(offset >= self._seen_before.get(partition, 0) for partition, offset in last.items())
+        found, unreadable = self._check.check(originals, copies, is_new)
+        self._findings += found
+        if self._plan.checks.blocks(found):
+            raise HeldBack("")
+        return {indexes[index]: rejection for index, rejection in unreadable.items()}
+
     def checkpoint(self, batches: Batches) -> Checkpoint:
         """A record is counted as copied only here. Call it once the sink has flushed."""
         counts, self.counts = self.counts, new_counts(self._topic, self._spec.rules)
         counts.copied = counts.read - counts.filtered - counts.rejected
+        counts.guarded = counts.copied if self._check else 0
         for (part, source_id), target_id in self._translator.ids.items() if self._translator else ():
             counts.schema_ids[source_id] = counts.schema_ids_by_part.setdefault(part, {})[source_id] = target_id
         counts.entities, self._filter.entities = self._filter.entities, 0
@@ -108,7 +139,13 @@ class TopicCopy:
         counts.unlisted_hits = sum(hits[rule.line] for rule in self._spec.all_rules if rule.is_unlisted)
         counts.unlisted_fields = sorted(path for part in parts.values() for path in part.unlisted)
         positions = batches.positions | {partition: start for partition, (start, _) in self.held_back.items()}
-        return Checkpoint(positions, counts, epochs=dict(batches.epochs), held_back=self.held_back)
+        checkpoint = Checkpoint(positions, counts, epochs=dict(batches.epochs), held_back=self.held_back)
+        checkpoint.digest, checkpoint.findings, self._findings = (
+            self._sink.take_digest(counts.target),
+            self._findings,
+            [],
+        )
+        return checkpoint
 
 
 class CopyLoop:

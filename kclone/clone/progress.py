@@ -3,12 +3,17 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
-from kclone.clone.checkpoints import AskVerdicts, Begin, Recover, Reply, Request
-from kclone.errors import KcloneError
+from kclone.clone.checkpoints import AskOriginals, AskVerdicts, Begin, Recover, Reply, Request
+from kclone.errors import Halted, KcloneError
 from kclone.io.choosing.verdicts import VerdictFile
+from kclone.model.findings import Finding, Findings
+from kclone.model.guard import Digest
 from kclone.model.ranges import Ranges, count_offsets
 from kclone.model.state import Checkpoint, CopyTask, Exported, State
+
+_CHUNK_BYTES = 8 << 20
 
 
 class ProgressTracker:
@@ -22,8 +27,10 @@ class ProgressTracker:
         is_stopped: Callable[[], bool],
         on_progress: Callable[[str, int, int, int], None],
         verdicts: VerdictFile | None = None,
+        originals: Path | None = None,
     ) -> None:
-        self._verdicts = verdicts
+        self._verdicts, self._originals = verdicts, originals
+        self.findings = Findings()  # the guard's
         self._state, self._save, self._max_rejects = state, save, max_rejects
         self._is_stopped, self._on_progress = is_stopped, on_progress
         self._topics = {topic.source: topic for topic in state.copied}
@@ -51,6 +58,11 @@ class ProgressTracker:
         if isinstance(request, AskVerdicts):
             assert self._verdicts
             return Reply(0, CopyTask({}), True, self._verdicts.chunk(request.topic, request.partition, request.chunk))
+        if isinstance(request, AskOriginals):
+            assert self._originals
+            with self._originals.open("rb") as file:
+                file.seek(request.start)
+                return Reply(0, CopyTask({}), True, file.read(_CHUNK_BYTES))
         with self._lock:
             task = self._state.units[request.task]
             if isinstance(request, Begin):
@@ -94,6 +106,10 @@ class ProgressTracker:
             task.remaining.pop(topic, None)
         self._topics[topic].add(checkpoint.counts)
         self._state.epochs[topic] = self._state.epochs.get(topic, {}) | checkpoint.epochs
+        if checkpoint.digest:
+            self._state.digests.setdefault(topic, Digest()).add(checkpoint.digest)
+        for finding in checkpoint.findings:
+            self._note(finding)
         if checkpoint.exported:
             exported = self._state.exported.setdefault(topic, Exported())
             exported.files += checkpoint.exported.files
@@ -102,3 +118,15 @@ class ProgressTracker:
             self.held_back.setdefault(topic, {}).update(checkpoint.held_back)
         self._done += count_offsets(before) - count_offsets(after)
         self._read += checkpoint.counts.read
+
+    def _note(self, finding: Finding) -> None:
+        same = (
+            (item.code, item.topic, item.path) == (finding.code, finding.topic, finding.path)
+            for item in self.findings.all
+        )
+        if not any(same):
+            self.findings.all.append(finding)
+        if not finding.accepted:
+            hint = "The copy is partial. Mend the rules and run again with --if-exists replace"
+            hint += ", or accept the risk and carry on." if finding.risk else "."
+            self.fail(Halted("the guard has refused to write a record, and has stopped the run", hint))

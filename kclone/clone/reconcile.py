@@ -55,11 +55,15 @@ class Reconciliation:
                 what = f"another producer's open transaction hides the copy in {copied.target} from its readers"
                 raise KcloneError(what, "End that transaction, then resume.")
             copied.unchecked.append("whether the copy can be read: another producer has a transaction open")
-        elif self._is_transactional and self._plan.writing.follow and written > _MOST_COUNTED:
-            copied.unchecked.append("the number of committed records: --follow does not read so many back")
-        elif self._is_transactional:
+            self._state.digests.pop(topic.source, None)
+            return
+        is_too_many = self._plan.writing.follow and written > _MOST_COUNTED
+        if is_too_many and (topic.source in self._state.digests or self._is_transactional):
+            self._state.digests.pop(topic.source, None)
+            copied.unchecked.append("the target's records: --follow does not read so many back")
+        if self._is_transactional and not is_too_many:
             self._count_committed(topic, copied, expired)
-        elif written > copied.copied:
+        elif written > copied.copied and not self._is_transactional:
             self._explain_surplus(topic, copied, written - copied.copied)
 
     def _count_committed(self, topic: TopicPlan, copied: CopiedTopic, expired: int) -> None:

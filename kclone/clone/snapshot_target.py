@@ -77,7 +77,7 @@ class SnapshotTarget:
         return False
 
     def for_reading(self, report: Report) -> ReadableSides:
-        self._draft = self._manifest(report)
+        self._draft = self._draft or self._manifest(report)
         return self._servers.reading(self._draft)
 
     def publish(self, report: Report) -> SnapshotSummary:
@@ -141,6 +141,7 @@ class SnapshotTarget:
             partitioning=self._plan.writing.partitioning,
             skipped=state.skipped,
             verification=None,
+            guard=self._plan.checks.guard_mode if all(it.guarded == it.copied for it in state.copied) else "off",
             accepted=state.accepted,
             compatibility={name: level for name, level in levels.items() if level},
             schemas=schemas.stored,

@@ -26,13 +26,16 @@ class Target(Protocol):
         """
 
     def check_copy(self, findings: Findings) -> bool:
-        """Raises TopicChanged unless it holds what was written. False if it prefers what it held before."""
+        """Raises TopicChanged unless it holds as many records as were written. False if it prefers what it held before.
+
+        It then ends the copy: a cluster gets its tombstones, and loses the old records that were kept for them.
+        """
 
     def for_reading(self, report: Report) -> ReadableSides:
-        """Both sides, for verify."""
+        """Both sides, for reading back and for verify."""
 
     def publish(self, report: Report) -> SnapshotSummary | None:
         """Ends a run whose copy has passed. Gives the snapshot, if it has made one."""
 
     def withdraw(self, removes: bool) -> Failure | None:
-        """Ends a run whose copy has failed verify. A failure is not raised, so that verify's verdict stands."""
+        """Ends a run whose copy has failed step 5. A failure is not raised, so that the verdict stands."""

@@ -8,14 +8,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from kclone.clone.checkpoints import Attempt, CheckpointStore
+from kclone.clone.checkpoints import AskOriginals, Attempt, CheckpointStore
 from kclone.clone.copy import CopyLoop, TopicCopy
+from kclone.clone.guarding import guard_of_worker
 from kclone.clone.rate_limit import RateLimiter
 from kclone.io.choosing.verdicts import filter_for
 from kclone.io.kafka.sink import TooLarge, TransactionAborted, WriterSettings
 from kclone.io.kafka.source import COPY_TUNING, FOLLOW_TUNING, SourceCluster
 from kclone.io.registry.translation import IdTranslator, Translator
 from kclone.io.servers import AnySides, Endpoint
+from kclone.masking.guard.guard import Guard
 from kclone.masking.records.spec import spec_for
 from kclone.model.interfaces import RecordSink, Source
 from kclone.model.plan import Destination, Plan, TopicPlan, partition_costs
@@ -39,7 +41,8 @@ class WorkerConfig:
     def writer(self, task: int) -> WriterSettings:
         writing, largest = self.plan.writing, min(it.largest_batch for it in self.destinations.values())
         run = self.plan.run_id if writing.is_incremental else ""
-        return WriterSettings(self.plan.transactional_id(task), largest, writing.is_transactional, writing.follow, run)
+        name, keeps_digests = self.plan.transactional_id(task), self.plan.checks.guard_mode != "off"
+        return WriterSettings(name, largest, writing.is_transactional, writing.follow, run, keeps_digests)
 
 
 def split(topics: Sequence[TopicPlan], work: Work, count: int) -> list[CopyTask]:
@@ -78,11 +81,14 @@ def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, serv
     while True:
         remaining = None
         try:
-            with contextlib.closing(servers.sink(config.writer(task), too_large)) as sink:
+            with (
+                guard_of_worker(plan, config.secret, lambda at: checkpoints(AskOriginals(task, at)).chunk) as guard,
+                contextlib.closing(servers.sink(config.writer(task), too_large)) as sink,
+            ):
                 attempt = Attempt(checkpoints, task, sink)
                 if remaining := attempt.recover():
                     loop = CopyLoop(sink, attempt, limiter, plan.writing.max_rejects)
-                    new_copy = functools.partial(_topic_copy, config, servers, sink, attempt)
+                    new_copy = functools.partial(_topic_copy, config, servers, sink, guard, attempt)
                     (_follow if plan.writing.follow else _copy)(servers.source, remaining, limiter, loop, new_copy)
             return
         except TransactionAborted as aborted:
@@ -110,7 +116,9 @@ def _follow(
         loop.run({name: new_copy(name) for name in work}, *reader.follow(work, limiter.largest_batch))
 
 
-def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, attempt: Attempt, name: str) -> TopicCopy:
+def _topic_copy(
+    config: WorkerConfig, servers: AnySides, sink: RecordSink, guard: Guard | None, attempt: Attempt, name: str
+) -> TopicCopy:
     plan, registry = config.plan, servers.source_registry
     topic = next(topic for topic in plan.topics if topic.source == name)
     spec = spec_for(name, topic.layout, registry, plan.masking)
@@ -118,4 +126,4 @@ def _topic_copy(config: WorkerConfig, servers: AnySides, sink: RecordSink, attem
     if registry and not translator:
         translator = IdTranslator(spec, topic.target, registry, servers.copier)
     wanted = filter_for(topic, spec, plan.choices, attempt.verdicts)
-    return TopicCopy(plan, topic, config.destinations[name], spec, config.secret, translator, sink, wanted)
+    return TopicCopy(plan, topic, config.destinations[name], spec, config.secret, translator, sink, wanted, guard)

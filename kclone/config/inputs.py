@@ -2,15 +2,17 @@
 
 import codecs
 import dataclasses
+import hashlib
 import time
 from pathlib import Path
 
-from kclone.config.files import read_bytes, read_text
+from kclone.config.files import as_text, read_bytes
 from kclone.config.job import Job
 from kclone.errors import UsageError, require_extra
 from kclone.masking.rules.parse import parse_rules
 from kclone.masking.rules.paths import parse_path
 from kclone.masking.rules.rule import Rule
+from kclone.model.options import MaskingOptions
 
 MIN_SECRET_BYTES = 16
 _MAKE_SECRET = "Make one with: openssl rand -hex 32 > kclone.secret"
@@ -53,16 +55,16 @@ def _check_incremental(job: Job) -> None:
             )
 
 
-def read_rules(path: Path) -> str:
-    """The file's text, once it is known to parse."""
-    text = read_text(path, "rules file")
+def read_rules(path: Path) -> MaskingOptions:
+    """Once the file is known to parse. It is read only once, since it may be a pipe."""
+    text = as_text(content := read_bytes(path, "rules file"), path, "rules file")
     if not parse_rules(text, str(path)):
         raise UsageError(f"{path} has no rules", "Add one, as in users:contact.email hash, or give --no-masking.")
-    return text
+    return MaskingOptions(str(path), text, rules_file_sha256=hashlib.sha256(content).hexdigest())
 
 
 def load_rules(path: Path) -> tuple[Rule, ...]:
-    return parse_rules(read_rules(path), str(path))
+    return parse_rules(read_rules(path).rules_text, str(path))
 
 
 def load_secret(job: Job, rules: tuple[Rule, ...]) -> bytes | None:

@@ -7,13 +7,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from kclone.config.jobfile import read_job_file
 from kclone.config.scope import SCOPE_KEYS, parse_scope, parse_shares
 from kclone.config.values import convert
 from kclone.errors import UsageError, did_you_mean
 from kclone.model.codes import ACCEPTABLE, Code
+from kclone.model.guard import GuardMode
 from kclone.model.options import THE_RANGE, TOPIC_CONFIG, TOPIC_NAME, BindingFlags, parse_accept
 from kclone.model.ranges import Scope
 
@@ -136,7 +137,7 @@ class Job:
     state_dir: Path | None = _flag(None, NOTHING, "Where progress is kept.  [default: ~/.local/state/kclone]", "DIR")
     exactly_once: bool = _flag(False, BY_CONTENT, "Write in transactions, so that a crash repeats no record.")
     workers: int | None = _flag(
-        None, NOTHING, "Processes to copy and verify with.  [default: the cores, or 1 for a small job]", "N", least=1
+        None, NOTHING, "Processes to copy with.  [default: the cores, or 1 for a small job]", "N", least=1
     )
     spark: str = _flag("", BY_CONTENT, "Copy as tasks on this Spark master; --workers says how many.", "MASTER")
     max_rate: int | None = _flag(None, NOTHING, "Read at most this many records a second.", "N", least=1)
@@ -150,9 +151,20 @@ class Job:
     )
     allow_unused_rules: bool = _flag(False, NOTHING, "A rule that matches nothing is only a warning.")
 
-    verify: bool = _flag(False, NOTHING, "Read the result back and check it, straight after the run.")
+    guard: str = _flag(
+        "",
+        NOTHING,
+        "full: check every record before the target is touched, and again before it is written. stream: only before it "
+        "is written. off: check only the sample.  [default: full, or stream under --follow]",
+        choices=("full", "stream", "off"),
+    )
+    verify: bool = _flag(False, NOTHING, "After the run, make the guard's checks again from both clusters.")
     verify_records: int = _flag(
-        1_000_000, NOTHING, "Compare about this many records of each topic; 0 for all.", "N", least=0
+        10_000,
+        NOTHING,
+        "Of each topic, decode about this many with the formats' own libraries too; 0 for all.",
+        "N",
+        least=0,
     )
     on_leak: str = _flag(
         "",
@@ -166,6 +178,7 @@ class Job:
     report: tuple[Path, ...] = _flag(
         (), NOTHING, "Write the report to this .json or .html file, on failure too.", "FILE"
     )
+    authorised_by: str = _flag("", NOTHING, "A ticket or a name, for the report to show.", "TEXT")
     metrics: Path | None = _flag(None, NOTHING, "Write a Prometheus text file.", "FILE")
 
     @classmethod
@@ -252,6 +265,10 @@ class Job:
     @property
     def detail(self) -> Literal["quiet", "normal", "verbose"]:
         return "verbose" if self.verbose else "quiet" if self.quiet else "normal"
+
+    @property
+    def guard_mode(self) -> GuardMode:
+        return cast(GuardMode, self.guard or ("stream" if self.follow else "full"))
 
     @property
     def needs_confirming(self) -> bool:

@@ -37,7 +37,7 @@ class Stage:
 
 
 @contextlib.contextmanager
-def stage(rules: Path) -> Iterator[Stage]:
+def stage(rules: Path, verifies: bool) -> Iterator[Stage]:
     source, target = EmbeddedCluster(), EmbeddedCluster()
     # The target's ids start elsewhere, so its records can only be read if theirs were rewritten.
     with (
@@ -53,7 +53,7 @@ def stage(rules: Path) -> Iterator[Stage]:
             target_registry=target_registry.address,
             topic=shop.TOPICS,
             rules=rules,
-            verify=True,
+            verify=verifies,
             # The shop's people are made up, and someone who tries one rule of their own has left the rest unmasked.
             accept=("field-looks-personal", "topic-unmasked", "value-elsewhere"),
             state_dir=Path(folder),

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeGuard, TypeVar
 
@@ -25,7 +25,7 @@ from kclone.io.snapshot.source import Snapshot
 from kclone.masking.framings.bare import BareFraming
 from kclone.masking.framings.reframer import Codecs, Framing, Reframer
 from kclone.model.interfaces import RecordSink, SchemaStore, Source, SourceRegistry, TargetRegistry
-from kclone.model.records import Part
+from kclone.model.records import Batch, Part
 from kclone.model.schemas import SchemaFile
 from kclone.model.snapshot import Manifest
 
@@ -80,7 +80,7 @@ class Sides(Generic[T_co]):
 
     def sink(self, settings: WriterSettings, too_large: TooLarge) -> RecordSink:
         if isinstance(self.target, SnapshotFolder):
-            return SnapshotWriter(self.target)
+            return SnapshotWriter(self.target, settings.keeps_digests)
         assert not isinstance(self.target, Snapshot), "a finished snapshot is only read"
         writer = TransactionalWriter if settings.is_transactional else AtLeastOnceWriter
         return writer(self.target, settings, too_large)
@@ -94,6 +94,19 @@ AnySides = Sides[TargetSide]
 def has_cluster(sides: AnySides) -> TypeGuard[Servers]:
     """Whether the target is one."""
     return not isinstance(sides.target, SnapshotFolder | Snapshot)
+
+
+@contextlib.contextmanager
+def as_on_the_wire(target: TargetCluster | Snapshot) -> Iterator[Callable[[str, Batch], object]]:
+    """Meanwhile its readers leave each record in its own framing. Gives what turns a topic's batch into Confluent's."""
+    if isinstance(target, Snapshot) or not (reframer := target.reframer):
+        yield lambda *_: None
+        return
+    target.reframer = None
+    try:
+        yield reframer.from_wire
+    finally:
+        target.reframer = reframer
 
 
 @contextlib.contextmanager

@@ -34,6 +34,7 @@ class StateFile:
         try:
             yield
         finally:
+            self.originals.unlink(missing_ok=True)
             lock.release()
 
     def load(self) -> State | None:
@@ -57,6 +58,11 @@ class StateFile:
         """It stays after the run, for `kclone verify`, which does not know the job's id."""
         found = self.path.parent.glob(f"*-{glob.escape(choice_id)}.chosen")
         return VerdictFile(next(found, self.path.with_name(f"{self.job_id}-{choice_id}.chosen")))
+
+    @property
+    def originals(self) -> Path:
+        """The guard's file of fingerprints. It is of no use once the process that made it has ended."""
+        return self.path.with_name(f"{self.job_id or 'job'}.originals")
 
     def forget_verdicts(self, but: str) -> None:
         for path in set(self.path.parent.glob(f"{self.job_id}-*.chosen")) - {self.verdicts(but).path}:

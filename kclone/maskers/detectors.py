@@ -27,6 +27,8 @@ UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\ufaff\uff66-\uff9f"  # scripts th
 _TEXT_BEFORE_EMAIL = re.compile(rf"[^@]*[{UNSPACED}](?=[A-Za-z0-9][^@{UNSPACED}]*@)(?=[^@]*[A-Za-z]|[0-9]{{5}})")
 _TEXT_AFTER_EMAIL = re.compile(rf"@[A-Za-z0-9.-]+\.[A-Za-z]{{2,}}(?=[{UNSPACED}])")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+LIKE_A_VERSION = re.compile(r"(?!10[.])(?:[12]?[0-9][.]){2}[0-9]+[.][0-9]+")  # as one address in seventy is
+NAMES_A_VERSION = re.compile(r"(?i)(?<!con)version|firmware|release|build(?!ing)|(?<![a-z])ver(?![a-z])")
 _VERSION_LABEL = re.compile(r"\b(?:version|versi[oó]n|firmware|build)[ :=]{1,2}\Z")
 
 
@@ -244,8 +246,9 @@ def detected_spans(text: str, kinds: Collection[str] = DETECTORS.keys()) -> list
     return sorted({(start, end) for _, start, end in _found(text, kinds)})
 
 
-def detected_kinds(text: str, shortest: int = 0) -> set[str]:
-    return {kind for kind, start, end in _found(text, DETECTORS) if end - start >= shortest}
+def detections(text: str) -> Iterator[tuple[str, int, int]]:
+    """The kind and the span of each."""
+    return _found(text, DETECTORS)
 
 
 def is_detected_whole(text: str) -> bool:

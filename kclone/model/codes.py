@@ -111,9 +111,9 @@ class Code(Enum):
     CHOICE_VERSION_UNCOVERED = ("risk",
         "some schema versions lack the field that a filter, link, subset or erasure list names, and have another",
         "if it has another name there, name both, as in {old,new}")
+    GUARD_SLOW = "note", "without the native kernel, the guard checks each record in Python", "install kclone with Rust"
     FIRST_PASS_PENDING = ("note",
-        "some checks need every record, and the job is too large for preflight; the run makes them before it writes",
-        "nothing")
+        "some checks need every record; the run makes them before it writes", "give preflight --guard full")
     LINK_MASKED = ("error", "the two ends of a link are masked differently, so they would no longer join",
         "give both the same action and options")
     LINK_UNMATCHED = ("risk",
@@ -277,7 +277,7 @@ class Code(Enum):
     LEAK = ("risk", "the original of a masked field is in this place; it can be accepted only for one field at a time",
         "mask this field too, then run again with --if-exists replace")
 
-    # Problems from verify, which cannot be accepted
+    # Problems from the guard and from verify, which cannot be accepted
     UNMASKED = ("error", "a masked field still holds its original",
         "check its rule, then run again with --if-exists replace")
     ALTERED = ("error", "something that no rule masks differs from the source",
@@ -301,7 +301,7 @@ class Code(Enum):
 
 
 CODES = {item.code: item for item in Code}
-_WRONG_COPY = list(Code)[list(Code).index(Code.UNMASKED) : list(Code).index(Code.OUT_OF_ORDER) + 1]
-ACCEPTABLE = [item.code for item in Code if item not in _WRONG_COPY]
+WRONG_COPY = list(CODES)[list(Code).index(Code.UNMASKED) : list(Code).index(Code.OUT_OF_ORDER) + 1]
+ACCEPTABLE = [code for code in CODES if code not in WRONG_COPY]
 # These mean that personal data has reached the copy.
 CLEAR_DATA = tuple(item.code for item in (Code.LEAK, Code.UNMASKED, Code.PERSONAL_DATA, Code.ERASED))

@@ -10,6 +10,8 @@ from kclone.model.ranges import OffsetRange, count_offsets_in
 from kclone.model.records import Batch, Part
 
 TargetState = Literal["unknown", "untouched", "empty", "partial", "copied", "removed"]
+ReadBack = Literal["", "contents", "contents and order"]
+
 _LISTED_REJECTIONS = 1000
 _LISTED_MESSAGES = 10
 _SUMMED = (
@@ -17,6 +19,7 @@ _SUMMED = (
     "copied",
     "rejected",
     "filtered",
+    "guarded",
     "by_kernel",
     "unknown_fields_removed",
     "timestamps_changed",
@@ -73,6 +76,8 @@ class CopiedTopic:
     tombstones: int = 0  # written for keys that left or were erased, after `target_ranges`
     entities: int = 0  # of a compacted topic under a link or filter, the chosen keys whose last value was read
     superseded: int = 0  # chosen keys whose last value was compacted away before it could be read
+    guarded: int = 0  # copies that the guard compared and searched before they were written
+    read_back: ReadBack = ""  # what the digest of the target's records showed to be as written; empty if not checked
 
     @property
     def missed(self) -> int:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from kclone.model.counts import CopiedTopic
+from kclone.model.guard import Digest
 from kclone.model.layout import PlannedVersion
 from kclone.model.plan import Destination, GroupOffsets, TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
@@ -54,6 +55,9 @@ class RecordSink(Protocol):
 
     def flush(self) -> None:
         """Waits until every record is acknowledged or refused."""
+
+    def take_digest(self, topic: str) -> Digest | None:
+        """Of that target topic's flushed records, since the last call. None unless it was asked to keep digests."""
 
     def commit(self, checkpoint: Checkpoint, prepare: Callable[[Checkpoint], object]) -> None:
         """Makes the flushed records visible. If a crash could leave that in doubt, it calls `prepare` first."""

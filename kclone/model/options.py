@@ -9,6 +9,7 @@ from typing import TypeVar
 from kclone.model.choices import ErasureList, Link
 from kclone.model.codes import Code
 from kclone.model.findings import Finding
+from kclone.model.guard import GuardMode
 from kclone.model.ranges import Scope
 
 T = TypeVar("T")
@@ -16,7 +17,7 @@ TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 TOPIC_CONFIG = re.compile(r"(?:([^\s:=]+)\s*:\s*)?([A-Za-z][\w.-]*)\s*=\s*(.*)")
 THE_RANGE = "the range"  # what a fingerprint calls the range flags together
 WHOLE_VALUE = "**"  # the path of a value that has no fields
-# One decision about a field settles both what preflight says of it and what verify says.
+# One decision about a field settles what preflight, the guard and verify say of it.
 _ALSO_ACCEPTED_BY = {
     Code.VALUE_ELSEWHERE.code: Code.LEAK.code,
     Code.PERSONAL_DATA.code: Code.FIELD_LOOKS_PERSONAL.code,
@@ -76,6 +77,7 @@ class MaskingOptions:
     keep_unknown_fields: bool = False
     raw: bool = False
     days_to_now: int = 0  # for shift by=to-now; preflight works it out
+    rules_file_sha256: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,8 @@ class CheckOptions:
     allow_unused_rules: bool
     verify: bool
     verify_records: int
-    workers: int | None
+    guard: str  # as it was given, so perhaps empty
+    guard_mode: GuardMode
 
     def blocks(self, findings: list[Finding]) -> bool:
         """It first marks the findings that --accept covers.

@@ -3,13 +3,15 @@
 Every class here is frozen and every collection is read-only, so the type checker refuses an assignment at any depth.
 """
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from kclone.model.choices import Choices
+from kclone.model.guard import Learnt
 from kclone.model.layout import Layout
-from kclone.model.options import MaskingOptions, WriteOptions
+from kclone.model.options import CheckOptions, MaskingOptions, WriteOptions
 from kclone.model.position import Position
 from kclone.model.ranges import OffsetRange, Ranges, as_ranges, count_offsets
 from kclone.model.topic_configs import compacts
@@ -78,6 +80,10 @@ class Destination:
         return compacts(self.configs)
 
     @property
+    def is_expiring(self) -> bool:
+        return time.time() >= self.expires_at
+
+    @property
     def has_copies(self) -> bool:
         """Whether earlier increments wrote records, whose keys must stay where they are."""
         return bool(self.position and (self.position.copied or count_offsets(self.position.target)))
@@ -102,6 +108,7 @@ class Plan:
     job_id: str
     masking: MaskingOptions
     writing: WriteOptions
+    checks: CheckOptions
     workers: int
     topics: Sequence[TopicPlan]
     destinations: Mapping[str, Destination]  # by the source topic's name
@@ -112,6 +119,7 @@ class Plan:
     unsampled: Sequence[str]  # topics that had no record to check the rules on
     listed: Mapping[str, ListedRecords]  # by topic, if the source says what it holds
     entities: Mapping[str, int] = field(default_factory=dict)  # by compacted topic, the live keys that were chosen
+    learnt: Learnt | None = None  # None if the guard is off, or nothing is masked
 
     @property
     def ranges(self) -> dict[str, Ranges]:

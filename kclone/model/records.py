@@ -70,6 +70,11 @@ class Batch:
     def without(self, indexes: Container[int]) -> "Batch":
         return self.only([index not in indexes for index in range(len(self))])
 
+    def besides(self, some: "Batch") -> "Batch":
+        """The records that are not among those."""
+        places = set(zip(some.partitions, some.offsets, strict=True))
+        return self.only([place not in places for place in zip(self.partitions, self.offsets, strict=True)])
+
     def only(self, stays: list[bool]) -> "Batch":
         return Batch(*(list(itertools.compress(column, stays)) for column in vars(self).values()))
 

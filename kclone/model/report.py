@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from kclone.model.choices import Choices, VerifiedErasure, VerifiedLink
-from kclone.model.codes import CLEAR_DATA, Code
+from kclone.model.codes import CLEAR_DATA, WRONG_COPY, Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Finding
+from kclone.model.guard import GuardMode
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import Ranges, as_entries
 
@@ -48,6 +49,20 @@ class PlannedTopic(TopicPlan):
     rules: list[PlannedRule] = field(default_factory=list)  # the rules for this topic
     fields: list[PlannedField] = field(default_factory=list)  # every field of its values, keys and headers
 
+    @property
+    def paths(self) -> list[str]:
+        """Those that a schema, a rule or the sample has, and which are therefore no data."""
+        return [item.path for items in (self.fields, self.rules) for item in items]
+
+
+@dataclass(frozen=True)
+class GuardSummary:
+    mode: GuardMode = "off"  # the value of --guard; off for a release that had no guard
+    first_pass: int = 0  # records that it checked before the target was touched
+    originals: int = 0  # different masked values that were distinctive enough to search for
+    vocabulary: int = 0  # of those, how many stand in the kept text of so many records that they are no leak
+    limits: Sequence[str] = ()  # what it could not see in this run
+
 
 @dataclass(frozen=True, kw_only=True)
 class Preflight:
@@ -60,6 +75,7 @@ class Preflight:
     target_cluster_id: str  # likewise; --confirm-target takes it
     rules_file: str | None  # null if nothing is masked
     rules_hash: str  # SHA-256 of the rules as understood, so comments and spacing do not count
+    rules_file_sha256: str = ""  # of the file's bytes, as sha256sum prints it
     stable_pseudonyms: bool  # a secret was given
     unlisted: str  # the value of --unlisted
     partitioning: str = "auto"  # the value of --partitioning
@@ -69,6 +85,7 @@ class Preflight:
     findings: list[Finding]  # errors, risks, warnings and notes
     skipped: Sequence[str] = ()  # new topics that are left out until they have rules
     choices: Choices = field(default_factory=Choices)  # links, filters and erasure lists
+    guard: GuardSummary = GuardSummary()  # what the guard learnt
 
     @property
     def exit_code(self) -> int:
@@ -96,11 +113,12 @@ class Failure:
 class VerifiedTopic:
     source: str  # the topic's name on the source
     target: str  # its name on the target
-    sampled: bool  # all records were counted, but only some compared
+    sampled: bool = False  # only in the reports of 0.1.0, which compared a sample of a large topic
     source_records: int = 0  # in the run's range
     source_lost: int = 0  # read by the run, and since deleted from the source
     target_records: int = 0  # at the offsets that the run wrote
-    compared: int = 0  # copies that were decoded, compared and searched
+    compared: int = 0  # copies that were compared and searched
+    decoded: int = 0  # of those, how many the formats' own libraries decoded
 
 
 @dataclass
@@ -126,6 +144,20 @@ class SnapshotSummary:
     started: str  # when the export began
     rules_hash: str | None  # of the rules that masked it; null if it is not masked
     is_verified: bool  # the export had --verify, which passed
+    guard: GuardMode = "off"  # the export's --guard
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the next report is compared with."""
+
+    started: str  # when that run began
+    status: str  # its verdict
+    guard: str  # the value of --guard
+    secret_id: str  # as in its report
+    rules_hash: str  # as in its report
+    fields: dict[str, dict[str, str]]  # by topic and path, what was done to each field
+    accepted: list[str]  # each accepted risk, as --accept names it
 
 
 @dataclass(kw_only=True)
@@ -133,10 +165,15 @@ class Report:
     version: int = FORMAT_VERSION  # of this format
     kind: Literal["run", "export", "restore"] = "run"  # the command
     kclone: str = ""  # the release that made the run
-    status: Literal["whole", "incomplete", "blocked", "failed", "stopped", "unsound"] = "failed"  # the verdict
+    status: Literal["whole", "incomplete", "blocked", "failed", "stopped", "unsound", "halted"] = (
+        "failed"  # the verdict
+    )
     exit_code: int = 1  # the process's
     started: str = ""  # in ISO 8601
     seconds: float = 0.0  # how long it took
+    run_by: str = ""  # the user and the host
+    authorised_by: str = ""  # the value of --authorised-by
+    secret_id: str = ""  # the same for the same secret; slow to compute, so that it is no help in guessing one
     error: Failure | None = None  # why it failed
     resumable: bool = False  # --resume can carry it on
     copy_finished: bool = False  # even if the verification after it did not; `kclone verify` needs this
@@ -149,6 +186,7 @@ class Report:
     findings: list[Finding] = field(default_factory=list)  # what only the run itself could find
     engine: Literal["native", "python"] = "python"  # native if it had the kernel; each topic has `by_kernel`
     snapshot: SnapshotSummary | None = None  # the one that was written or restored
+    previous: Outline | None = None  # of the report that this one replaced
 
     @property
     def accepted_risks(self) -> list[Finding]:
@@ -156,10 +194,16 @@ class Report:
         verified = self.verification.warnings if self.verification else []
         return [item for item in (*planned, *self.findings, *verified) if item.risk and item.accepted]
 
+    @property
+    def problems(self) -> list[Finding]:
+        """What reading the copy back, and verify, have found wrong with it."""
+        read_back = (item for item in self.findings if item.code in WRONG_COPY and item.side == "target")
+        return [*read_back, *(self.verification.problems if self.verification else ())]
+
     def conclude(self) -> None:
         """Sets the verdict of a run that reached its end."""
         self.copy_finished, self.error = True, None
-        if self.verification and not self.verification.ok:
+        if self.problems:
             self.status, self.exit_code = "unsound", 3
         elif not all(topic.is_whole for topic in self.topics) or (self.preflight and self.preflight.has_gaps):
             self.status, self.exit_code = "incomplete", 4

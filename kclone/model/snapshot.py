@@ -9,6 +9,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from kclone.model.findings import Finding
+from kclone.model.guard import GuardMode
 from kclone.model.layout import Layout
 from kclone.model.plan import GroupOffsets, KeyFacts
 from kclone.model.ranges import OffsetRange
@@ -73,6 +74,7 @@ class Manifest:
     partitioning: str  # the export's --partitioning, which is restore's default
     skipped: Sequence[str]  # new topics that were left out for lack of rules
     verification: Verification | None  # the export's --verify, or a later verify that found a leak
+    guard: GuardMode = "off"  # the export's --guard, if that checked every record
     accepted: list[Finding] = field(default_factory=list)  # the risks that the export accepted; restore reports them
     compatibility: dict[str, str] = field(default_factory=dict)  # by subject, its level on the source
     schemas: list[StoredSchema]  # each comes after those that it refers to

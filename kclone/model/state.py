@@ -7,6 +7,7 @@ from uuid import UUID
 from kclone.model.choices import Choices
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Finding
+from kclone.model.guard import Digest
 from kclone.model.plan import TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
 from kclone.model.records import Part
@@ -52,6 +53,8 @@ class Checkpoint:
     exported: Exported | None = None
     others: list["Checkpoint"] = field(default_factory=list)  # under --follow, other topics' in the same commit
     held_back: Ranges = field(default_factory=dict)  # under --follow, records that must pass preflight first
+    digest: Digest | None = None
+    findings: list[Finding] = field(default_factory=list)  # the guard's; with one that is not accepted, the run halts
 
 
 @dataclass
@@ -87,4 +90,5 @@ class State:
     is_reconciled: bool = False  # the copy has passed its last check; tombstones, verify and step 6 are left
     epochs: dict[str, dict[int, int]] = field(default_factory=dict)  # by topic, as in its latest checkpoints
     accepted: list[Finding] = field(default_factory=list)  # the risks of the first attempt, for the report
+    digests: dict[str, Digest] = field(default_factory=dict)  # by source topic, of what checkpoints have counted
     exported: dict[str, Exported] = field(default_factory=dict)  # by source topic

@@ -19,10 +19,10 @@ from kclone.model.codes import Code
 from kclone.model.counts import CopiedTopic
 from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
-from kclone.model.plan import Plan, TopicPlan
+from kclone.model.plan import Destination, Plan, TopicPlan
 from kclone.model.position import Position
 from kclone.model.ranges import count_offsets
-from kclone.model.records import Part, shifted
+from kclone.model.records import Batch, Part, shifted
 from kclone.model.state import State
 from kclone.model.topic_configs import values_of
 from kclone.model.unsound import Unsound
@@ -37,7 +37,7 @@ from kclone.planning.resuming import check_written
 from kclone.planning.retention import check_size
 from kclone.planning.source import SourcePlanner
 from kclone.planning.target import Chosen, PassInputs, Placed, SampledTopic, TargetPlanner
-from kclone.planning.target_limits import check_target_limits
+from kclone.planning.target_limits import check_target_limits, refusals
 from kclone.planning.tombstones import keeping_old_keys, may_repeat_old_keys
 
 
@@ -147,6 +147,9 @@ class ClusterPlanner(TargetPlanner):
             return any(not stored or stored.id != item.source.id for stored, item in found)
         except (RegistryRefusal, AlteredSchema):  # already reported
             return True
+
+    def count_refused(self, destination: Destination, masked: Batch) -> int:
+        return refusals(destination, self._servers.target.compression, masked).total()
 
     def check_topics(self, plan: Plan, context: Context, findings: Findings) -> None:
         target = self._servers.target

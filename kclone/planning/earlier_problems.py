@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from kclone.io.unsound_files import UnsoundFiles
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.checks.settling import fitting_action, rule_line
 from kclone.masking.choosing.checks.fields import rules_on
+from kclone.masking.guard.settling import fitting_action, rule_line
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import CODES, Code
@@ -22,19 +22,18 @@ def check_earlier_problems(placed: Placed, topic: SampledTopic, target: TargetPl
     folder, servers, masking = context.file.path.parent, context.servers, context.options.masking
     on_target = in_position or UnsoundFiles(folder, "target", servers.target.id).read(plan.target)
     if on_target and not destination.to_empty and target.holds(on_target, plan.target):
-        message = "failed verify after an earlier run, and those records are still on the target"
+        message = "failed its check after an earlier run, and those records are still on the target"
         _report(on_target.problems, message, "", findings)
         return
     found, checks = (
         UnsoundFiles(folder, "source", servers.source.id).read(plan.source) or in_position,
         context.options.checks,
     )
-    verifies_all = checks.verify and not 0 < checks.verify_records < plan.offsets
-    if found and masking.rules_file and not verifies_all:
+    if found and masking.rules_file and not checks.verify:
         has_same_rules = found.rules_hash == hash_of(rules_of(masking))
         from_rules = (problem for problem in found.problems if problem.code in _FROM_THE_RULES)
         message = "held personal data when an earlier run was verified, and no rule masks it whole"
-        hint = "if you have mended it in another way, run this job once with --verify --verify-records 0"
+        hint = "if you have mended it in another way, run this job once with --verify"
         unmended = [it for it in from_rules if has_same_rules or not _is_mended(it, topic.profile)]
         _report(unmended, message, hint, findings)
 

@@ -9,7 +9,7 @@ from kclone.io.kafka.cluster import java_partition
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.masking.checks.dry_run import DryRun
 from kclone.masking.checks.profile import Sample
-from kclone.masking.pii.originals import HashKey
+from kclone.masking.pii.hashing import HASH_KEY
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.interfaces import Source
@@ -75,7 +75,7 @@ def merges_partitions(topic: TopicPlan, plan: Plan, compacted: list[str]) -> boo
 
 def check_split_keys(topic: TopicPlan, source: Source, on_batch: Callable[[int], object], findings: Findings) -> None:
     """Adding partitions moves keys. Their old records stay where they were, and have no order with the new ones."""
-    salt = HashKey.text.encode()
+    salt = HASH_KEY.encode()
     database = scratch_database("CREATE TABLE seen (key, partition)")
     with contextlib.closing(database), source.reader(COPY_TUNING) as reader:
         for batch in held_batches(source, reader, topic.source, topic.spans):

@@ -13,10 +13,12 @@ from kclone.io.kafka.cluster import REQUEST_SECONDS
 from kclone.io.kafka.source import SAMPLE_TUNING
 from kclone.io.servers import AnySides
 from kclone.masking.checks.rules import UnusedRule
+from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
+from kclone.model.guard import Where
 from kclone.model.interfaces import RecordSource
 from kclone.model.options import MaskingOptions, Options, TopicOptions
 from kclone.model.plan import Plan
@@ -26,6 +28,7 @@ from kclone.planning import groups
 from kclone.planning.choosing.order import following_parents, plan_choices, planned_links
 from kclone.planning.context import Context
 from kclone.planning.fingerprint import of_run
+from kclone.planning.guard_summary import summary_of
 from kclone.planning.resuming import check_resume
 from kclone.planning.rule_use import check_use
 from kclone.planning.source import SourcePlanner
@@ -45,6 +48,7 @@ class Draft:
     summaries: list[PlannedTopic]
     fingerprint: dict[str, str]
     findings: Findings
+    sampled: frozenset[Where]  # the unmasked fields, and the schemas, that the sample had
 
     @property
     def context(self) -> Context:
@@ -66,6 +70,7 @@ class Draft:
             target_cluster_id=target.id,
             rules_file=masking.rules_file,
             rules_hash=hash_of(rules_of(masking)),
+            rules_file_sha256=masking.rules_file_sha256,
             stable_pseudonyms=bool(context.secret_digest),
             unlisted=masking.unlisted,
             partitioning=plan.writing.partitioning,
@@ -75,6 +80,7 @@ class Draft:
             findings=self.findings.all,
             skipped=plan.skipped,
             choices=plan.choices,
+            guard=summary_of(plan),
         ).covering(plan.ranges)
 
 
@@ -91,11 +97,17 @@ def draft_plan(context: Context, source: SourcePlanner, target: TargetPlanner, r
     links = planned_links(options.choices, names, findings)
     # First, so that no group's offset is past its range.
     offsets = {} if resumed else servers.source.group_offsets(writing.groups, names)
-    with servers.source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader, contextlib.closing(target):
+    with (
+        servers.source.reader(SAMPLE_TUNING, REQUEST_SECONDS) as reader,
+        contextlib.closing(target),
+        SampleLeaks() as leaks,
+    ):
         masking = _with_days_to_now(context, reader, names, started, findings)
         options = dataclasses.replace(options, topics=following_parents(options.topics, links), masking=masking)
         context = dataclasses.replace(context, options=options)
-        results = _plan_topics(TopicPlanner(context, source, target, reader, offsets, len(names) > 1), names, findings)
+        results = _plan_topics(
+            TopicPlanner(context, source, target, reader, offsets, len(names) > 1, leaks), names, findings
+        )
     is_whole = len(results) == len(names)
     _check_schema_files(servers, names, findings)
     skipped = resumed.skipped if resumed else source.skipped(names, options, findings)
@@ -111,6 +123,7 @@ def draft_plan(context: Context, source: SourcePlanner, target: TargetPlanner, r
         job_id=context.file.job_id,
         masking=masking,
         writing=dataclasses.replace(writing, follow=follows),
+        checks=options.checks,
         workers=plan_workers(topics, writing, findings),
         topics=topics,
         destinations={result.plan.source: result.destination for result in results},
@@ -133,7 +146,7 @@ def draft_plan(context: Context, source: SourcePlanner, target: TargetPlanner, r
         found = {(item.code, item.topic) for item in findings.all}
         findings.all += (item for item in resumed.accepted if (item.code, item.topic) not in found)
     inputs, summaries = PassInputs(context, criteria, profiles, compacted), [result.summary for result in results]
-    return Draft(keeping_old_keys(plan), inputs, target, summaries, its_fingerprint, findings)
+    return Draft(keeping_old_keys(plan), inputs, target, summaries, its_fingerprint, findings, leaks.seen)
 
 
 def _with_days_to_now(
@@ -154,7 +167,8 @@ def _plan_topics(planner: TopicPlanner, names: list[str], findings: Findings) ->
             results.append(planner.plan(name, findings.about(name)))
         except NeedsSetting as asked:
             findings.about(name).add(Code.FRAMING_AMBIGUOUS, asked.message, asked.hint)
-    planner.leaks.report(findings)
+    saw_all = all(result.summary.sampled >= result.plan.offsets and not result.summary.continues for result in results)
+    planner.leaks.report(findings, is_final=saw_all or planner.context.options.checks.guard_mode == "off")
     return results
 
 

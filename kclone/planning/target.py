@@ -14,7 +14,7 @@ from kclone.model.findings import Findings
 from kclone.model.interfaces import RecordSource
 from kclone.model.options import WriteOptions
 from kclone.model.plan import Destination, Plan, TopicPlan
-from kclone.model.records import Part
+from kclone.model.records import Batch, Part
 from kclone.model.state import State
 from kclone.model.topic_configs import TopicConfig
 from kclone.model.unsound import Unsound
@@ -78,6 +78,10 @@ class TargetPlanner:
     ) -> TopicPlan:
         """Checks that the target takes the masked sample and its schemas, and chooses the partitioning."""
         return placed.plan
+
+    def count_refused(self, destination: Destination, masked: Batch) -> int:
+        """How many of those records it would not take."""
+        return 0
 
     def check_topics(self, plan: Plan, context: Context, findings: Findings) -> None:
         """What concerns all the planned topics."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from kclone.io.choosing.keys import masked_keys
 from kclone.io.kafka.source import COPY_TUNING
 from kclone.io.servers import Servers
-from kclone.masking.pii.originals import HashKey
+from kclone.masking.pii.hashing import HASH_KEY
 from kclone.masking.records.keys import key_identity
 from kclone.masking.records.spec import spec_for
 from kclone.model.codes import Code, Severity
@@ -47,7 +47,7 @@ def may_repeat_old_keys(plan: Plan, topic: TopicPlan, secret: bytes, servers: Se
 def _judge(
     plan: Plan, topic: TopicPlan, secret: bytes, servers: Servers, database: sqlite3.Connection
 ) -> tuple[str, Severity]:
-    source, target, salt = servers.source, servers.target, HashKey.text.encode()
+    source, target, salt = servers.source, servers.target, HASH_KEY.encode()
     spec, identity = (
         spec_for(topic.source, topic.layout, servers.source_registry, plan.masking),
         key_identity(topic.layout),

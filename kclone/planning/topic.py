@@ -1,6 +1,6 @@
 """Plans and checks one topic."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kclone.io.discovery.layout import profile_topic
@@ -48,7 +48,7 @@ class TopicPlanner:
     reader: RecordSource
     groups: dict[str, GroupOffsets]  # by topic
     has_other_topics: bool
-    leaks: SampleLeaks = field(default_factory=SampleLeaks)
+    leaks: SampleLeaks
 
     def plan(self, topic: str, findings: Findings) -> TopicResult:
         context, options, servers = self.context, self.context.options, self.context.servers

@@ -14,8 +14,14 @@ def add_increments(report: Report, earlier: Report) -> None:
     totals = {topic.source: copy.deepcopy(topic) for topic in earlier.topics}
     for topic in report.topics:
         if (total := totals.setdefault(topic.source, topic)) is not topic:
+            had_copies = bool(total.copied)
             total.add(topic)
             total.target_state = topic.target_state
+            total.read_back = (
+                min(total.read_back, topic.read_back)
+                if had_copies and topic.copied
+                else total.read_back or topic.read_back
+            )
             total.unchecked = list(dict.fromkeys(total.unchecked + topic.unchecked))
             total.target_ranges = as_entries(_from(as_ranges(total.target_ranges), as_ranges(topic.target_ranges)))
     before = {topic.source: topic.spans for topic in earlier.preflight.topics}

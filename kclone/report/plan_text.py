@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from kclone.model.codes import Code
 from kclone.model.findings import Finding
 from kclone.model.plan import TopicPlan
 from kclone.model.report import PlannedTopic, Preflight
@@ -25,9 +26,15 @@ def preflight_lines(result: Preflight, detail: Detail) -> Iterator[Text]:
     printed = {topic.source for topic in topics}
     # A misspelt path also makes its field unlisted, so the findings about rules come first.
     for finding in sorted(result.findings, key=lambda finding: not finding.line):
-        if finding.topic not in printed and (detail == "verbose" or needs_attention(finding)):
+        if finding.topic not in printed and (
+            detail == "verbose" or needs_attention(finding) or _is_worth_saying(finding, detail)
+        ):
             about = finding.rule or (f"{finding.topic}:" if finding.topic else "")
             yield from finding_lines(finding, about, result.rules_file, shown)
+
+
+def _is_worth_saying(note: Finding, detail: Detail) -> bool:
+    return note.code == Code.GUARD_SLOW.code and detail != "quiet"
 
 
 def preflight_verdict(result: Preflight) -> Text:

@@ -32,18 +32,28 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
         yield Text(f"The snapshot is in {folder}." if report.snapshot else f"No new snapshot is in {folder}.")
     for topic in report.topics if not report.copy_finished and report.kind != "export" else ():
         yield Text(f"The target topic {topic.target} {held_by(topic)}.")
+    yield from (line("note", f"guard: {limit}") for limit in report.preflight.guard.limits if detail != "quiet")
     if skipped := report.preflight.skipped:
         yield Text(f"Skipped, for lack of rules: {some_of(skipped)}.")
     copied, rejected = (sum(getattr(topic, count) for topic in report.topics) for count in ("copied", "rejected"))
     status = "Failed verification" if report.status == "unsound" else report.status.capitalize()
     summary = f"{plural(copied, 'record')} copied, {rejected:,} rejected, in {report.seconds:.1f} s"
-    remarks = []
-    if report.verification and report.verification.ok:
-        remarks.append("a sample verified" if any(it.sampled for it in report.verification.topics) else "verified")
+    remarks = [remark] if (remark := _guard_remark(report)) else []
+    remarks += ["verified"] if report.verification and report.verification.ok else []
     remarks += [f"{plural(len(risks), 'risk')} accepted"] if (risks := report.accepted_risks) else []
     remarks += ["earlier runs left records out"] if report.preflight.has_gaps and not skipped else []
     yield verdict(f"{status}: {'; '.join([summary, *remarks])}.", report.status == "whole")
     yield from (verdict(leak, False) for leak in [after_leak(report)] if leak)
+
+
+def _guard_remark(report: Report) -> str:
+    assert report.preflight
+    guarded, copied = (sum(getattr(topic, count) for topic in report.topics) for count in ("guarded", "copied"))
+    if (mode := report.preflight.guard.mode) == "off":
+        return "guard off"
+    if not report.preflight.rules_file or not copied:
+        return ""
+    return ("all" if guarded == copied else f"only {guarded:,}") + " guarded" + " as a stream" * (mode == "stream")
 
 
 def verification_lines(report: Report, detail: Detail) -> Iterator[Text]:
@@ -154,7 +164,7 @@ def held_by(topic: CopiedTopic) -> str:
 
 def coverage_of(topic: VerifiedTopic) -> str:
     compared = f"a sample of {topic.compared:,}" if topic.sampled else "all"
-    lost = f"; the source has since lost {topic.source_lost:,}, whose copies were only decoded and searched"
+    lost = f"; the source has since lost {topic.source_lost:,}, whose copies were only searched"
     return f"{plural(topic.target_records, 'record')} counted, {compared} compared and searched" + lost * bool(
         topic.source_lost
     )

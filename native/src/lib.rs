@@ -5,6 +5,7 @@
 
 mod actions;
 mod avro;
+pub mod guard;
 mod json;
 pub mod payload;
 mod protobuf;

@@ -186,5 +186,7 @@ fn bytes_of<'a>(object: &'a Bound<'_, PyAny>) -> Done<&'a [u8]> {
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<crate::guard::python::Scanner>()?;
+    module.add_class::<crate::guard::python::Inspector>()?;
     module.add_class::<Kernel>()
 }

@@ -51,7 +51,8 @@ def test_a_new_field_does_not_reach_the_target(double_world, kind, mode, when):
         world.checks_source = False
         world.source.double.fault = lambda _, path: path == f"schemas/ids/{old_id + 1}" and register_new()
     world.source.produce(world.topic, [encoded(kind, number == 5, old_id + (number == 5)) for number in range(11)])
-    result = world.run("**.email hash", "--unlisted", mode, "--sample", "2", "--verify")
+    # The first pass would meet it before the copy does.
+    result = world.run("**.email hash", "--unlisted", mode, "--sample", "2", "--verify", "--guard", "off")
 
     if mode == "mask":
         assert (result.code, len(arrived(world)), result.topic["unlisted_fields"]) == (0, 11, ["more", "ssn"])
@@ -83,7 +84,10 @@ def test_undeclared_properties_and_new_headers_record_by_record(world, mode, lat
     world.source.produce(
         world.topic, [odd if number == 5 else frame(schema_id, to_json(usual)) for number in range(11)]
     )
-    result = world.run("email hash; payload.@json.a keep", "--unlisted", mode, "--sample", "2")
+    flags = "--unlisted", mode, "--sample", "2"
+    if mode == "fail":
+        assert world.run("email hash; payload.@json.a keep", *flags).codes == ["error field-unlisted"]
+    result = world.run("email hash; payload.@json.a keep", *flags, *["--guard", "off"] * (mode == "fail"))
     assert result.rejections == ({"unlisted": [5]} if mode == "fail" else {})
     assert (len(arrived(world)), result.topic["unlisted_hits"]) == ((10, 0) if mode == "fail" else (11, 1))
     assert world.preflight("email hash; payload.@json.a keep", "--unlisted", "fail", "--prefix", "x").codes == [

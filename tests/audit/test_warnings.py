@@ -15,7 +15,7 @@ NAMES = ("Ann Archer", "Bruno Becker", "Cy")
 
 
 def found(result, kind="problems"):
-    return [(item["code"], item["path"]) for item in result.json["verification"][kind]]
+    return sorted((item["code"], item["path"]) for item in result.json["verification"][kind])
 
 
 def everything_shown(world, rules, *flags):
@@ -80,7 +80,7 @@ def test_the_second_net_needs_no_rule(world):
         "name hash; backup keep if=card; office keep; more keep; ** keep; @header.* keep",
         ("--if-exists", "append"),
     )
-    hits = [("personal-data", path) for path in ("backup", "more.text", "@header.from")]
+    hits = [("personal-data", path) for path in ("@header.from", "backup", "more.text")]
     world.accepted = []
     blocked = world.run(rules)
     in_sample = [(item["code"], item["path"]) for item in blocked.findings if item["risk"]]
@@ -90,7 +90,7 @@ def test_the_second_net_needs_no_rule(world):
     result = world.run(rules, "--verify", *append, "--accept", "Personal-Data", "--report", world.folder / "run.json")
     assert (result.code, found(result), found(result, "warnings")) == (0, [], hits)
     verified = world.command("verify", world.folder / "run.json", *world.flags(rules, *accepted))
-    assert (verified.code, found(verified), found(verified, "warnings")) == (3, hits[2:], hits[:2])
+    assert (verified.code, found(verified), found(verified, "warnings")) == (3, hits[:1], hits[1:])
 
 
 def test_accept(world):

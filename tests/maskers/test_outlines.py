@@ -16,6 +16,6 @@ def test_skipping_changes_nothing(monkeypatch):
     draw = random.Random(1)
     texts = ["".join(draw.choices(PIECES, k=draw.randint(1, 7))) for _ in range(10_000)]
     found = [detectors.detected_spans(text) for text in texts]
-    assert set().union(*map(detectors.detected_kinds, texts)) == set(detectors.DETECTORS)
+    assert {kind for text in texts for kind, _, _ in detectors.detections(text)} == set(detectors.DETECTORS)
     monkeypatch.setattr(detectors, "_detectors_for", lambda _: detectors._IN_TEXT)
     assert found == [detectors.detected_spans(text) for text in texts]

@@ -53,7 +53,7 @@ def test_the_page_gives_the_verdict_first_and_keeps_markup_as_text(world, browse
     document = browse(page)
     assert "<title>kclone: Verification failed</title>" in document
     assert re.search(r"<body><header class=\"bad\">\s*<h1>Verification failed</h1>", document)
-    assert f"<h2>{MARKUP.replace('<', '&lt;').replace('>', '&gt;')}</h2>" in document
+    assert f"<summary><b>{MARKUP.replace('<', '&lt;').replace('>', '&gt;')}</b>" in document
     assert not re.search(r"<(img|script|link|iframe|a)\b", document)
     assert re.findall(r'<div class="(\w+)" style="flex: (\d)"', document) == [
         ("masked", "1"),

@@ -18,7 +18,7 @@ def lines(world, rules, *flags):
 def test_a_clean_run_prints_a_line_for_each_topic_and_the_verdict(world):
     for name in "ab":
         world.users(topic=world.topic + name)
-    verdict = "Whole: 6 records copied, 0 rejected, in a moment; verified."
+    verdict = "Whole: 6 records copied, 0 rejected, in a moment; all guarded; verified."
     assert lines(world, RULES)[0] == [
         "a -> a   read 3, copied 3, rejected 0; verify: 3 records counted, all compared and searched",
         "b -> b   read 3, copied 3, rejected 0; verify: 3 records counted, all compared and searched",
@@ -55,10 +55,12 @@ def test_the_auditors_page_has_each_topics_verdict_and_scope_and_what_is_opaque(
     flags = "--verify", "--on-leak", "keep", "--report", page, "--job", world.folder / "job.toml"
     world.run("email hash; gone blank; photo keep", *flags)
     text = page.read_text().replace(world.topic, "")
-    table = re.search(r'</header>\s*<table class="topics">(.*?)</table>', text, re.DOTALL)[1]
+    table = re.search(r'<table class="topics">(.*?)</table>', text, re.DOTALL)[1]
     assert [[cell.strip() for cell in re.split("<td[^>]*>", row)[1:]] for row in table.split("<tr>")[2:]] == [
-        ["a", "Copied whole; verified", "p0 0:1", "99.9% by key", "1", "0"],
-        ["b", "Verification failed", "All records", "All entities", "1", "0"],
+        ["a", "p0 0:1", "99.9% by key", "1", "0"],
+        ["b", "All records", "All entities", "1", "0"],
     ]
+    verdicts = re.findall(r"<summary><b>(.*?)</b>\s*<span[^>]*>(.*?)</span>", text)
+    assert verdicts == [("a", "Copied whole; verified"), ("b", "Verification failed")]
     opaque = re.findall(r"cannot see into <code>(.*?)</code> \((.*?)\)", text)
     assert opaque == [("photo", "bytes"), ("extra", "JSON in a string")]

@@ -15,7 +15,8 @@ RULES, MENDED = "email hash; remark keep", "email hash; remark blank"
 
 @pytest.fixture
 def leaky(plain):
-    """One record, which the sample lacks, repeats its email."""
+    """One record, which the sample lacks, repeats its email. Only verify can find that, since the guard is off."""
+    plain.environment["KCLONE_GUARD"] = "off"
     people = ({"email": f"p{n}@example.org", "remark": f"p{n}@example.org" * (n == 150)} for n in range(300))
     plain.people = json_topic(plain, "people", people)
     return plain
@@ -42,8 +43,7 @@ def test_nor_to_another_place_nor_after_a_verify_that_could_not_see_it(leaky):
     assert leaky.run(RULES, "--verify").code == 3
     assert leaky.run(RULES, "--verify", "--last", "10").code == 0
     assert open_risks(leaky.export(RULES)) == ["leak"]
-    for rules, flags in ((RULES, ("--verify", "--verify-records", "50")), ("email hash; remark scrub find=phone", ())):
-        assert open_risks(leaky.run(rules, "--prefix", "other.", *flags)) == ["leak"]
+    assert open_risks(leaky.run("email hash; remark scrub find=phone", "--prefix", "other.")) == ["leak"]
     scrubbed = "email hash; remark scrub", *replacing(leaky)
     assert leaky.run(*scrubbed, "--verify").code == 0
     assert leaky.run(*scrubbed).code == 0

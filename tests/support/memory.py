@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 from confluent_kafka import murmur2
 
+from kclone.io.digests import digest_of_stored
 from kclone.model.records import Batch, StoredRecord
 from kclone.model.topic_configs import TopicConfig
 from tests.support.world import Side
@@ -146,8 +147,8 @@ class MemoryBatches:
 class MemorySink:
     checkpoint_seconds = 1
 
-    def __init__(self, cluster, *_):
-        self._cluster = cluster
+    def __init__(self, cluster, settings, *_):
+        self._cluster, self._keeps_digests, self._written = cluster, settings.keeps_digests, []
 
     def recover(self, in_doubt):
         return False
@@ -163,6 +164,12 @@ class MemorySink:
             count, inner = len(self._topic.partitions), key and key[: len(key) - self._unhashed]
             placed = murmur2(inner, count) if self._by_key and key is not None else partition % count
             self._topic.append(key, value, headers, timestamp, placed)
+            self._written += self._topic.partitions[placed][-1:] * self._keeps_digests
+
+    def take_digest(self, topic):
+        written, self._written = self._written, []
+        keeps_time = self._cluster.topic_config_values(topic)["message.timestamp.type"] == "CreateTime"
+        return digest_of_stored(Batch.of(written), keeps_time) if written else None
 
     def flush(self):
         pass

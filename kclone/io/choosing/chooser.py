@@ -10,7 +10,7 @@ from kclone.io.kafka.source import COPY_TUNING
 from kclone.masking.checks.debezium import BOTH_ROWS
 from kclone.masking.choosing.erased_ids import ErasedIds, Matches
 from kclone.masking.choosing.facts import OUT_OF_RANGE, Criteria, FactReader
-from kclone.masking.pii.originals import keyed_hash
+from kclone.masking.pii.hashing import keyed_hash
 from kclone.masking.records.spec import MaskingSpec
 from kclone.model.choices import Choices, End
 from kclone.model.codes import Code

@@ -13,6 +13,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException
 
 from kclone.errors import KcloneError, Reason, Rejected
+from kclone.io.digests import Placed, checksums, digest_of
 from kclone.io.kafka.cluster import RETRIABLE_ERRORS, java_partition
 from kclone.io.kafka.groups import Commits, as_places
 from kclone.io.kafka.marks import GroupMarks
@@ -21,6 +22,7 @@ from kclone.io.kafka.target import TargetCluster
 from kclone.io.kafka.timeouts import within
 from kclone.io.retries import poll
 from kclone.model.counts import CopiedTopic
+from kclone.model.guard import Digest
 from kclone.model.plan import Destination, TopicPlan
 from kclone.model.position import Progress
 from kclone.model.records import Batch
@@ -46,6 +48,7 @@ class WriterSettings:
     is_transactional: bool = False
     is_following: bool = False
     incremental_run: str = ""  # under --incremental, the id of the run whose progress is committed on the target
+    keeps_digests: bool = False
 
 
 class AtLeastOnceWriter:
@@ -54,7 +57,10 @@ class AtLeastOnceWriter:
     def __init__(self, target: TargetCluster, settings: WriterSettings, too_large: TooLarge) -> None:
         self._target, self._settings, self._too_large = target, settings, too_large
         self._group = target.group(settings.name, target.delivery_seconds)
-        self._producer = target.producer(settings.largest_batch, settings.name if settings.is_transactional else None)
+        transactional_id = settings.name if settings.is_transactional else None
+        self._producer = target.producer(settings.largest_batch, transactional_id, settings.keeps_digests)
+        self._delivered: dict[str, list[Placed]] = collections.defaultdict(list)  # by topic, until they are summed
+        self._digests: dict[str, Digest] = collections.defaultdict(Digest)
         self._error: KafkaError | None = None
         self._refusing = ""  # the topic that the error is about
         self._marks: dict[str, GroupMarks] = {}  # for each topic that has been open
@@ -85,6 +91,16 @@ class AtLeastOnceWriter:
                 for group in groups:
                     counts.groups.setdefault(group, {})[partition] = end
         self._wait(self._producer.poll, 0)
+        self._sum_delivered(name)
+
+    def _sum_delivered(self, topic: str) -> None:
+        if delivered := self._delivered[topic]:
+            self._digests[topic].add(digest_of(delivered))
+            delivered.clear()
+
+    def take_digest(self, topic: str) -> Digest | None:
+        self._sum_delivered(topic)
+        return self._digests.pop(topic, None)
 
     def _unacceptable(self, batch: Batch) -> dict[int, Rejected]:
         """A broker refuses a whole batch for one bad key or timestamp. Also mends the timestamps that it can."""
@@ -108,7 +124,12 @@ class AtLeastOnceWriter:
 
     def _produce(self, batch: Batch) -> None:
         produce, topic, values = self._producer.produce, itertools.repeat(self._topic.target), iter(batch.values)
-        rest = batch.keys, self._placed(batch), self._callbacks(batch), [None] * len(batch)
+        callbacks = self._callbacks(batch)
+        if self._settings.keeps_digests:
+            sums = checksums(batch, not overwrites_timestamps(self._destination.configs))
+            on_delivery = itertools.repeat(_noting(self._delivered[self._topic.target].append))
+            callbacks = list(map(partial, on_delivery, sums, callbacks))
+        rest = batch.keys, self._placed(batch), callbacks, [None] * len(batch)
         columns = (*rest, batch.timestamps, batch.headers)  # by position: keywords would double the call's cost
         pending = map(produce, topic, values, *columns)
         while operator.length_hint(values):
@@ -159,7 +180,7 @@ class AtLeastOnceWriter:
         ]
 
     def _refused(self, counts: CopiedTopic, place: tuple[int, int] | None, error: KafkaError, _: object) -> None:
-        """The delivery callback. It is called only for a record that was not written."""
+        """The delivery callback of a record that was not written."""
         if place and error.code() in _TOO_LARGE:
             if not self._settings.is_transactional:
                 counts.reject(Rejected(Reason.TOO_LARGE), *place)
@@ -213,6 +234,16 @@ class AtLeastOnceWriter:
         with contextlib.suppress(KafkaException):
             self._producer.purge()
             self._producer.flush(0)
+
+
+def _noting(note: Callable[[Placed], object]) -> Callable[..., None]:
+    def on_delivery(checksum: int, refused: Callable[..., None], error: KafkaError | None, message: Any) -> None:
+        if error is None:
+            note((checksum, message.partition(), -1 if (offset := message.offset()) is None else offset))
+        else:
+            refused(error, message)
+
+    return on_delivery
 
 
 class TransactionalWriter(AtLeastOnceWriter):

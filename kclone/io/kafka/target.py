@@ -60,9 +60,10 @@ class TargetCluster(SourceCluster):
     def group(self, name: str, timeout: float, waits: bool = True) -> ConsumerGroup:
         return ConsumerGroup(self, name, timeout, waits)
 
-    def producer(self, largest_batch: int, transactional_id: str | None) -> Producer:
+    def producer(self, largest_batch: int, transactional_id: str | None, reports_all: bool = False) -> Producer:
         # A broker refuses a whole batch that is too large, so a record near the limit must travel alone.
         fixed = PRODUCER_PROMISES | {"batch.size": min(1_000_000, max(1, largest_batch * 9 // 10 - 100))}
+        fixed |= {"delivery.report.only.error": not reports_all}
         if transactional_id:
             seconds = max(self.delivery_seconds, min(self.delivery_seconds + 60, _LONGEST_TRANSACTION_SECONDS))
             fixed |= {"transactional.id": transactional_id, "transaction.timeout.ms": int(seconds * 1000)}

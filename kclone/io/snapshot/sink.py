@@ -7,9 +7,11 @@ import time
 from collections.abc import Callable
 from uuid import UUID
 
+from kclone.io.digests import digest_of_stored
 from kclone.io.registry.translation import Translator
 from kclone.io.snapshot.folder import SnapshotFolder
 from kclone.model.counts import CopiedTopic
+from kclone.model.guard import Digest
 from kclone.model.plan import Destination, TopicPlan
 from kclone.model.ranges import OffsetRange
 from kclone.model.records import Batch, Part, size_of
@@ -26,13 +28,13 @@ class SnapshotWriter(Translator):
     Records keep the source's schema ids. As a Translator, it notes which of them the manifest must explain.
     """
 
-    def __init__(self, folder: SnapshotFolder) -> None:
+    def __init__(self, folder: SnapshotFolder, keeps_digests: bool) -> None:
         from kclone.io.snapshot.parquet import ParquetBuffer
 
         super().__init__()
         self._folder, self._new_buffer, self._exported = folder, ParquetBuffer, Exported()
         self._buffer: ParquetBuffer | None = None
-        self.checkpoint_seconds = 1.0
+        self.checkpoint_seconds, self._keeps_digests, self._digest = 1.0, keeps_digests, Digest()
 
     def __call__(self, part: Part, schema_id: int, named: SchemaId) -> tuple[SchemaId, None]:
         self.ids[part, schema_id] = schema_id
@@ -58,6 +60,8 @@ class SnapshotWriter(Translator):
             self._firsts: dict[int, int] = {}
             self._lasts: dict[int, int] = {}
         self._buffer.add(batch)
+        if self._keeps_digests:
+            self._digest.add(digest_of_stored(batch, keeps_time=True))
         self._records, self._newest = self._records + len(batch), max(self._newest, *batch.timestamps)
         self._firsts = dict(zip(reversed(batch.partitions), reversed(batch.offsets), strict=True)) | self._firsts
         self._lasts.update(zip(batch.partitions, batch.offsets, strict=True))
@@ -73,6 +77,10 @@ class SnapshotWriter(Translator):
         ranges = [OffsetRange(n, first, self._lasts[n] + 1) for n, first in sorted(self._firsts.items())]
         digest = hashlib.sha256(content).hexdigest()
         self._exported.files.append(DataFile(path, len(content), digest, self._records, ranges, self._newest))
+
+    def take_digest(self, topic: str) -> Digest | None:
+        digest, self._digest = self._digest, Digest()
+        return digest if digest.records else None
 
     def commit(self, checkpoint: Checkpoint, prepare: Callable[[Checkpoint], object]) -> None:
         checkpoint.exported, self._exported = self._exported, Exported()

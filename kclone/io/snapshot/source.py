@@ -35,7 +35,9 @@ class Snapshot:
     def summary(self) -> SnapshotSummary:
         manifest = self.manifest
         is_verified = bool(manifest.verification and manifest.verification.ok)
-        return SnapshotSummary(self.address, manifest.id, manifest.started, manifest.rules_hash, is_verified)
+        return SnapshotSummary(
+            self.address, manifest.id, manifest.started, manifest.rules_hash, is_verified, manifest.guard
+        )
 
     def identity(self, topic: str) -> tuple[str, int] | None:
         return (self.manifest.id, self.partition_counts[topic]) if topic in self.topics else None

@@ -2,8 +2,8 @@
 
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.proposals import propose
-from kclone.masking.checks.settling import fitting_action
 from kclone.masking.checks.unlisted import Fields
+from kclone.masking.guard.settling import fitting_action
 from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
 from kclone.model.report import PlannedField

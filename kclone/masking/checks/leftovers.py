@@ -3,8 +3,8 @@
 from collections import Counter
 
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.checks.settling import fitting_action, rule_line
 from kclone.masking.checks.unlisted import Fields
+from kclone.masking.guard.settling import fitting_action, rule_line
 from kclone.masking.rules.leaves import Leaf
 from kclone.masking.rules.paths import parse_path, spellings
 from kclone.masking.rules.rule import Rule

@@ -16,7 +16,7 @@ from kclone.masking.formats.connect import VARIABLE_SCALE, apply_variable_scale
 from kclone.masking.formats.framing import TYPE_HEADERS
 from kclone.masking.formats.inference import Names, infer
 from kclone.masking.formats.plain import as_text
-from kclone.masking.records.decoding import RecordDecoder
+from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.key_headers import KEY_HEADERS, typed_key
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.matcher import MatchState
@@ -82,13 +82,24 @@ class TopicProfile:
     found: dict[Part, PartProfile]
 
     @functools.cached_property
+    def decoded(self) -> Callable[[StoredRecord], Decoded]:
+        """For the sample's records, each of which is decoded once."""
+        decoder, known = RecordDecoder(self.spec, {}), dict[tuple[int, int], Decoded]()
+
+        def decode(stored: StoredRecord) -> Decoded:
+            if stored[:2] not in known:
+                known[stored[:2]] = decoder.decode(stored.record)
+            return known[stored[:2]]
+
+        return decode
+
+    @functools.cached_property
     def masked_texts(self) -> frozenset[str]:
         """The sample's short masked values."""
-        decoder = RecordDecoder(self.spec, {})
         found: set[str] = set()
-        for record in self.sample.records[:: self.sample.stride] if self.spec.rules else ():
+        for stored in self.sample.stored[:: self.sample.stride] if self.spec.rules else ():
             with contextlib.suppress(Rejected):
-                found.update(decoder.decode(record, is_shallow=True).masked_texts)
+                found.update(self.decoded(stored).masked_texts)
         return frozenset(found)
 
     @functools.cached_property

@@ -9,15 +9,15 @@ from typing import Any
 
 from kclone.masking.checks.coverage import RuleMatch
 from kclone.masking.checks.foreign_keys import IdName, id_name
-from kclone.masking.checks.settling import rule_line
 from kclone.masking.checks.single_value import results_of
+from kclone.masking.guard.settling import rule_line
 from kclone.masking.pii.joins import SharedValues
-from kclone.masking.pii.originals import Where
 from kclone.masking.rules.leaves import Leaf, Outcome
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code, Severity
 from kclone.model.fields import TEXT, Kind, Node
 from kclone.model.findings import Findings
+from kclone.model.guard import Where
 
 _LONGEST_ID = 200
 _TELLING_LENGTH = 5  # shorter ids are shared by unrelated counters too

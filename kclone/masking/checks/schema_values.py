@@ -5,7 +5,7 @@ from collections import defaultdict
 from kclone.maskers.detectors import detected_spans
 from kclone.masking.checks.coverage import RuleMatch
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.pii.leaks import LeakFinder
+from kclone.masking.guard.guard import Guard
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -29,12 +29,12 @@ class SchemaValues:
             if field and take.tree.version and (field.has_examples or _looks_real(field.default)):
                 self._quoting[take.place.path].append(take.tree.version)
 
-    def report(self, finder: LeakFinder, findings: Findings) -> None:
-        """Once the finder has learnt every topic's sample."""
+    def report(self, guard: Guard, findings: Findings) -> None:
+        """Once the guard has learnt every topic's sample."""
         for version in self._versions:
             for schema in version.schema.closure():
                 # A Protobuf descriptor is base64, and has no comments or examples.
-                for topic, path in finder.search(f"{schema.text} {schema.public_metadata}"):
+                for topic, path in guard.origins_in(f"{schema.text} {schema.public_metadata}"):
                     self._quoting[path if topic == self._topic else f"{topic}:{path}"].append(version)
         if self._quoting:
             message = f"its schemas quote values of the masked {all_of(self._quoting)}, and are copied as they are"

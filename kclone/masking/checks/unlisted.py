@@ -9,7 +9,7 @@ from kclone.masking.checks.describing import add_evidence
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted_field import UNNAMED, Segments, UnlistedField
 from kclone.masking.formats.connect import BASE64_LABEL, JSON_LABEL
-from kclone.masking.pii.sieve import texts_in
+from kclone.masking.guard.unwrap import holds_binary
 from kclone.masking.records.fields import FieldReader
 from kclone.masking.records.spec import PREFIXES
 from kclone.masking.rules.paths import parse_path, unquote
@@ -90,7 +90,7 @@ def collect_values(profile: TopicProfile, fields: list[UnlistedField]) -> None:
         reader = FieldReader(profile.spec, [field.path for field in mine], is_literal=True)
         stride = profile.sample.stride if part is Part.VALUE else 1
         for index, number, value in reader.read(Batch.of(profile.sample.stored[::stride] if mine else ()))[0]:
-            if not isinstance(value, str) or not texts_in(value)[1]:  # a binary key or header is no text
+            if not isinstance(value, str) or not holds_binary(value):  # a binary key or header is no text
                 mine[number - 1].values.append(value)
                 mine[number - 1].records.append(index * stride)
 

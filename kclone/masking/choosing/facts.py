@@ -9,7 +9,7 @@ from kclone.masking.choosing.erased_ids import ErasedIds, Matches
 from kclone.masking.choosing.filters import Share, is_in_time
 from kclone.masking.choosing.ids import WHOLE_KEY, IdReader, Ids, before_of, binary_id, loosely
 from kclone.masking.choosing.where import Where
-from kclone.masking.pii.originals import HashKey
+from kclone.masking.pii.hashing import HASH_KEY
 from kclone.masking.records.keys import key_identities
 from kclone.masking.records.spec import MaskingSpec
 from kclone.model.choices import Choices, End
@@ -103,7 +103,7 @@ class FactReader:
 
     def read(self, batch: Batch) -> Facts:
         columns, unreadable, deletes = self._ids.read(batch)
-        ids, flags, salt = dict(zip(self._read, columns, strict=True)), [0] * len(batch), HashKey.text
+        ids, flags, salt = dict(zip(self._read, columns, strict=True)), [0] * len(batch), HASH_KEY
 
         def mark(flag: int, indexes: Iterable[int]) -> None:
             for index in indexes:

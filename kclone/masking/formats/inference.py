@@ -50,7 +50,11 @@ def printable_path(path: str, declared: Collection[str], is_masked: Callable[[st
 
 
 def names_in(paths: Iterable[str]) -> set[str]:
-    return {unquote(segment) for path in paths for segment in _SEGMENT.findall(path)}
+    return {name for path in paths for name in names_on_path(path)}
+
+
+def names_on_path(path: str) -> list[str]:
+    return list(map(unquote, _SEGMENT.findall(path)))
 
 
 def infer(values: list[Any], names: Names, state: MatchState = NO_MATCH, depth: int = 0) -> Node:

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 class Kernel:
@@ -5,3 +6,13 @@ class Kernel:
     def mask(
         self, masker: Any, keys: list[Any], values: list[Any], headers: list[Any]
     ) -> tuple[dict[int, int], int, list[tuple[int, int, str]]]: ...
+
+class Scanner:
+    """`kclone/masking/guard/scanner.py` has its methods."""
+
+    def __init__(self, key: bytes, path: Path, is_sealed: bool) -> None: ...
+
+class Inspector:
+    def __init__(self, topic: bytes) -> None: ...
+    def originals(self, host: Any, scanner: Scanner, look: int, batch: Any, results: Any) -> Any: ...
+    def copies(self, host: Any, scanner: Scanner, look: int, batch: Any, expected: list[Any]) -> Any: ...

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from kclone.maskers.detectors import NAMES_A_VERSION
 from kclone.masking.pii.names import Meaning, Surroundings, meaning_of, says_little
 from kclone.masking.pii.values import meaning_of_values
 from kclone.masking.pii.words import name_from_doc
@@ -35,7 +36,10 @@ class Described:
 
 def evidence_for(places: Iterable[Described], values: Sequence[Any], more: Iterable[Meaning] = ()) -> Evidence | None:
     """One rule will cover all these places, so what counts for one counts for all."""
-    found = [meaning_of_values(values), *(meaning for place in places for meaning in _from_schema(place)), *more]
+    places, by_values = list(places), meaning_of_values(values)
+    if by_values and by_values.kind == "ip" and all(NAMES_A_VERSION.search(place.name) for place in places):
+        by_values = None
+    found = [by_values, *(meaning for place in places for meaning in _from_schema(place)), *more]
     held = list(dict.fromkeys(filter(None, found)))
     if not held:
         return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
-from kclone.masking.pii.originals import keyed_hash
+from kclone.masking.pii.hashing import keyed_hash
 
 F = TypeVar("F", bound=Hashable)
 _ID_NAME = re.compile(r"(?i)(id|key|no|number|ref)\W*$")

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from kclone.maskers.detectors import DETECTORS, detected_spans, folded
+from kclone.maskers.detectors import DETECTORS, LIKE_A_VERSION, detected_spans, folded
 from kclone.maskers.finders.words import name_lists, plain
 from kclone.masking.pii.names import Meaning
 
@@ -48,6 +48,9 @@ def meaning_of_values(values: Sequence[Any]) -> Meaning | None:
     if any(map(_SQL.match, texts)):
         return Meaning("sql", why="sampled values are statements, which may quote any column")
     readings, distinct = list(map(_reading, texts)), set(texts)
+    versions = set(filter(LIKE_A_VERSION.fullmatch, distinct))
+    if len(versions) >= 5 and 2 * len(versions) > len(distinct):
+        readings = ["" if text in versions else reading for text, reading in zip(texts, readings, strict=True)]
     for kind, count in Counter(filter(None, readings)).most_common():
         share, is_guess = count / len(texts), kind in _BY_HEURISTIC
         # One in ten long numbers passes for a card number by chance.

@@ -64,7 +64,9 @@ def test_an_envelope_whose_schema_changes_beyond_the_sample_is_checked_again(wor
     old, new = struct(id="int32"), struct(id="int32", ssn=typed("string", optional=True))
     values = [envelope(old, {"id": 1})] * 3
     world.source.produce(world.topic, [*values, envelope(new, {"id": 2, "ssn": None}), *values])
-    assert world.run("payload.id keep", "--unlisted", "fail", "--sample", "2").rejections == {"unlisted": [3]}
+    flags = "--unlisted", "fail", "--sample", "2"
+    assert world.run("payload.id keep", *flags).codes == ["error field-unlisted"]
+    assert world.run("payload.id keep", *flags, "--guard", "off").rejections == {"unlisted": [3]}
     assert world.preflight("payload.id keep", "--unlisted", "fail", "--prefix", "x").codes == ["error field-unlisted"]
 
 
@@ -264,7 +266,7 @@ def test_a_new_table_under_a_glob_is_skipped_and_the_others_are_copied(world):
     result = world.run(rules, "--unlisted", "mask", "--strict", "--verify", "--report", world.folder / "run.html")
     assert (result.code, result.codes, result.topic["copied"]) == (4, ["warning topic-skipped"], 1)
     assert f"{world.topic}new" not in world.target.topics
-    assert "Skipped: it has no rules" in (world.folder / "run.html").read_text()
+    assert "Skipped, for lack of rules" in (world.folder / "run.html").read_text()
     named = world.preflight(
         rules, "--unlisted", "mask", "--topic", f"{world.topic}old,{world.topic}new", "--prefix", "x"
     )

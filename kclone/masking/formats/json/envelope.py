@@ -117,6 +117,10 @@ def envelope_codec(payload: bytes) -> EnvelopeCodec | None:
         return None
 
 
+def payload_of(envelope: bytes) -> bytes:
+    return bytes(_decode_envelope(envelope).payload)
+
+
 @functools.lru_cache(256)
 def _codec(written: bytes) -> EnvelopeCodec:
     try:

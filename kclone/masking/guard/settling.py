@@ -1,11 +1,9 @@
 """The rules to paste for a field in which personal data was found."""
 
-from collections.abc import Iterable
-
 from kclone.masking.rules.paths import parse_path
-from kclone.model.codes import Code
-from kclone.model.findings import Finding
 from kclone.model.options import WHOLE_VALUE
+
+NO_RULE_CAN = "no rule can mask that, so correct the producer or --exclude the topic"
 
 
 def rule_line(topic: str | None, path: str, action: str) -> tuple[str, ...]:
@@ -20,9 +18,3 @@ def rule_line(topic: str | None, path: str, action: str) -> tuple[str, ...]:
 def fitting_action(path: str) -> str:
     """For a field of which nothing else is known. Keys and the names of entries must stay distinct."""
     return "hash" if "@key" in path.split(".") else "blank"
-
-
-def add_rule_lines(findings: Iterable[Finding]) -> None:
-    for item in findings:
-        if item.code in (Code.LEAK.code, Code.PERSONAL_DATA.code):
-            item.lines_to_add = rule_line(item.topic, item.path, fitting_action(item.path))

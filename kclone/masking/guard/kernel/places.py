@@ -1,0 +1,209 @@
+"""Numbers the places in a topic's records, and says what the rules do at each. `places.rs` is the other side."""
+
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kclone.maskers.unavailable import AS_TEXTS
+from kclone.masking.guard.expectations import may_stay
+from kclone.masking.guard.spots import TopicSpots
+from kclone.masking.rules.decoded import UNKNOWN, parse_json
+from kclone.masking.rules.leaves import Leaf, LeafReader, Outcome
+from kclone.masking.rules.matcher import NO_MATCH
+from kclone.masking.rules.rule import Rule
+from kclone.model.fields import Node
+
+Described = Any  # as JSON has it
+
+_ROLES = {
+    Outcome.NO_RULE: "Fixed",
+    Outcome.CONDITION_FALSE: "Required",
+    Outcome.REPLACED: "Replaced",
+    Outcome.NAME: "Name",
+}
+_PROBES = ("probe", 7919, b"probe", 0.7919)  # a text, an integer, bytes and anything else
+_OTHER_NAME, _OTHER_FIELD = "\0", "zzprobe"
+_MOST_ENTRIES = 30_000
+
+
+class Site(NamedTuple):
+    reader: LeafReader
+    whole: Rule | None = None  # the rule that replaces an object or a list around it
+
+    @property
+    def items(self) -> "Site":
+        return Site(self.reader.items, self.whole or self.reader.whole_list)
+
+
+class Object(NamedTuple):
+    """A site, once it is known which kind of object it holds, and for an entry of a map its key."""
+
+    site: Site
+    container: Node
+    entry: str | None = None
+
+    @property
+    def whole(self) -> Rule | None:
+        return self.site.whole or self.site.reader.whole.get(self.container)
+
+    def member(self, name: str) -> tuple[Site, bool]:
+        """Also says whether the schema declares it."""
+        reader, is_declared = self.site.reader.members[self.container, name, self.entry]
+        return Site(reader, self.whole), is_declared
+
+    def needs_choice(self, is_ambiguous: bool = False) -> bool:
+        """Whether the rules for its members depend on what it holds."""
+        state = self.site.reader.state
+        has_rules = bool(state.pending or state.regexes)
+        return state.is_waiting or (has_rules and (is_ambiguous or self.container.is_map_entry))
+
+
+def neutral(node: Node = UNKNOWN) -> Site:
+    return Site(LeafReader(node, NO_MATCH, "", frozenset()))
+
+
+class Places:
+    def __init__(self, spots: TopicSpots, secret: bytes | None) -> None:
+        self._spots, self._secret = spots, secret
+        self._numbers: dict[tuple[Any, ...], int] = {}
+        self._keys: list[tuple[Any, ...]] = []
+        self._objects: list[tuple[Object, Callable[[Site], int]]] = []
+        self._choices: dict[int, Callable[[bytes], int]] = {}
+        self._names = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Names that are data make ever more places."""
+        return len(self._keys) + self._names > _MOST_ENTRIES
+
+    def number(self, site: Site, wire: Callable[..., Described], *more: Any) -> int:
+        """`wire` is called with the place's number, the site and `more`, once a record gets there."""
+        if (key := (site, wire, *more)) not in self._numbers:
+            self._numbers[key] = len(self._keys)
+            self._keys.append(key)
+        return self._numbers[key]
+
+    def describe(self, place: int) -> Described:
+        site, wire, *more = self._keys[place]
+        reader, is_name = site.reader, wire is _name
+        rules = [*reader.of_text, *reader.of_other, *filter(None, [site.whole])]
+        is_near_a_rule = site.whole or not reader.is_untouched
+        exceptions = [text for rule in rules for text in rule.exceptions]
+        return {
+            "wire": wire(place, site, *more),
+            "treatments": [self.treatment(reader.name_leaf("", it) if is_name else _leaf(site, it)) for it in _PROBES],
+            "keeps_nothing": bool(_leaves(site, None)),
+            "asks_patterns": not is_name and any(rule.condition for rule in rules),
+            "asks_texts": [*AS_TEXTS, *exceptions] if is_near_a_rule and not is_name else [],
+            "asks_others": bool(exceptions),
+            "embedded": self.json(Site(reader.embedded)) if reader.embedded and not is_name else None,
+        }
+
+    def treatment(self, leaf: Leaf | None) -> Described:
+        if not leaf:  # Debezium's placeholder; if it has gone, Python knows whether it went with an object around it
+            return {"role": "Required", "origin": 0, "spot": 0}
+        origin, spot = self._spots.of(leaf)
+        return {"role": _ROLES[leaf.outcome], "origin": origin, "spot": spot}
+
+    def treat(self, place: int, kind: int, value: bytes) -> Described:
+        leaves = _leaves(self._keys[place][0], _decoded(kind, value))
+        return None if any(leaf.position for leaf in leaves) else self.treatment(next(iter(leaves), None))
+
+    def stays(self, place: int, kind: int, value: bytes) -> Described:
+        leaves = _leaves(self._keys[place][0], _decoded(kind, value))
+        if any(leaf.position for leaf in leaves):
+            return None
+        return may_stay(leaves[0], self._secret) if leaves else "Rightly"
+
+    def members(self, owner: Object, place_of: Callable[[Site], int]) -> Described:
+        """Of a map or a JSON object. `place_of` gives the place of an entry's value."""
+        self._objects.append((owner, place_of))
+        number, reader = len(self._objects) - 1, owner.site.reader
+        telling = reader.state.telling_names
+        return {
+            "owner": number,
+            "telling": [*(telling or ()), *reader.added, *(field.name for field in owner.container.fields)],
+            "others": None if telling is None else self.member(number, _OTHER_NAME.encode()),
+            "has_paths": owner.member(_OTHER_FIELD)[0].reader.path != owner.member(_OTHER_NAME)[0].reader.path,
+        }
+
+    def member(self, number: int, name: bytes) -> Described:
+        owner, place_of = self._objects[number]
+        (site, is_declared), keys = owner.member(name.decode("utf-8", "surrogateescape")), owner.site.reader.keys
+        is_masked, name_place = bool(not is_declared and keys.of_text), None
+        if is_masked:
+            name_place = self.json(Site(keys, owner.whole))
+        elif not is_declared and not owner.whole:
+            name_place = self.number(Site(keys), _name)
+        self._names += 1
+        return {"place": place_of(site), "name": name_place, "is_name_masked": is_masked}
+
+    def choice(
+        self, place: int, site: Site, skip: int, decode: Callable[[bytes], Any], place_of: Callable[[Object], int]
+    ) -> Described:
+        """For an object that `needs_choice`. `skip` is a place at which it can be read with no rules."""
+
+        def choose(encoded: bytes) -> int:
+            reader, container, entry = site.reader.for_object(members := decode(encoded))
+            whole = site.whole or site.reader.whole[site.reader.container_of(members)]
+            telling = reader.state.telling_names
+            if entry is not None and telling is not None and entry not in telling:
+                entry = _OTHER_NAME
+            return place_of(Object(Site(reader, whole), container, entry))
+
+        self._choices[place] = choose
+        return {"Choice": skip}
+
+    def choose(self, place: int, encoded: bytes) -> int:
+        return self._choices[place](encoded)
+
+    def json(self, site: Site) -> int:
+        return self.number(site, self._json_value)
+
+    def json_object(self, site: Site) -> int:
+        return self.number(site, self._json_object)
+
+    def _json_value(self, place: int, site: Site) -> Described:
+        return {"Json": {"object": self.json_object(site), "items": self.json(site.items)}}
+
+    def _json_object(self, place: int, site: Site, chosen: Object | None = None) -> Described:
+        owner = chosen or Object(site, site.reader.objects[0])
+        if chosen or not owner.needs_choice(is_ambiguous=len(site.reader.objects) > 1):
+            return {"Object": self.members(owner, self.json)}
+        skip = self.json_object(neutral())
+        return self.choice(place, site, skip, _parse, lambda it: self.number(it.site, self._json_object, it))
+
+
+def _name(place: int, site: Site) -> Described:
+    """The wire of an entry's name that no rule masks. Only its treatments are used."""
+    return "Declined"
+
+
+def _leaves(site: Site, value: Any) -> list[Leaf]:
+    leaves: list[Leaf] = []
+    site.reader.flatten(value, "", leaves, site.whole)
+    return leaves
+
+
+def _leaf(site: Site, value: Any) -> Leaf:
+    return _leaves(site, value)[0]
+
+
+def _parse(text: bytes) -> Any:
+    if (value := parse_json(text.decode("utf-8", "surrogateescape"))) is None:
+        raise ValueError
+    return value
+
+
+def _decoded(kind: int, value: bytes) -> Any:
+    """As the formats' libraries give it. `Kind` in `leaves.rs` has these numbers."""
+    match kind:
+        case 0:
+            return value.decode("utf-8", "surrogateescape")
+        case 1 | 3:
+            return _parse(value)
+        case 4:
+            return struct.unpack("<f" if len(value) == 4 else "<d", value)[0]
+        case 5:
+            return f"s{int(value)}"
+    return value

@@ -1,0 +1,57 @@
+"""A text's letters and digits alone, in lower case, so that a value is found however it is spaced or spelt."""
+
+import itertools
+import re
+from collections.abc import Collection
+
+SHORTEST = 6
+LONG_START = 12
+LONGEST = 128  # of a longer original, only the start is searched for
+_MOST_WORDS = 12
+_WORDS = re.compile(r"[^\W_]+")
+_PIECES = re.compile(r"[0-9]+|[^0-9]+")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+class Letters:
+    __slots__ = ("edges", "text", "words")
+
+    def __init__(self, text: str) -> None:
+        self.words: list[str] = _WORDS.findall(text.casefold())
+        self.text = "".join(self.words)
+        pieces = (piece for word in self.words for piece in _pieces_of(word))
+        # Where each word starts, and where the last one ends.
+        self.edges = dict.fromkeys(itertools.accumulate(map(len, pieces), initial=0))
+
+    @property
+    def as_original(self) -> str:
+        """As much of it as is searched for."""
+        return "".join(self.words[:_MOST_WORDS])[:LONGEST]
+
+    def may_end(self, at: int, length: int) -> bool:
+        """Whether an original of that length may end there. One that was cut may end inside a word."""
+        return length == LONGEST or at in self.edges
+
+    def starts(self, anywhere: bool) -> Collection[int]:
+        return range(len(self.text)) if anywhere else self.edges
+
+
+def _pieces_of(word: str) -> list[str]:
+    """`no12` is two words; a hash is one."""
+    if word.isalpha() or word.isdigit():
+        return [word]
+    return pieces if len(pieces := _PIECES.findall(word)) <= 3 else [word]
+
+
+def is_distinctive(text: str, letters: Letters, is_detected: bool) -> bool:
+    """Only such a value is worth looking for in every record."""
+    original = letters.as_original
+    if len(original) < SHORTEST or _DATE.match(text):
+        return False
+    is_one_kind = original.isdigit() or (len(letters.words) == 1 and original.isalpha())
+    return is_detected or len(original) >= (12 if is_one_kind else 8)
+
+
+def start_size(length: int) -> int:
+    """How many of an original's first letters a search looks for. With more, there are fewer false starts."""
+    return LONG_START if length >= LONG_START else SHORTEST

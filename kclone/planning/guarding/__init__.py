@@ -1,0 +1,1 @@
+"""The guard's half of the first pass."""

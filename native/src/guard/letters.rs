@@ -1,0 +1,90 @@
+//! A text's letters and digits alone, in lower case, so that a value is found however it is spaced or spelt.
+
+pub const SHORTEST: usize = 6;
+pub const LONG_START: usize = 12;
+/// In bytes. Of a longer original, only the start is searched for.
+pub const LONGEST: usize = 128;
+const MOST_WORDS: usize = 12;
+
+#[derive(Default)]
+pub struct Letters {
+    pub text: String,
+    /// Where each word starts, and where the last one ends. `no12` is two words; a hash is one.
+    pub edges: Vec<usize>,
+    /// Where each word ends that something other than a letter or digit follows.
+    pub word_ends: Vec<usize>,
+}
+
+impl Letters {
+    pub fn read(&mut self, text: &str) {
+        self.text.clear();
+        self.word_ends.clear();
+        self.edges.clear();
+        self.edges.push(0);
+        let (mut was_digit, mut first_edge) = (None, 1);
+        for character in text.chars().chain([' ']) {
+            if character.is_ascii_alphanumeric() || (!character.is_ascii() && character.is_alphanumeric()) {
+                if was_digit.replace(character.is_ascii_digit()) == Some(!character.is_ascii_digit()) {
+                    self.edges.push(self.text.len());
+                }
+                if character.is_ascii() {
+                    self.text.push(character.to_ascii_lowercase());
+                } else {
+                    // By way of upper case, so that ß is ss. The dot of a Turkish İ is no letter.
+                    let folded = character.to_uppercase().flat_map(char::to_lowercase);
+                    self.text.extend(folded.filter(|letter| letter.is_alphanumeric()));
+                }
+            } else if was_digit.take().is_some() {
+                if self.edges.len() > first_edge + 2 {
+                    self.edges.truncate(first_edge);
+                }
+                self.edges.push(self.text.len());
+                self.word_ends.push(self.text.len());
+                first_edge = self.edges.len();
+            }
+        }
+    }
+
+    /// As much of it as is searched for.
+    pub fn as_original(&self) -> &str {
+        let end = self.word_ends.get(MOST_WORDS - 1).map_or(self.text.len(), |&end| end).min(LONGEST);
+        (0..=end).rev().find_map(|end| self.text.get(..end)).unwrap_or_default()
+    }
+
+    pub fn is_edge(&self, at: usize) -> bool {
+        self.edges.binary_search(&at).is_ok()
+    }
+
+    /// Whether an original of that length may end there. One that was cut may end inside a word.
+    pub fn may_end(&self, at: usize, length: usize) -> bool {
+        length > LONGEST - 4 || self.is_edge(at)
+    }
+
+    /// Calls `visit` with each place where an original may start.
+    #[inline]
+    pub fn starts(&self, anywhere: bool, mut visit: impl FnMut(usize)) {
+        if anywhere {
+            self.text.char_indices().for_each(|(at, _)| visit(at));
+        } else {
+            self.edges.iter().for_each(|&at| visit(at));
+        }
+    }
+}
+
+/// Only such a value is worth looking for in every record.
+pub fn is_distinctive(text: &str, letters: &Letters, is_detected: bool) -> bool {
+    let original = letters.as_original();
+    let count = if original.is_ascii() { original.len() } else { original.chars().count() };
+    let is_digit = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+    let is_date = text.as_bytes().get(4) == Some(&b'-')
+        && text.as_bytes().get(7) == Some(&b'-')
+        && [0, 1, 2, 3, 5, 6, 8, 9].into_iter().all(is_digit);
+    if count < SHORTEST || is_date {
+        return false;
+    }
+    let is_one_kind = || {
+        original.chars().all(char::is_numeric)
+            || (letters.word_ends.len() == 1 && original.chars().all(char::is_alphabetic))
+    };
+    is_detected || count >= 12 || (count >= 8 && !is_one_kind())
+}
