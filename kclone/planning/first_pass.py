@@ -11,6 +11,7 @@ from kclone.model.plan import Plan
 from kclone.model.wording import plural
 from kclone.planning.choosing.choice import ChoicePass
 from kclone.planning.guarding.checking import GuardPass
+from kclone.planning.guarding.unseen import needs_all_records
 from kclone.planning.preflight import Draft
 from kclone.planning.target import Chosen
 
@@ -23,28 +24,32 @@ def first_pass(draft: Draft, file: StateFile, on_progress: Callable[[int, int], 
     """Gives the final plan. The chosen offsets and the guard's fingerprints are kept beside the `file`.
 
     `on_progress` gets the records read so far, and about how many there are. If no copy will follow, only a small
-    job's choices are made, unless `--guard full` was given.
+    job is read, and for the guard only if some rule matches nothing in the sample. `--guard full` reads any job.
     """
     plan, inputs, findings, resumed, done = draft.plan, draft.inputs, draft.findings, draft.context.resumed, 0
-    if any(item.level == "error" for item in findings.all):
-        return plan
-    checks, choice = plan.checks, ChoicePass(plan, inputs)
+    checks, offsets = plan.checks, sum(topic.offsets for topic in plan.topics)
     is_guarded = (
         checks.guard_mode != "off" and bool(plan.masking.rules_file) and not (resumed and resumed.is_reconciled)
     )
+    to_guard = offsets if is_guarded and checks.guard_mode == "full" else 0
+    has_more = any(topic.sampled < topic.offsets for topic in draft.summaries)
+    doubts = [item for item in findings.all if needs_all_records(item)] if to_guard and has_more else []
+    certain = [item for item in findings.all if item not in doubts]
+    if any(item.level == "error" for item in certain):
+        return plan
+    choice, is_python = ChoicePass(plan, inputs), is_guarded and engine() == "python"
     to_choose = 0 if resumed else choice.offsets + draft.target.offsets_to_read(plan, inputs)
-    to_guard = sum(topic.offsets for topic in plan.topics) if is_guarded and checks.guard_mode == "full" else 0
-    is_python = is_guarded and engine() == "python"
-    if is_python and (minutes := sum(topic.offsets for topic in plan.topics) * _SECONDS_IN_PYTHON / 60):
-        took = f"about {plural(round(minutes), 'minute')}" if minutes >= 1 else "under a minute"
-        message = f"{Code.GUARD_SLOW.meaning}, some {_PYTHON_SLOWER} times more slowly: {took} of CPU for this job"
-        findings.add(Code.GUARD_SLOW, message)
-    is_asked_for = will_copy or checks.guard == "full"
-    must_read = is_asked_for and not (draft.is_blocked and will_copy)
-    chooses = must_read or to_choose <= _FEW_OFFSETS
+    if is_python and offsets:
+        minutes = round(offsets * _SECONDS_IN_PYTHON / 60)
+        took = f"about {plural(minutes, 'minute')}" if minutes else "under a minute"
+        findings.add(Code.GUARD_SLOW, f"{Code.GUARD_SLOW.meaning}, which takes {took} of CPU for this job")
+    # A job that is blocked anyway is read only if it is small, so that all its findings come at once.
+    is_blocked = checks.blocks(certain) or any("sample" not in item.message for item in doubts)
+    must_read = checks.guard == "full" or (will_copy and not is_blocked)
     is_small = to_guard * (_PYTHON_SLOWER if is_python else 1) <= _FEW_OFFSETS
-    guards = is_guarded and chooses and (must_read or (is_asked_for and is_small))
-    if not chooses or (is_guarded and not guards and any(it.sampled < it.offsets for it in draft.summaries)):
+    chooses = must_read or to_choose <= _FEW_OFFSETS
+    guards = is_guarded and chooses and (must_read or (is_small and (will_copy or bool(doubts))))
+    if not chooses or (is_guarded and has_more and not guards):
         findings.add(Code.FIRST_PASS_PENDING)
 
     def on_batch(records: int) -> None:

@@ -29,6 +29,7 @@ from kclone.planning.choosing.order import following_parents, plan_choices, plan
 from kclone.planning.context import Context
 from kclone.planning.fingerprint import of_run
 from kclone.planning.guard_summary import summary_of
+from kclone.planning.hiding import without_data
 from kclone.planning.resuming import check_resume
 from kclone.planning.rule_use import check_use
 from kclone.planning.source import SourcePlanner
@@ -48,7 +49,7 @@ class Draft:
     summaries: list[PlannedTopic]
     fingerprint: dict[str, str]
     findings: Findings
-    sampled: frozenset[Where]  # the unmasked fields, and the schemas, that the sample had
+    sampled: frozenset[Where]  # the fields and the schemas that the sample had
 
     @property
     def context(self) -> Context:
@@ -169,6 +170,8 @@ def _plan_topics(planner: TopicPlanner, names: list[str], findings: Findings) ->
             findings.about(name).add(Code.FRAMING_AMBIGUOUS, asked.message, asked.hint)
     saw_all = all(result.summary.sampled >= result.plan.offsets and not result.summary.continues for result in results)
     planner.leaks.report(findings, is_final=saw_all or planner.context.options.checks.guard_mode == "off")
+    if planner.leaks:
+        return [it._replace(summary=without_data(it.summary, planner.leaks.guard, findings)) for it in results]
     return results
 
 

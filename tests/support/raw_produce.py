@@ -7,7 +7,7 @@ import time
 from tests.support.wire import to_avro
 
 
-def _crc32c(data):
+def crc32c(data):
     crc = 0xFFFFFFFF
     for byte in data:
         crc ^= byte
@@ -23,7 +23,7 @@ def produce_raw_header(address, topic, value, header_name, timestamp=None):
     timestamp = int(time.time() * 1000) if timestamp is None else timestamp
     entry = sized(b"\0\0\0\1" + sized(value) + b"\2" + sized(header_name) + sized(b"v"))
     checked = struct.pack(">hiqqqhii", 0, 0, timestamp, timestamp, -1, -1, -1, 1) + entry
-    batch = struct.pack(">qiibI", 0, len(checked) + 9, -1, 2, _crc32c(checked)) + checked
+    batch = struct.pack(">qiibI", 0, len(checked) + 9, -1, 2, crc32c(checked)) + checked
     request = struct.pack(">hhihhhiih", 0, 3, 1, -1, -1, 1, 10_000, 1, len(topic)) + topic.encode()
     request += struct.pack(">iii", 1, 0, len(batch)) + batch
     host, port = address.split(":")

@@ -39,13 +39,17 @@ class SampleLeaks(contextlib.ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self.seen: frozenset[Where] = frozenset()  # the unmasked fields, and the schemas, that the sample has
+        self.seen: frozenset[Where] = frozenset()  # the fields and the schemas that the sample has
         self._exposed: dict[Where, set[Any]] = {}
         self._joins, self._unvouched = SampleJoins(), set[str]()
         self._schemas: list[SchemaValues] = []
 
+    def __bool__(self) -> bool:
+        """Whether it has been given some topic."""
+        return bool(self._schemas)
+
     @functools.cached_property
-    def _guard(self) -> Guard:
+    def guard(self) -> Guard:
         path = Path(self.enter_context(tempfile.TemporaryDirectory())) / "originals"
         return self.enter_context(contextlib.closing(Guard(secrets.token_bytes(16), path)))
 
@@ -57,7 +61,7 @@ class SampleLeaks(contextlib.ExitStack):
         findings: Findings,
     ) -> None:
         """`masked` has the sampled records, each with its result."""
-        inspector, topic, leftovers = Inspector(self._guard, profile.spec, {}), profile.spec.topic, Leftovers()
+        inspector, topic, leftovers = Inspector(self.guard, profile.spec, {}), profile.spec.topic, Leftovers()
         printable = functools.cache(
             lambda path: printable_path(path, profile.field_names, profile.masked_texts.__contains__)
         )
@@ -75,20 +79,20 @@ class SampleLeaks(contextlib.ExitStack):
             original = shown(profile.decoded(stored))
             result = shown(inspector.of_copies.decode(record)) if reads_results else Decoded()
             inspector.scan_leaves(LEARN | OWN | PATTERNS | KEEP, stored[:2], original, result)
-            self._guard.tally.records[topic] += 1
+            self.guard.tally.records[topic] += 1
             leftovers.add(original.leaves, result.leaves)
             for leaf in original.leaves:
                 self._joins.add(topic, leaf, takes)
                 if leaf.outcome is not Outcome.REPLACED and is_exposed(leaf) and len(str(leaf.value)) < _LONGEST_ID:
                     self._exposed.setdefault((topic, leaf.path), set()).add(leaf.value)
-        self._guard.collect()
+        self.guard.collect()
         leftovers.report(profile, findings)
 
     def report(self, findings: Findings, is_final: bool) -> None:
         """Unless it `is_final`, it leaves to the first pass what more records could show to be vocabulary."""
-        if not self._schemas:
+        if not self:
             return
-        guard = self._guard
+        guard = self.guard
         guard.seal()
         guard.search_kept()
         self.seen = guard.seen()

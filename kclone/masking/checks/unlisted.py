@@ -122,7 +122,8 @@ def _places(coverage: Coverage) -> Iterator[tuple[Segments, FieldLocation]]:
     for tree in coverage.trees:
         for place in tree.match.places if not tree.is_supplement else ():
             declared.setdefault(place.segments, []).append(place)
-            yield place.segments, place
+            if place.segments != ("@header", "@key"):  # no rule can reach the names of headers
+                yield place.segments, place
     for tree in coverage.trees:
         for place in tree.match.places if tree.is_supplement and tree.part is not Part.HEADER else ():
             if (segments := _beyond_the_schema(place.segments, declared)) is not None:

@@ -51,7 +51,7 @@ def may_have_fields(payload: bytes) -> bool:
 
 
 def decode_plain(kind: Plain, payload: bytes) -> Any:
-    if kind in _INTEGERS:
+    if kind in _INTEGERS and len(payload) == _INTEGERS[kind][0]:
         return int.from_bytes(payload, signed=True)
     if kind is Plain.JSON or _STARTS_LIKE_JSON(payload):
         value = parse_json(payload.decode("utf-8-sig", "surrogateescape"))

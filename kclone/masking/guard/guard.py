@@ -11,13 +11,15 @@ from kclone.maskers.declaration import hmac_sha256
 from kclone.maskers.detectors import detected_spans
 from kclone.masking.formats.inference import names_on_path, printable_path
 from kclone.masking.guard import scanner
-from kclone.masking.guard.patterns import VERSION
+from kclone.masking.guard.patterns import VERSION, patterns_in
 from kclone.masking.guard.scanner import LEARN, SEARCH, Sightings
 from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, FREE_TEXT, Spots
 from kclone.masking.guard.tally import Found, Tally
+from kclone.masking.guard.unwrap import Form, texts_in
 from kclone.masking.guard.verdicts import Judge, Sighted, commonness_limit
 from kclone.masking.kernel.engine import engine
 from kclone.masking.pii.values import is_personal_key
+from kclone.masking.rules.paths import quote_name
 from kclone.model.guard import KnownOrigin, Learnt, Where
 
 FieldNames = Mapping[str, Collection[str]]  # by topic, those that a schema, a rule or the sample has
@@ -45,6 +47,7 @@ class Guard:
         self._different: dict[int, int] = {}
         self._common_origins: set[int] = set()
         self._harmless = frozenset(learnt.harmless if learnt else ())
+        self._hidden_names = frozenset(learnt.hidden_names if learnt else ())
         self._digest = functools.lru_cache(10_000)(self._keyed)
         if learnt:
             self._different = {number: item.different for number, item in enumerate(learnt.origins, 1)}
@@ -120,17 +123,34 @@ class Guard:
         return {self.spots.places[spot]: it for spot, it in self._judge.patterns().items()}
 
     def seen(self) -> frozenset[Where]:
-        """The unmasked fields, and the schemas, that some record has."""
+        """The fields and the schemas that some record has."""
         return frozenset(self.spots.places[spot] for spot in self.tally.seen)
 
     def printable(self, declared: FieldNames) -> Printable:
-        hidden = frozenset(self._learnt.hidden_names if self._learnt else ())
+        return functools.cache(lambda it: (it[0], printable_path(it[1], declared.get(it[0], ()), self._is_data)))
 
-        def is_data(name: str) -> bool:
-            is_masked = self._was_masked(name) or self._digest(name) in hidden
-            return is_masked or bool(self.origins_in(name)) or is_personal_key(name)
+    def _is_data(self, name: str) -> bool:
+        is_masked = self._was_masked(name) or self._digest(name) in self._hidden_names
+        return is_masked or self._holds_data(name) or is_personal_key(name)
 
-        return functools.cache(lambda it: (it[0], printable_path(it[1], declared.get(it[0], ()), is_data)))
+    def _holds_data(self, name: str) -> bool:
+        texts = texts_in(name.encode(errors="replace"), Form.UNPARSED)
+        return bool(self.origins_in(name)) or any(patterns_in(*text) for text in texts)
+
+    def names_with_data(self, topic: str, paths: Collection[str]) -> dict[str, str]:
+        """Preflight takes the name of a header or a property for a field's, unless it can see at once that it is data.
+
+        Of those paths, this gives each start that ends in a name with a hit, and that start with * for the name.
+        """
+        places = (self.spots.places[spot] for spot in {*self.tally.found, *(it[0] for it in self.tally.patterns)})
+        owners = [path.removesuffix("@key") for its, path in places if its == topic and path.endswith("@key")]
+        inside = {
+            (owner, names_on_path(path.removeprefix(owner))[0])
+            for owner in owners
+            for path in paths
+            if path.startswith(owner) and path != owner
+        }
+        return {owner + quote_name(name): f"{owner}*" for owner, name in inside if self._holds_data(name)}
 
     def _was_masked(self, name: str) -> bool:
         return bool(self.scanner.was_masked(name.encode(errors="replace")))

@@ -8,7 +8,7 @@ from typing import Any
 from kclone.errors import Rejected
 from kclone.masking.guard.guard import Guard
 from kclone.masking.guard.scanner import KEEP, OWN, PATTERNS, RecordAt
-from kclone.masking.guard.spots import FLAG_BITS, FREE_TEXT, TopicSpots
+from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, FREE_TEXT, TopicSpots
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.leaves import Leaf, Outcome
@@ -91,7 +91,11 @@ class Inspector:
         originals = [(origin, _as_bytes(leaf.value)) for origin, _, leaf in numbered if origin]
         values = []
         if look & (OWN | PATTERNS | KEEP):
-            values = [_value(spot, leaf) for _, spot, leaf in numbered if spot and leaf.outcome is not Outcome.REPLACED]
+            values = [
+                (spot & ~EXPOSED, b"", False) if leaf.outcome is Outcome.REPLACED else _value(spot, leaf)
+                for _, spot, leaf in numbered
+                if spot
+            ]
             values += (item for item in self._values(result.leaves if result else []) if item[0] & FREE_TEXT)
             values += ((self._spots.of_schema(name), b"", False) for name in original.schemas)
         self._guard.scanner.scan(look, at, originals, values)

@@ -23,7 +23,8 @@ from kclone.model.plan import Plan, TopicPlan
 from kclone.model.records import Batch, StoredRecord, size_of
 from kclone.planning.guarding.reading import TopicReading
 from kclone.planning.guarding.rejections import check_rejections
-from kclone.planning.guarding.unseen import check_unseen
+from kclone.planning.guarding.unseen import check_unseen, needs_all_records
+from kclone.planning.hiding import without_data
 from kclone.planning.preflight import Draft
 
 _SAMPLE = 2000  # of a topic that is not read whole
@@ -54,6 +55,9 @@ class GuardPass:
                 self._reading(next(it for it in plan.topics if it.source == name), guard).search(
                     self._read(name, reader)
                 )
+            used = {line for reading in readings.values() for line in reading.used_lines}
+            draft.findings.all[:] = (it for it in draft.findings.all if not (needs_all_records(it) and it.line in used))
+            draft.summaries[:] = (without_data(summary, guard, draft.findings) for summary in draft.summaries)
             declared = {summary.source: names_in(summary.paths) for summary in draft.summaries}
             settled = _settled(draft.findings.all)
 
@@ -95,7 +99,7 @@ class GuardPass:
         if len(inside) < len(sample):
             reading.learn_from(sample.besides(inside))
         if examples.records:
-            check_unseen(topic, examples.records, self._plan, self._draft, sampler)
+            reading.used_lines |= check_unseen(topic, examples.records, self._plan, self._draft, sampler)
         return reading
 
 

@@ -24,6 +24,7 @@ class TopicReading:
         self._inspector, self._schemas = Inspector(guard, spec, {}), 0
         self.arriving = self.refused = 0  # of the masked records, those that the target would take and would not
         self.rejected: Counter[tuple[Reason, str]] = Counter()
+        self.used_lines: set[int] = set()  # of the rules that apply to something
         self.unlisted: list[RecordAt] = []  # a few of those that --unlisted fail rejects
 
     def check(self, batches: Iterable[Batch], count_refused: Callable[[Batch], int]) -> None:
@@ -56,7 +57,7 @@ class TopicReading:
         originals, undecided = self._wanted.judge(batch)
         results = originals.between(0, len(originals))
         rejections = self._masker.mask(results)
-        self._masker.take_hits()
+        self.used_lines.update(self._masker.take_hits())
         if len(self._written) != self._schemas:
             self._inspector, self._schemas = self._written.inspector(self._guard), len(self._written)
         sides = (batch, undecided), (originals, rejections)

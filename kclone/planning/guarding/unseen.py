@@ -22,8 +22,8 @@ _ABOUT_FIELDS = (
 
 def check_unseen(
     topic: TopicPlan, examples: Collection[StoredRecord], plan: Plan, draft: Draft, reader: RecordSource
-) -> None:
-    """Adds to the draft's findings, and to its list of the topic's fields."""
+) -> set[int]:
+    """Adds to the draft's findings, and to its list of the topic's fields. Gives the lines of the rules in use."""
     context, found = draft.context, Findings(topic.source)
     sample = take_sample(reader, topic.source, topic.spans, plan.checks.sample)
     taken = {stored[:2] for stored in sample.stored}
@@ -38,7 +38,9 @@ def check_unseen(
             _adopt(finding, draft.findings)
     at = next(at for at, summary in enumerate(draft.summaries) if summary.source == topic.source)
     fields = {field.path: field for field in (*draft.summaries[at].fields, *checked.fields)}
-    draft.summaries[at] = dataclasses.replace(draft.summaries[at], fields=list(fields.values()))
+    rules = [old if old.fields else new for old, new in zip(draft.summaries[at].rules, checked.rules, strict=True)]
+    draft.summaries[at] = dataclasses.replace(draft.summaries[at], fields=list(fields.values()), rules=rules)
+    return {rule.line for rule in checked.rules if rule.fields}
 
 
 def _adopt(finding: Finding, findings: Findings) -> None:
@@ -47,3 +49,8 @@ def _adopt(finding: Finding, findings: Findings) -> None:
     if not alike or not {path for item in alike for path in item.paths}.issuperset(finding.paths):
         findings.all[:] = (it for it in findings.all if not (it in alike and set(it.paths) <= set(finding.paths)))
         findings.all.append(finding)
+
+
+def needs_all_records(finding: Finding) -> bool:
+    """Whether it says that the rules miss the sample's fields. They may be for a rare field, which the guard named."""
+    return finding.code in (Code.RULE_UNMATCHED.code, Code.RULE_ENTRY_UNSEEN.code) and not finding.accepted

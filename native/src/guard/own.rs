@@ -67,7 +67,7 @@ impl Tokens {
     pub fn add_words(&mut self, name: &Letters, origin: u32) {
         let mut start = 0;
         for &end in name.word_ends.iter().take(8).filter(|_| name.word_ends.len() > 1) {
-            if end - start >= START {
+            if name.text[start..end].chars().count() >= START {
                 self.add(&name.text[start..end], origin, Class::Short);
             }
             start = end;

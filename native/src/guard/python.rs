@@ -15,7 +15,7 @@ use super::expectation::{self, Comparer};
 use super::leaves::{Kind, Leaf, Leaves, Role, Treatment};
 use super::places::{Host, PlaceId, Places, parsed};
 use super::reader::{At, Body, Reader};
-use super::scanner::{self, FREE_TEXT, KEEP, LEARN, OWN, PATTERNS, RecordAt, Sightings};
+use super::scanner::{self, EXPOSED, FREE_TEXT, KEEP, LEARN, OWN, PATTERNS, RecordAt, Sightings};
 use crate::table::{Declined, Done, require};
 
 const MOST_ROUTES: usize = 4096;
@@ -170,7 +170,10 @@ impl Inspector {
                 let at = batch.at(index)?;
                 scan(scanner, look, at, leaves, |leaf| leaf.treatment.role != Role::Replaced)?;
                 if let Some((inspector, ..)) = &results {
-                    scan(scanner, look, at, &inspector.leaves, |leaf| leaf.treatment.spot & FREE_TEXT != 0)?;
+                    let left = inspector.leaves.all.iter().filter(|leaf| leaf.treatment.spot & FREE_TEXT != 0);
+                    for leaf in left {
+                        scanner.value(look, at, leaf.treatment.spot, inspector.leaves.value(leaf), false)?;
+                    }
                 }
             }
             expectation::write(leaves, &mut written);
@@ -222,9 +225,9 @@ fn scan(
     leaves: &Leaves,
     chosen: impl Fn(&Leaf) -> bool,
 ) -> PyResult<()> {
-    for leaf in leaves.all.iter().filter(|leaf| leaf.treatment.spot != 0 && chosen(leaf)) {
-        let value = if leaf.kind == Kind::Symbol { &[] } else { leaves.value(leaf) };
-        scanner.value(look, at, leaf.treatment.spot, value, leaf.kind == Kind::Bytes)?;
+    for leaf in leaves.all.iter().filter(|leaf| leaf.treatment.spot != 0) {
+        let spot = leaf.treatment.spot & if chosen(leaf) && leaf.kind != Kind::Symbol { !0 } else { !EXPOSED };
+        scanner.value(look, at, spot, leaves.value(leaf), leaf.kind == Kind::Bytes)?;
     }
     Ok(())
 }

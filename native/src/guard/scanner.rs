@@ -21,7 +21,7 @@ pub const PATTERNS: u32 = 4;
 pub const KEEP: u32 = 8;
 pub const SEARCH: u32 = 16;
 
-const EXPOSED: u32 = 1;
+pub const EXPOSED: u32 = 1;
 const WATCHED: u32 = 2;
 const UNPARSED: u32 = 4;
 pub const FREE_TEXT: u32 = 8;

@@ -1,0 +1,157 @@
+"""The kernel's guard and Python's see the same."""
+
+import contextlib
+import random
+
+import pytest
+
+from kclone.clone.copy import batch_masker
+from kclone.masking.guard.guard import Guard
+from kclone.masking.guard.inspector import Inspector
+from kclone.masking.guard.scanner import KEEP, LEARN, OWN, PATTERNS
+from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, NAME, UNPARSED, WATCHED
+from kclone.masking.guard.writes import WriteCheck
+from kclone.masking.guard.written import WrittenSchemas
+from kclone.model.layout import PartLayout, Plain
+from kclone.model.records import Batch, StoredRecord
+from tests.guard.plants import FORMS
+from tests.maskers.test_outlines import PIECES
+from tests.masking.kernel.everything import SCHEMAS, damaged, draw_rules
+from tests.masking.kernel.test_engines import KEYS, PLAIN_JSON, payload_of
+from tests.support.masking import SECRET, rules_of, schema_of, spec_of
+
+pytestmark = pytest.mark.usefixtures("kernel")
+HEADERS = (None, None, [("who", b"ann@example.org"), ("trace", None)], [("json", b'{"a": "Ann Archer"}')])
+ORIGINALS = ("Ann Archer", "Zoë Straße-Groß", "+44 20 7946 0958", "ann@example.org", "AB-12345678", "4711", "lee")
+MORE_PIECES = (
+    *("(415) 555-0123", "1-415-555-0123", "020 7946 0958", "8 (912) 345-67-89", "(030) 123 4567", "001 415 5550123"),
+    *("536-22-1234", "4111 1111 1111 1111", "3782-822463-10005", "gb33 bukb 2020 1555 5555 55", "10.1.2.3", "2.14.0.3"),
+    *("2001:db8::1", "1:2:3:4:5:6:7:8", "ann at example dot org", "ann[at]example.org", "móvil: 612345678", "%40", "x"),
+    *("3f2a8c1e-5b7d-4e9f-a6c0-1d2e3f4a5b6c", "2026-12-31T06:28:18Z", "deadbeefdeadbeef", " ", ", ", "\n", "no12"),
+)
+
+
+@pytest.fixture
+def guards(tmp_path, monkeypatch):
+    """The kernel's, and Python's."""
+    with contextlib.ExitStack() as stack:
+        made = []
+        for flag in "10":
+            monkeypatch.setenv("KCLONE_NATIVE", flag)
+            made.append(stack.enter_context(contextlib.closing(Guard(SECRET, tmp_path / flag))))
+        monkeypatch.setenv("KCLONE_NATIVE", "1")
+        yield made
+
+
+def seen_by(guard):
+    """All that it has counted, under names."""
+    tally, places, origins = guard.tally, guard.spots.places, guard.spots.origins
+    return {
+        "found": {
+            (places[spot], letters): (found.own.count, found.searched.count, found.whole)
+            for spot, here in tally.found.items()
+            for letters, found in here.items()
+        },
+        "echoes": {
+            (places[spot], origins[at].where): (it.every.count, it.control) for (spot, at), it in tally.echoes.items()
+        },
+        "patterns": {(places[spot], *rest): it.count for (spot, *rest), it in tally.patterns.items()},
+        "shapes": {(places[spot], shape): count for (spot, shape), count in tally.shapes.items()},
+    }
+
+
+def test_on_random_texts(guards, engine_seed):
+    """So the kernel's quick test for patterns also passes all that the detectors find."""
+    draw, (rule,) = random.Random(engine_seed), rules_of("name hash")
+    pieces = (*PIECES, *MORE_PIECES, *ORIGINALS, *map(str.upper, ORIGINALS), "ARCHER", "zoe", "strasse")
+    for number in range(400):
+        text = draw.choice(("", " ")).join(draw.choices(pieces, k=draw.randint(1, 4)))
+        text = draw.choice(list(FORMS.values()))(text) if draw.random() < 0.3 else text
+        value = draw.randbytes(3) + text.encode() if draw.random() < 0.1 else text.encode()
+        flags, own = EXPOSED | WATCHED | draw.choice((0, 0, UNPARSED)), draw.sample(range(len(ORIGINALS)), 2)
+        for guard in guards:
+            originals = [
+                (guard.spots.origin(("t", f"o{n}"), rule) | NAME * (n < 2), ORIGINALS[n].encode()) for n in own
+            ]
+            spot = guard.spots.spot(("t", ascii(value))) << FLAG_BITS | flags
+            guard.scanner.scan(LEARN | OWN | PATTERNS | KEEP, (0, number), originals, [(spot, value, number % 9 == 0)])
+    for guard in guards:
+        guard.collect()
+        guard.scanner.spread()
+        guard.scanner.seal({})
+        guard.search_kept()
+    native, python = map(seen_by, guards)
+    assert all(python.values())
+    for what in python:
+        assert native[what] == python[what]
+
+
+def draw_job(kind, draw):
+    layout = {"value": PLAIN_JSON} if kind == "PLAIN" else {}
+    schema = schema_of(kind, SCHEMAS[kind]) if kind != "PLAIN" else schema_of("JSON", {})
+    key = PartLayout(
+        plain=draw.choice([Plain.TEXT] * 6 + [Plain.LONG, Plain.JSON]), window_bytes=draw.choice([0, 0, 8])
+    )
+    rules = draw_rules(draw)
+    spec = spec_of(schema, rules_of(rules), key=key, unlisted=draw.choice(["keep"] * 8 + ["mask"]), **layout)
+    values = [payload_of(kind, draw) for _ in range(20)]
+    values += [None, *(damaged(value, draw) for value in values)]
+    originals = Batch.of(
+        StoredRecord(0, n, 10**12, draw.choice(KEYS), it, draw.choice(HEADERS)) for n, it in enumerate(values)
+    )
+    copies = originals.between(0, len(originals))
+    rejections = batch_masker(spec, SECRET, written := WrittenSchemas(spec)).mask(copies)
+    return rules, spec, written, originals.without(rejections), copies.without(rejections)
+
+
+def faults(guard, spec, written, originals, copies):
+    """By offset."""
+    found, learnt = {}, guard.learnt(True, [], {})
+    check = WriteCheck(guard, learnt, spec, written, SECRET)
+    for index in range(len(originals)):
+        findings, unreadable = check.check(originals.between(index, index + 1), copies.between(index, index + 1), False)
+        if wrong := [(it.code, it.path) for it in findings if not it.risk] or list(unreadable):
+            found[originals.offsets[index]] = wrong
+    return found
+
+
+@pytest.mark.parametrize("kind", [*SCHEMAS, "PLAIN"])
+def test_on_random_rules_and_records(guards, kind, engine_seed):
+    draw = random.Random(f"guard {kind} {engine_seed}")
+    rules, spec, written, originals, copies = draw_job(kind, draw)
+    whole = originals.only([offset < 20 for offset in originals.offsets])
+    for guard in guards:
+        Inspector(guard, spec, {}).scan(LEARN | OWN | PATTERNS | KEEP, whole)
+        guard.seal()
+    native, python = (seen_by(guard)["patterns"] for guard in guards)
+    assert native.keys() >= python.keys(), rules
+
+    for guard in guards:
+        assert faults(guard, spec, written, originals, copies) == {}, rules
+    for index, value in enumerate(copies.values):
+        copies.values[index] = draw.choice((originals.values[index], value and damaged(value, draw)))
+    native, python = (faults(guard, spec, written, originals, copies) for guard in guards)
+    assert native == python, rules
+
+
+@pytest.mark.parametrize("kind", [*SCHEMAS, "PLAIN"])
+@pytest.mark.parametrize(
+    "rules", ["**.list hash; inner.n permute; b drop", "texts.a* scrub; list blank", 'b drop when="a!=x"']
+)
+def test_the_kernel_clears_ordinary_records_itself(guards, kind, rules):
+    """Or the test above could pass with Python on both sides."""
+    draw, layout = random.Random(1), {"value": PLAIN_JSON} if kind == "PLAIN" else {}
+    spec = spec_of(
+        schema_of(kind, SCHEMAS[kind]) if kind != "PLAIN" else schema_of("JSON", {}), rules_of(rules), **layout
+    )
+    originals = Batch.of(StoredRecord(0, n, 1, b"k", payload_of(kind, draw), [("trace", b"1")]) for n in range(40))
+    copies = originals.between(0, 40)
+    rejections = batch_masker(spec, SECRET, written := WrittenSchemas(spec)).mask(copies)
+    originals, copies, inspector = (
+        originals.without(rejections),
+        copies.without(rejections),
+        written.inspector(guards[0]),
+    )
+    _, uncleared = inspector.read_copies(0, copies, inspector.read_originals(0, originals))
+    assert len(copies) >= 10
+    assert len(uncleared) <= 0.3 * len(copies)
