@@ -33,10 +33,12 @@ def decoding_cost(topic):
 
 
 def measure_all(topic, count, kind, options):
-    """No risk is accepted, so a false alarm ends the benchmark."""
+    """The guarded runs accept no risk, so a false alarm ends the benchmark."""
     for mode in options.mode or ("off", "stream", "full"):
         with empty_target(topic):
             flags = "--topic", topic, "--rules", RULES, "--workers", "1", "--report", REPORT, "--guard", mode
+            if mode == "off":  # the sample alone cannot tell a designer's name from a leak
+                flags += "--accept", f"leak:{topic}:items.title"
             yield f"`--guard {mode}`", measure([KCLONE, "run", *flags], engine=options.engine)
             (copied,) = json.loads(REPORT.read_text())["topics"]
             assert (copied["copied"], copied["guarded"]) == (count, 0 if mode == "off" else count)

@@ -4,12 +4,13 @@ import itertools
 import marshal
 import operator
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kclone.model.guard import Digest
 from kclone.model.records import UNREADABLE_HEADERS, Batch
 
 Placed = tuple[int, int, int]  # a record's checksum, its partition and its offset
+_PARTITION_WEIGHT = 2**40 + 1
 _PLAIN_FORMAT = 2  # of marshal: equal values give equal bytes
 
 
@@ -23,10 +24,18 @@ def checksums(batch: Batch, keeps_time: bool) -> Iterator[int]:
 
 
 def digest_of(records: list[Placed]) -> Digest:
-    contents, offsets = (map(operator.itemgetter(column), records) for column in (0, 2))
-    return Digest(len(records), sum(contents) % 2**62, sum(map(hash, records)) % 2**62, min(offsets, default=0) >= 0)
+    contents, partitions, offsets = zip(*records, strict=True) if records else ((), (), ())
+    return _digest(contents, partitions, offsets)
 
 
 def digest_of_stored(batch: Batch, keeps_time: bool) -> Digest:
     """For records that have their own partitions and offsets."""
-    return digest_of(list(zip(checksums(batch, keeps_time), batch.partitions, batch.offsets, strict=True)))
+    return _digest(list(checksums(batch, keeps_time)), batch.partitions, batch.offsets)
+
+
+def _digest(contents: Sequence[int], partitions: Sequence[int], offsets: Sequence[int]) -> Digest:
+    """Each checksum is weighted by its place. A sum of hashes of the three would often survive a swap."""
+    places = sum(map(operator.mul, contents, offsets)) + _PARTITION_WEIGHT * sum(
+        map(operator.mul, contents, partitions)
+    )
+    return Digest(len(contents), sum(contents) % 2**62, places % 2**62, min(offsets, default=0) >= 0)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import signal
 
 from tests.support.wire import avro_map, frame, json_object, record, to_avro, to_json
@@ -116,8 +117,7 @@ def test_no_value_or_secret_is_ever_shown(double_world, each_engine, capfd):
     note(world.scan())
     note(world.command("verify", world.folder / "out/0.json", *world.flags(FITS, *flags())))
     note(finished(world.start("email boom", *flags())))
-    for file in world.state_files:
-        file.unlink()
+    shutil.rmtree(world.folder / "state")
     process = world.start("email hash", *flags("--max-rate", "100", "--topic", f"{world.topic}a"))
     world.await_progress(process)
     process.send_signal(signal.SIGTERM)

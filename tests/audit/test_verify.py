@@ -98,7 +98,7 @@ def test_a_resumed_clone_with_repeats_passes(world):
 
 
 @pytest.mark.brokers
-def test_it_says_when_it_sampled_and_when_the_source_has_lost_records(world):
+def test_it_says_when_the_source_has_lost_records(world):
     world.source.create(world.topic, retention_ms=-1)
     world.source.produce(world.topic, ({"value": to_json(customer(n)), "timestamp": n + 1} for n in range(1000)))
     world.run(RULES, "--report", world.folder / "run.json")
@@ -106,7 +106,7 @@ def test_it_says_when_it_sampled_and_when_the_source_has_lost_records(world):
         future.result()
     result = verified(world, RULES, "--verify-records", "100", "--format", "text")
     assert result.code == 0
-    assert "1,000 records counted, a sample of " in result.out
+    assert "1,000 records counted, all compared and searched" in result.out
     assert "the source has since lost 100" in result.out
 
 

@@ -1,6 +1,7 @@
 """Bytes that kclone has not read reach the target only where no rule could apply to them."""
 
 import codecs
+import functools
 import json
 import tempfile
 
@@ -190,7 +191,10 @@ def test_a_fault_of_the_registry_fails_the_run_and_rejects_nothing(double_world,
     common, rare = world.users(3), world.source.register("elsewhere", USER | {"name": "Rare"})
     world.source.produce(world.topic, [world.user(rare, 3), *(world.user(common, n) for n in range(4, 7))])
     world.source.double.fault = lambda _, path: path == f"schemas/ids/{rare}" and reply
-    failed = world.run("email hash", *SMALL_SAMPLE)
+    early = world.run("email hash", *SMALL_SAMPLE)
+    assert (early.code, world.topic in world.target.topics) == (1, False)
+    assert "the source registry" in early.err
+    failed = world.run("email hash", *SMALL_SAMPLE, "--guard", "off")
     assert (failed.code, failed.json["resumable"], failed.topic["rejected"]) == (1, True, 0)
     assert "the source registry" in failed.err
     world.source.double.fault = lambda *_: None
@@ -206,14 +210,15 @@ def test_an_unusable_temporary_folder_fails_the_run_and_rejects_nothing(double_w
     )
     world.source.produce(world.topic, [frame(rare, b"\0\n\1a"), *(world.user(common, n) for n in range(3))])
     with monkeypatch.context() as broken:
-        broken.setattr(tempfile, "tempdir", str(world.folder / "gone"))
-        failed = world.run("email hash", *SMALL_SAMPLE)
-    assert (failed.code, failed.json["resumable"], failed.topic["rejected"], "TMPDIR" in failed.err) == (
-        1,
-        True,
-        0,
-        True,
-    )
+        gone = functools.partial(broken.setattr, tempfile, "tempdir", str(world.folder / "gone"))
+        world.source.double.fault = lambda _, path: path == f"schemas/ids/{rare}" and gone()
+        failed = world.run("email hash", *SMALL_SAMPLE, "--guard", "off")
+        world.source.double.fault = lambda *_: None
+        early = world.preflight("email hash", *SMALL_SAMPLE, "--if-exists", "append")
+    assert early.code == 1
+    assert (failed.code, failed.json["resumable"], failed.topic["rejected"]) == (1, True, 0)
+    assert str(world.folder / "gone") in early.err
+    assert "TMPDIR" in failed.err
     assert world.run("email hash", *SMALL_SAMPLE, "--resume").topic["copied"] == 7
 
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -139,7 +140,8 @@ def test_append_says_what_it_could_not_check(world):
     result = finished(process)
     assert result.code == 0
     assert result.topic["unchecked"] == [
-        "the number of records: 3 more arrived during the run, which are other producers'"
+        "the number of records: 3 more arrived during the run, which are other producers'",
+        "the digest of the target's records: the topic has more than the run's checkpoints counted",
     ]
 
 
@@ -291,10 +293,12 @@ def test_a_failed_replace_says_what_each_topic_holds(world):
         world.target.produce(name, [b"last night"])
     world.source.produce(names[0], [b"bad"] * 5 + [world.user(schema_id, 0)] * 2000)
     flags = ("--max-rejects", "0", "--report", world.folder / "run.json", "--format", "text", "--workers", "1")
-    result = world.run("email hash", *replacing(world), *flags)
+    assert world.run("email hash", *replacing(world), *flags).code == 3  # the first pass counts the rejections
+    assert [len(world.target.read(name)) for name in names] == [1, 1, 1]
+    result = world.run("email hash", *replacing(world), *flags, "--guard", "stream")
     states = [topic["target_state"] for topic in json.loads((world.folder / "run.json").read_text())["topics"]]
     assert (result.code, states) == (1, ["partial", "empty", "empty"])
-    assert result.out.splitlines()[-3:-1] == [f"The target topic {name} is EMPTY." for name in names[1:]]
+    assert result.out.splitlines()[-4:-2] == [f"The target topic {name} is EMPTY." for name in names[1:]]
     assert [len(world.target.read(name)) for name in names[1:]] == [0, 0]
 
 
@@ -331,8 +335,10 @@ def test_a_full_disk_is_named_and_the_metrics_say_so(world):
 
 
 def test_verify_with_no_room_names_the_cause(world):
-    world.source.produce(world.topic, (json.dumps({f"f{i}": f"{n} {i}" for i in range(60)}) for n in range(20_000)))
+    world.source.produce(
+        world.topic, (json.dumps({f"f{i}": f"row {n} at {i}" for i in range(60)}) for n in range(5000))
+    )
     assert world.run("** redact", "--report", world.folder / "run.json").code == 0
     command = [KCLONE, "verify", world.folder / "run.json", *world.flags("** redact")]
     ended = subprocess.run(["bash", "-c", 'ulimit -f 64; exec "$@"', "-", *command], capture_output=True, text=True)
-    assert (ended.returncode, "no room for temporary files" in ended.stderr) == (1, True), ended.stderr
+    assert (ended.returncode, bool(re.search("File too large|no room", ended.stderr))) == (1, True), ended.stderr

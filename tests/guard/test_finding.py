@@ -52,8 +52,12 @@ def test_in_every_format_place_and_form(double_world, each_engine, name, whose):
     form = fill(double_world, name, 400, plant)
     result = double_world.run(form.rules)
     assert (result.code, double_world.topic in double_world.target.topics) == (3, False), result.why
-    found = {place: offsets for place, offsets in hits(result).items() if place[0] != "field-looks-personal"}
-    assert found == {(code, form.path(place)): offsets for place, offsets in expected.items()}
+    found, by_field = hits(result), [it for it in result.findings if it["code"] == "field-looks-personal"]
+    for place, offsets in expected.items():
+        # A key or a header that only these records have is judged whole, as preflight judges a field.
+        if not any(place in finding["paths"] for finding in by_field):
+            assert found.pop((code, form.path(place))) == offsets
+    assert {code for code, _ in found} <= {"field-looks-personal"}
     for planted in (*(orders.name_of(100 + at) for at in range(400)), STRANGER, IBAN, "0343"):
         assert planted.lower() not in result.out.lower().replace(double_world.topic, "")
 

@@ -13,7 +13,7 @@ from tests.support.world import eventually, finished, replacing
 from tests.testbed.spark import ENVIRONMENT
 
 RULES = "name hash; remark keep"
-COUNT, PLANT = 3000, 2501
+COUNT, PLANT, FEW = 2200, 2150, 10  # so few are in the first partition
 HIDDEN = orders.name_of(7)
 
 
@@ -26,10 +26,10 @@ def fill(world, planted=HIDDEN, count=COUNT, first=0):
         to_json({"name": orders.name_of(n), "remark": f"{n} {padding} {planted * (n == PLANT)}"})
         for n in range(first, first + count)
     )
-    world.source.produce(world.topic, ({"value": value, "partition": n * 2 // count} for n, value in enumerate(values)))
+    world.source.produce(world.topic, ({"value": value, "partition": int(n >= FEW)} for n, value in enumerate(values)))
 
 
-def assert_halted(world, result, code="leak", offset=PLANT - COUNT // 2):
+def assert_halted(world, result, code="leak", offset=PLANT - FEW):
     assert (result.code, result.json["status"], result.json["resumable"]) == (3, "halted", True), result.why
     (finding,) = result.json["findings"]
     assert (finding["code"], finding["path"], finding["positions"]) == (

@@ -179,6 +179,8 @@ def _in_order(items: list[Proposal]) -> list[Proposal]:
         if _is_plain(item.field) and not is_pattern and not item.field.is_debeziums:
             return 1, 0
         depth = 0 if item.field.is_debeziums else 2 * len(segments) - 3 * segments.count("**")  # a.b before a.**.b
+        if item.action != "keep" and segments[-2:] == ("**", "*"):
+            depth += 2  # else a keep on a.* would hide it
         return 2 if item.action != "keep" and _is_plain(item.field) else 3, -depth
 
     return sorted(items, key=rank)
@@ -230,9 +232,8 @@ def _for_property_names(profile: TopicProfile, proposals: list[Proposal]) -> lis
     places = (at for item in proposals for place in item.field.places for at in place.lineage)
     objects = {at.outer.segments: at.outer for at in places if at.outer and at.segments[-1:] == ("*",)}
     have_rules = {item.field.segments[:-1] for item in proposals if item.field.segments[-1:] == ("@key",)}
-    keys = (
-        _keys_of(profile, UnlistedField(path, [at])) for path, at in objects.items() if path not in have_rules and path
-    )
+    skipped = {*have_rules, (), ("@header",)}  # no rule can reach the names of headers
+    keys = (_keys_of(profile, UnlistedField(path, [at])) for path, at in objects.items() if path not in skipped)
     return [Proposal(profile, field, remark=_MAP_KEYS) for field in keys if field.evidence]
 
 

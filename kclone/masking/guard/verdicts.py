@@ -84,8 +84,9 @@ class Judge:
                 its.is_searched = is_searched
                 its.origins.update(found.origins)
                 its.is_whole |= bool(found.whole)
-                its.may_be_vocabulary &= self._may_be_word(letters, found) and not found.own.count
-            if spot in sighted and self._repeats_a_field(here, self.tally.records[self.spots.places[spot][0]]):
+                its.may_be_vocabulary &= self._may_be_word(letters, found)
+            is_mostly_own = 2 * sum(bool(found.own.count) for _, found in real) > len(real)
+            if real and (is_mostly_own or self._repeats_a_field(here, self.tally.records[self.spots.places[spot][0]])):
                 sighted[spot].may_be_vocabulary = False
         leaking = set(sighted)
         for (spot, origin), echo in self.tally.echoes.items():

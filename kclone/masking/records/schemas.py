@@ -15,7 +15,7 @@ from kclone.masking.rules.renames import find_renames
 from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Layout
 from kclone.model.records import Part
-from kclone.model.schemas import SchemaError, Version
+from kclone.model.schemas import FILE_IDS, SchemaError, Version
 
 
 @contextlib.contextmanager
@@ -49,7 +49,8 @@ class TopicSchemas:
 
     def is_unvouched(self, *parts: Part) -> bool:
         """Bare Avro and Protobuf decode under any file of the same shape, so a field may not be what its name says."""
-        schemas = (version.schema for version in self.versions(*parts))
+        ids = ((it.id, f"{self.topic}-{part}") for part in parts for it in self._layout[part].versions)
+        schemas = (self.store.schema(*named) for named in ids if self.store and named[0] in FILE_IDS)
         return any(it.bare and not it.bare.header and not codec_class(it.type).names_its_fields for it in schemas)
 
     @functools.cached_property

@@ -1,11 +1,12 @@
-//! The guard's two classes in `kclone.masking.kernel._native`. `kclone/masking/guard/native.py` calls them.
+//! The guard's two classes in `kclone.masking.kernel._native`. `kclone/masking/guard/kernel/reader.py` calls them.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ahash::AHashMap;
 use pyo3::call::PyCallArgs;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
@@ -21,13 +22,19 @@ use crate::table::{Declined, Done, require};
 const MOST_ROUTES: usize = 4096;
 
 #[pyclass]
-pub struct Scanner(scanner::Scanner);
+pub struct Scanner(scanner::Scanner, PathBuf);
+
+/// With its number and the file's name, which the standard conversion leaves out.
+fn os_error(path: &Path) -> impl Fn(std::io::Error) -> PyErr {
+    move |error| PyOSError::new_err((error.raw_os_error(), error.to_string(), path.to_string_lossy().into_owned()))
+}
 
 #[pymethods]
 impl Scanner {
     #[new]
     fn new(key: [u8; 16], path: PathBuf, is_sealed: bool) -> PyResult<Self> {
-        Ok(Self(scanner::Scanner::new(&key, path, is_sealed)?))
+        let scanner = scanner::Scanner::new(&key, path.clone(), is_sealed).map_err(os_error(&path))?;
+        Ok(Self(scanner, path))
     }
 
     /// For a record that Python has read.
@@ -39,7 +46,9 @@ impl Scanner {
         values: Vec<(u32, PyBackedBytes, bool)>,
     ) -> PyResult<()> {
         if look & (LEARN | OWN) != 0 {
-            self.0.originals(look, originals.iter().map(|(origin, value)| (*origin, &**value)))?;
+            self.0
+                .originals(look, originals.iter().map(|(origin, value)| (*origin, &**value)))
+                .map_err(os_error(&self.1))?;
         }
         Ok(values.iter().try_for_each(|(spot, value, is_bytes)| self.0.value(look, at, *spot, value, *is_bytes))?)
     }
@@ -53,11 +62,11 @@ impl Scanner {
     }
 
     fn spread(&mut self) -> PyResult<HashMap<u16, (u64, u64)>> {
-        Ok(self.0.spread()?.into_iter().collect())
+        Ok(self.0.spread().map_err(os_error(&self.1))?.into_iter().collect())
     }
 
     fn seal(&mut self, limits: HashMap<u16, u64>) -> PyResult<u64> {
-        Ok(self.0.seal(&limits.into_iter().collect())?)
+        self.0.seal(&limits.into_iter().collect()).map_err(os_error(&self.1))
     }
 
     fn search_kept(&mut self, spot: u32) -> PyResult<bool> {
@@ -131,8 +140,7 @@ type Copies = (Vec<Option<i64>>, Vec<usize>, HashMap<u32, (u64, u64)>);
 impl Inspector {
     #[new]
     fn new(topic: &[u8]) -> PyResult<Self> {
-        let topic = serde_json::from_slice(topic)
-            .map_err(|error| pyo3::exceptions::PyValueError::new_err(error.to_string()))?;
+        let topic = serde_json::from_slice(topic).map_err(|error| PyValueError::new_err(error.to_string()))?;
         Ok(Self { topic, places: Places::default(), leaves: Leaves::default() })
     }
 
@@ -160,11 +168,13 @@ impl Inspector {
                 expected.push(None);
                 continue;
             }
-            let (leaves, scanner) = (&self.leaves, &mut scanner.0);
+            let (leaves, Scanner(scanner, path)) = (&self.leaves, &mut *scanner);
             if look & (LEARN | OWN) != 0 {
                 let originals =
                     leaves.all.iter().filter(|leaf| leaf.treatment.origin != 0 && leaf.kind != Kind::Symbol);
-                scanner.originals(look, originals.map(|leaf| (leaf.treatment.origin, leaves.value(leaf))))?;
+                scanner
+                    .originals(look, originals.map(|leaf| (leaf.treatment.origin, leaves.value(leaf))))
+                    .map_err(os_error(path))?;
             }
             if look & (OWN | PATTERNS | KEEP) != 0 {
                 let at = batch.at(index)?;

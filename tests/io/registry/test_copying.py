@@ -96,7 +96,8 @@ def test_an_outage_is_not_a_bad_record(double_world, monkeypatch):
     world, late_id = double_world, mid_run_schema(double_world)
     monkeypatch.setattr(transport, "RETRY_SECONDS", 1)
     world.source.double.fault = lambda _, path: path == f"schemas/ids/{late_id}" and (503, {})
-    result = world.run("email hash", "--sample", "4")
+    assert world.run("email hash", "--sample", "4").code == 1
+    result = world.run("email hash", "--sample", "4", "--guard", "off")
     assert (result.code, result.topic["rejected"]) == (1, 0)
     assert "the source registry" in result.err
     assert world.source.double.requests.count(("GET", f"schemas/ids/{late_id}")) > 2

@@ -23,7 +23,7 @@ _ROLES = {
 }
 _PROBES = ("probe", 7919, b"probe", 0.7919)  # a text, an integer, bytes and anything else
 _OTHER_NAME, _OTHER_FIELD = "\0", "zzprobe"
-_MOST_ENTRIES = 30_000
+_MOST_PLACES, _MOST_NAMES = 30_000, 3000  # names that are data make ever more; past these, Python reads the record
 
 
 class Site(NamedTuple):
@@ -71,14 +71,11 @@ class Places:
         self._choices: dict[int, Callable[[bytes], int]] = {}
         self._names = 0
 
-    @property
-    def is_full(self) -> bool:
-        """Names that are data make ever more places."""
-        return len(self._keys) + self._names > _MOST_ENTRIES
-
     def number(self, site: Site, wire: Callable[..., Described], *more: Any) -> int:
         """`wire` is called with the place's number, the site and `more`, once a record gets there."""
         if (key := (site, wire, *more)) not in self._numbers:
+            if len(self._keys) >= _MOST_PLACES:
+                raise OverflowError
             self._numbers[key] = len(self._keys)
             self._keys.append(key)
         return self._numbers[key]
@@ -128,6 +125,8 @@ class Places:
         }
 
     def member(self, number: int, name: bytes) -> Described:
+        if self._names >= _MOST_NAMES:
+            raise OverflowError
         owner, place_of = self._objects[number]
         (site, is_declared), keys = owner.member(name.decode("utf-8", "surrogateescape")), owner.site.reader.keys
         is_masked, name_place = bool(not is_declared and keys.of_text), None

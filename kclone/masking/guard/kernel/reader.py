@@ -1,7 +1,6 @@
 """Reads batches in the kernel, as a RecordDecoder would. `native/src/guard/python.rs` calls its methods back."""
 
 import functools
-import gc
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -43,19 +42,15 @@ def _answer(method: Callable[..., Described]) -> Callable[..., bytes | None]:
 
 class NativeReader:
     def __init__(self, decoder: RecordDecoder, spots: TopicSpots, secret: bytes | None) -> None:
-        self._decoder, self._spots, self._secret = decoder, spots, secret
+        self._decoder, self._spots = decoder, spots
         self.open = _answer(self._open)
-        self._start()
-
-    def _start(self) -> None:
-        places = self._places = Places(self._spots, self._secret)
+        places = self._places = Places(spots, secret)
         self.describe, self.member, self.choose = (
             _answer(places.describe),
             _answer(places.member),
             _answer(places.choose),
         )
         self.treat, self.stays, self._avro = _answer(places.treat), _answer(places.stays), AvroPlaces(places)
-        vars(self).pop("_protobuf", None)
         topic = {
             "parts": list(map(self._payloads, _PARTS)),
             "headers": places.json_object(Site(self._decoder.reader(Part.HEADER, UNKNOWN))),
@@ -71,21 +66,13 @@ class NativeReader:
 
         return ProtobufPlaces(self._places)
 
-    def _make_room(self) -> None:
-        if self._places.is_full:
-            self._start()
-            gc.collect()  # the old places hold cycles, and the copy loop has all but turned the collector off
-
     def originals(self, scanner: Any, look: int, batch: Batch, results: tuple[Self, Batch] | None) -> Any:
-        self._make_room()
         if not results:
             return self._inspector.originals(self, scanner, look, batch, None)
         reader, masked = results
-        reader._make_room()
         return self._inspector.originals(self, scanner, look, batch, (reader._inspector, reader, masked))
 
     def copies(self, scanner: Any, look: int, batch: Batch, expected: list[Any]) -> Any:
-        self._make_room()
         return self._inspector.copies(self, scanner, look, batch, expected)
 
     def _payloads(self, part: Part) -> Described:
