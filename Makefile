@@ -7,7 +7,7 @@ KERNEL := setup.py native/Cargo.toml native/Cargo.lock $(shell find native/src -
 # Where rustup installs. Without Rust, the kernel is skipped and so are its tests.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo quick test test-oldest spark crash-test chaos random-jobs fuzz fuzz-kernel lint format docs bench testbed testbed-down
+.PHONY: demo quick test test-oldest spark crash-test chaos random-jobs plants fuzz fuzz-kernel lint format docs bench testbed testbed-down
 
 demo: $(INSTALLED)
 	$(BIN)/kclone demo
@@ -36,6 +36,9 @@ chaos: $(READY)
 
 random-jobs: $(READY)
 	$(BIN)/python -m tests.random_jobs $(ARGS)
+
+plants: $(READY)
+	$(BIN)/pytest tests/guard/million.py $(ARGS)
 
 fuzz: $(READY)
 	$(PIP) atheris
@@ -67,6 +70,7 @@ docs: $(READY)
 bench: testbed
 	$(BIN)/python -m bench.clone $(ARGS)
 	$(BIN)/python -m bench.clone --scripts $(ARGS)
+	$(BIN)/python -m bench.guard
 	$(BIN)/python -m bench.scale
 	$(BIN)/python -m bench.shop
 	$(BIN)/python -m bench.follow

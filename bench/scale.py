@@ -1,21 +1,16 @@
-"""Whether preflight's time is linear in the number of topics, and what verify costs."""
+"""Whether preflight's time is linear in the number of topics."""
 
-import collections
-import io
 import statistics
-import time
 import uuid
 
-import fastavro
 from confluent_kafka.admin import NewTopic
 
-from bench.harness import FOLDER, PARTITIONS, SOURCE, TARGET, empty_target, filled, kclone, measure
+from bench.harness import SOURCE, kclone, measure
 from bench.workload import WORKLOADS
-from kclone.io.kafka.source import COPY_TUNING, SourceCluster
 from tests.support.wire import frame
 from tests.support.world import KCLONE, eventually
 
-ORDERS, REPORT = WORKLOADS["avro"], FOLDER / "run.json"
+ORDERS = WORKLOADS["avro"]
 
 
 def row(what, *costs, digits=1):
@@ -24,35 +19,6 @@ def row(what, *costs, digits=1):
     peak = max(cost.megabytes for cost in costs)
     cpu = statistics.median(cost.cpu_seconds for cost in costs)
     print(f"| {what} | {statistics.median(seconds):.{digits}f}{spread} | {cpu:.{digits}f} | {peak:.0f} |", flush=True)
-
-
-def verify_cost(counts=(10_000, 50_000), rounds=3):
-    """The CPU that the further records take, which leaves out start-up. No two records are alike."""
-    costs = collections.defaultdict(list)
-    for count in counts:
-        with filled(ORDERS, count) as (topic, _), empty_target(topic):
-            measure(kclone("run", ORDERS.rules, "--topic", topic, "--report", REPORT))
-            for _ in range(rounds):
-                verify = kclone("verify", ORDERS.rules, REPORT, "--workers", 1)
-                costs["verify", count].append(measure(verify).cpu_seconds)
-                costs["fastavro", count].append(decoding_cost(topic))
-    verify, decoding = (
-        (statistics.median(costs[who, counts[1]]) - statistics.median(costs[who, counts[0]])) / (counts[1] - counts[0])
-        for who in ("verify", "fastavro")
-    )
-    print(f"Verify: {verify * 1e6:.0f} µs a record, {verify / decoding:.1f} times fastavro's {decoding * 1e6:.0f} µs")
-
-
-def decoding_cost(topic):
-    """Of reading both sides and decoding each value with fastavro."""
-    started, schema = time.process_time(), fastavro.parse_schema(ORDERS.schema)
-    for side in (SOURCE, TARGET):
-        cluster = SourceCluster({"bootstrap.servers": side.address})
-        with cluster.reader(COPY_TUNING) as reader:
-            for batch in reader.read(topic, cluster.bounds(topic, range(PARTITIONS))):
-                for value in batch.values:
-                    fastavro.schemaless_reader(io.BytesIO(value[5:]), schema)
-    return time.process_time() - started
 
 
 def breadth():
@@ -79,7 +45,6 @@ def breadth():
 
 
 if __name__ == "__main__":
-    verify_cost()
     print("| | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
     row("`kclone --help`", *(measure([KCLONE, "--help"]) for _ in range(9)), digits=2)
     breadth()

@@ -1,4 +1,4 @@
-"""`python -m tests.random_jobs [--jobs N] [--first SEED] [--testbed]`. It goes on after a job that fails."""
+"""`python -m tests.random_jobs [--jobs N] [--first SEED] [--slip WORDS]`. It goes on after a job that fails."""
 
 import argparse
 import contextlib
@@ -32,10 +32,10 @@ def start_sides(stack, use_testbed):
     return source, target
 
 
-def play_seed(seed, sides):
+def play_seed(seed, sides, slip):
     with tempfile.TemporaryDirectory() as folder:
         world = World(*sides, Path(folder))
-        job = draw_job(seed, world.topic, now())
+        job = draw_job(seed, world.topic, now(), slip)
         try:
             return job, play(job, world)
         except Exception:
@@ -48,6 +48,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--jobs", type=int, default=500)
     parser.add_argument("--first", type=int, default=0, help="the first job's seed")
+    parser.add_argument("--slip", default="", help="give each job a slip with these words in its name")
     parser.add_argument("--testbed", action="store_true", help="use the servers of `make testbed` and start none")
     parser.add_argument("--output", action="store_true", help="print what kclone said on a night that fails")
     arguments = parser.parse_args()
@@ -57,7 +58,7 @@ def main():
         sides = start_sides(stack, arguments.testbed)
         for seed in range(arguments.first, arguments.first + arguments.jobs):
             started = time.monotonic()
-            job, outcome = play_seed(seed, sides)
+            job, outcome = play_seed(seed, sides, arguments.slip)
             result, slip = "FAILED" if outcome.faults else "passed", job.slip or "no slip"
             print(f"{seed}: {result}, {slip}, {job}: {outcome.exits} in {time.monotonic() - started:.1f} s", flush=True)
             if outcome.faults:

@@ -122,6 +122,7 @@ class Job:
     exactly_once: bool = False
     prefix: str = ""
     output: str = "json"
+    planted: set = field(default_factory=set)  # texts that a slip has hidden, which must not reach the target
     slip: str | None = None
     slip_night: int = 0  # the nights before it are clean
 

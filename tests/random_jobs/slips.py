@@ -6,7 +6,8 @@ A slip never changes what the user means, so kclone may either stop or do what w
 from dataclasses import replace
 from random import Random
 
-from tests.random_jobs import typed
+from tests.guard.plants import FORMS
+from tests.random_jobs import typed, values
 from tests.random_jobs.draw import clean_job
 from tests.random_jobs.job import DAY, HOUR, Field
 
@@ -18,8 +19,11 @@ def slip(function):
     return function
 
 
-def draw_job(seed, name, now):
+def draw_job(seed, name, now, only=""):
+    """With `only`, it has a slip with that in its name."""
     random = Random(seed)
+    if only:
+        return slipped_job(random, random.choice([it for it in SLIPS if only in it]), name, now)
     if random.random() >= 0.4:
         job = clean_job(random, name, now)
         job.verify = random.random() < 0.3
@@ -174,6 +178,46 @@ def action_that_merges_keys(random, job):
     if not topic or job.id_style == "number":
         return None
     return retype(job, any_night(random, job), topic, typed.key_path(topic), new_action="redact")
+
+
+# Leaks in one record
+
+
+def plant(random, job, text_for):
+    """In a kept field, in the middle of a topic that is larger than the sample. Gives that topic."""
+    topic = any_topic(random, job, lambda _: True)
+    rows = [it for it in job.nights[0].records if it.role == topic.role and it.operation in "cu"]
+    rows = [it for it in rows if it.transaction != "aborted"]
+    record = rows[len(rows) // 2]
+    record.row["trace"] = random.choice(list(FORMS.values()))(text_for(record.row))
+    job.planted.add(record.row["trace"])
+    return topic
+
+
+@slip
+def rare_leak_of_its_own_value(random, job):
+    if not job.large:
+        return None
+    plant(random, job, lambda row: row.get("full_name") or row.get("receipt_email") or row["iban"])
+    return 0
+
+
+@slip
+def rare_leak_of_another_records_value(random, job):
+    if not job.large:
+        return None
+    plant(random, job, lambda _: newest_row(job, 0, "customers").row[random.choice(("full_name", "email"))])
+    return 0
+
+
+@slip
+def rare_leak_of_a_strangers_value(random, job):
+    if not job.large:
+        return None
+    topic = plant(random, job, lambda _: random.choice((values.email, values.iban))(random))
+    if "trace" in topic.headers:
+        retype(job, 0, topic, "@header.trace")
+    return retype(job, 0, topic, typed.rule_path(topic, topic.field("trace"), 1))
 
 
 # Links and conditions

@@ -48,7 +48,7 @@ MAKERS = {
 
 def canaries(job):
     """Every original of a masked field, in lower case. Aborted records and old rows count too."""
-    found = set()
+    found = set(map(str.lower, job.planted))
     for record in job.records():
         for item in job.topics[record.role].fields:
             value = record.row.get(item.name)

@@ -1,5 +1,7 @@
 """The auditor's page, in a real browser."""
 
+import hashlib
+import html
 import os
 import re
 import shutil
@@ -10,7 +12,9 @@ import pytest
 from kclone.app.verify import load_report
 from kclone.report.html import to_html
 from tests.conftest import lacking
+from tests.safety.jobs import json_topic
 from tests.support.wire import frame, json_object, to_json
+from tests.support.world import replacing
 
 MARKUP = "<img src=x onerror=document.title='pwned'><script>document.title='pwned'</script>"
 
@@ -62,3 +66,57 @@ def test_the_page_gives_the_verdict_first_and_keeps_markup_as_text(world, browse
     ]
     assert "1 rejected" in document
     assert "holds an original of" in document
+
+
+def first_screen(page):
+    """As text, up to what is folded away."""
+    body = page.read_text().partition("</style>")[2].partition("<details>")[0]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def change_events(world, **more):
+    rows = ({"email": f"person{n}@example.org", "plan": "basic"} | more for n in range(30))
+    return json_topic(world, "users", ({"before": row, "after": row, "op": "u"} for row in rows))
+
+
+@pytest.mark.in_memory
+def test_the_first_screen_says_what_was_checked_and_what_has_changed(world):
+    world.accepted, page, topic = [], world.folder / "run.html", change_events(world)
+    assert world.run("{before,after}.email hash", "--report", page, "--authorised-by", "<CHG-7>").code == 0
+    shown = first_screen(page)
+    assert shown.startswith("Copied whole; every record guarded 30 records copied")
+    assert "30 of 30 copied records were compared with the source before they were written" in shown
+    assert "Authorised by <CHG-7>" in shown
+    assert f"{hashlib.sha256((world.folder / 'rules.txt').read_bytes()).hexdigest()} {world.folder}/rules.txt" in shown
+    assert f"What was done {topic} {{before,after}}.email hash Changes This report replaces no earlier one." in shown
+    secret_id = re.search(r"Id (\w+)", shown)[1]
+
+    assert world.run("{before,after}.email hash", "--report", page, *replacing(world)).code == 0
+    assert "nothing has changed" in first_screen(page)
+    assert f"Id {secret_id}" in first_screen(page)
+
+    change_events(world, phone="+1 415 555 0100")
+    world.environment["KCLONE_SECRET"] = "quite another long secret"
+    flags = "--report", page, "--accept", "field-looks-personal", *replacing(world)
+    assert world.run("{before,after}.email redact", *flags).code == 0
+    shown = first_screen(page)
+    assert shown.startswith("Copied whole, with 1 accepted risk")
+    assert f"Id {secret_id}" not in shown
+    for change in (
+        "Accepted risk:",
+        "The rules have changed.",
+        "The secret has changed",
+        f"{topic}:after.email was hash, and is now redact.",
+        f"{topic}:after.phone is new: no rule.",
+    ):
+        assert change in shown
+
+
+def test_an_incremental_night_says_that_it_is_one(world):
+    page, said = world.folder / "run.html", []
+    for _ in range(2):
+        change_events(world)
+        assert world.run("{before,after}.email hash", "--report", page, "--incremental").code == 0
+        said.append("This is an incremental run" in first_screen(page))
+    assert said == [False, True]
+    assert "What earlier runs copied was not searched for this run's originals" in first_screen(page)
