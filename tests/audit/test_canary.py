@@ -100,6 +100,7 @@ def test_no_value_or_secret_is_ever_shown(double_world, each_engine, capfd):
         (FITS, ("--workers", "2", "--exactly-once")),
         (FITS, ("--max-rejects", "0")),
         ("email hash", ()),
+        ("email hash", ("--topic", f"{world.topic}a")),
         ("email hash", ("--unlisted", "fail")),
         (FITS, ("--unlisted", "mask", "--verify")),
         ("emial hash; extra.x.y hash; code permute; payload.@json.a hash; @header.wh hash", ()),

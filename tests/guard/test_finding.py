@@ -134,6 +134,13 @@ def test_small_ids_and_surnames_that_meet_by_chance_pass(world, each_engine):
     assert (result := world.run(RULES, "--verify")).code == 0, result.why
 
 
+@pytest.mark.parametrize(("repeats", "code"), [(6, 0), (14, 3)])
+def test_a_few_own_surnames_in_a_large_topic_may_be_luck(world, each_engine, repeats, code):
+    rows = people(remark=lambda n, person: f"{person['name'].split()[1]} lamp" * (100 <= n < 100 + repeats))
+    json_topic(world, "people", rows)
+    assert world.run(RULES).code == code
+
+
 def test_kept_numbers_that_meet_masked_ones_by_chance_pass(world, kernel):
     draw = random.Random(4)
     numbers = [draw.randrange(2 * 10**8, 6 * 10**8) for _ in range(40_000)]

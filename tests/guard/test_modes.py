@@ -67,11 +67,13 @@ def test_the_record_is_not_written_and_the_run_goes_on_once_that_is_accepted(wor
     fill(world)
     assert_halted(world, run())
     assert HIDDEN.encode() not in b"".join(world.target.values(world.topic))
-    if "--spark" not in flags:
+    if "--incremental" in flags:  # so little is left that the first pass finds it
+        assert run().finding("leak")["positions"] == [{"partition": 1, "offset": PLANT - FEW}]
+    elif "--spark" not in flags:
         assert_halted(world, run("--resume"))
     result = run("--resume", "--accept", f"leak:{world.topic}:remark")
     assert result.code == 0, result.why
-    assert [item["accepted"] for item in result.json["findings"]] == [True]
+    assert [it["accepted"] for it in (*result.findings, *result.json["findings"]) if it["code"] == "leak"] == [True]
     numbers = sorted(int(json.loads(value)["remark"].split()[0]) for value in world.target.values(world.topic))
     assert numbers == list(range(COUNT))
     assert result.topic["read_back"] == "contents and order"

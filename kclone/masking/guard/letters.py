@@ -38,7 +38,7 @@ class Letters:
 
 def _pieces_of(word: str) -> list[str]:
     """`no12` is two words; a hash is one."""
-    if word.isalpha() or word.isdigit():
+    if word.isalpha() or (word.isdigit() and word.isascii()):
         return [word]
     return pieces if len(pieces := _PIECES.findall(word)) <= 3 else [word]
 

@@ -1,6 +1,7 @@
 """The fingerprints of a run's originals, without the kernel. They are keyed hashes of 80 bits, in a file."""
 
 import hashlib
+import itertools
 import sqlite3
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -75,12 +76,15 @@ class Store:
     def search(self, letters: Letters, anywhere: bool) -> Iterator[tuple[str, int, bool]]:
         """The letters of each original in the text, its origin, and whether a detector knows it."""
         text = letters.text
-        for size, lengths in self._by_start.items():
-            for at in letters.starts(anywhere):
-                if at + size <= len(text) and self._may_hold(self._hash(text[at : at + size])):
-                    for length in lengths:
-                        if at + length <= len(text) and (anywhere or letters.may_end(at + length, length)):
-                            yield from self.look_up(text[at : at + length])
+        candidates = {
+            text[at : at + length]: None
+            for size, lengths in self._by_start.items()
+            for at in letters.starts(anywhere)
+            if at + size <= len(text) and self._may_hold(self._hash(text[at : at + size]))
+            for length in lengths
+            if at + length <= len(text) and (anywhere or letters.may_end(at + length, length))
+        }
+        return itertools.chain.from_iterable(map(self.look_up, candidates))
 
     def look_up(self, letters: str) -> Iterator[tuple[str, int, bool]]:
         if self._may_hold(fingerprint := self._hash(letters)):

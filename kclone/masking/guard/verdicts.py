@@ -13,6 +13,7 @@ from kclone.masking.guard.tally import MORE, Counted, Echo, Found, Tally
 
 _SEVERAL = 5
 _FEW_VALUES = 1000
+_NO_RUN_OF_LUCK = 12  # a fair coin falls the same way so often once in 4,096 tries
 _UNEVENNESS = 30  # real numbers crowd into a part of their range, so they meet more often than random ones
 
 
@@ -126,7 +127,7 @@ class Judge:
             return None
         by_chance = 3 * echo.control + 4 * math.sqrt(echo.control) + _SEVERAL - 1
         # Two counters may run together for a while, so the shorter ids must be a fair share.
-        for counted, least in ((echo.short, values / 10), (echo.telling, 0)):
+        for counted, least in ((echo.short, values / 10), (echo.telling, 3 * echo.control + _NO_RUN_OF_LUCK - 1)):
             if len(counted.values) >= _SEVERAL and counted.count > max(by_chance, least):
                 return counted
         return None

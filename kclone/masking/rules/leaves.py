@@ -19,7 +19,7 @@ from kclone.maskers.never import means_never
 from kclone.maskers.perturbing import NOISE, SHIFT
 from kclone.maskers.unavailable import is_unavailable
 from kclone.masking.rules.cache import PlaceCache
-from kclone.masking.rules.decoded import UNKNOWN, embedded_json, likeness
+from kclone.masking.rules.decoded import UNKNOWN, embedded_json, likeness, parse_json
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.paths import quote_name
 from kclone.masking.rules.reading import when_decider
@@ -157,6 +157,8 @@ class LeafReader:
                 self._flatten_masked(value, position, out, rule)
             elif kind is str and self.embedded and (inner := embedded_json(value)) is not None:
                 self.embedded.flatten(inner, f"{position}@", out)
+            elif kind is str and self.embedded and self.embedded.of_other and _is_bare_json(value):
+                self.embedded.flatten(parse_json(value), f"{position}@", out)
             else:
                 outcome = Outcome.CONDITION_FALSE if rules else self._unmasked
                 out.append(Leaf(position, self.path, value, outcome, None, (), self._is_reviewed))
@@ -236,3 +238,8 @@ class LeafReader:
             elif not is_declared and not whole:
                 out.append(keys.name_leaf(position, name))
             reader.flatten(value, f"{position}\0{name}", out, whole)
+
+
+def _is_bare_json(text: str) -> bool:
+    """A number, a boolean or null. It is read as text, unless a rule masks it as JSON."""
+    return text.strip() == "null" or parse_json(text) is not None

@@ -42,6 +42,7 @@ impl Comparer {
         self.chances.clear();
         for (index, leaf) in copy.all.iter().enumerate() {
             if matches!(leaf.treatment.role, Role::Required | Role::Replaced) {
+                require(leaf.kind != Kind::Text || std::str::from_utf8(copy.value(leaf)).is_ok())?;
                 self.present.push((leaf.hash >> 1, index));
             }
             if leaf.treatment.spot & BY_CHANCE != 0 {

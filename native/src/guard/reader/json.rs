@@ -50,8 +50,11 @@ impl Reader<'_> {
         let kind = match word.strip_prefix(b"-").unwrap_or(word) {
             _ if word == b"null" => Kind::Nothing,
             _ if word == b"true" || word == b"false" => Kind::Literal,
+            [b'0', b'0'..=b'9', ..] => return Err(Declined),
             [b'0'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => Kind::Integer,
-            [b'0'..=b'9', rest @ ..] if rest.iter().all(|byte| b"0123456789.eE+-".contains(byte)) => Kind::Literal,
+            [b'0'..=b'9', ..] if std::str::from_utf8(word).is_ok_and(|text| text.parse::<f64>().is_ok()) => {
+                Kind::Literal
+            }
             _ => return Err(Declined),
         };
         self.leaf(&place, at, kind, word)
