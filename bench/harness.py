@@ -54,7 +54,8 @@ def kclone(command, rules, *flags):
     file.write_text("".join(f"*:{path} {action}\n" for path, action in rules.items()))
     # A workload has the few rules that the other contenders have, and its people are made up.
     masking = "--rules", file, "--accept", "field-looks-personal", "--accept", "value-elsewhere"
-    return [KCLONE, command, *(masking if rules else ("--no-masking",)), *map(str, flags)]
+    # They check nothing either. `bench.guard` measures what the guard adds.
+    return [KCLONE, command, *(masking if rules else ("--no-masking",)), "--guard", "off", *map(str, flags)]
 
 
 @contextlib.contextmanager

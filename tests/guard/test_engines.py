@@ -1,6 +1,7 @@
 """The kernel's guard and Python's see the same."""
 
 import contextlib
+import itertools
 import random
 
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from kclone.clone.copy import batch_masker
 from kclone.masking.guard.guard import Guard
 from kclone.masking.guard.inspector import Inspector
+from kclone.masking.guard.patterns import patterns_in
 from kclone.masking.guard.scanner import KEEP, LEARN, OWN, PATTERNS
 from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, NAME, UNPARSED, WATCHED
+from kclone.masking.guard.unwrap import Form
 from kclone.masking.guard.writes import WriteCheck
 from kclone.masking.guard.written import WrittenSchemas
 from kclone.model.layout import PartLayout, Plain
@@ -115,8 +118,14 @@ def faults(guard, spec, written, originals, copies):
     return found
 
 
-@pytest.mark.parametrize("kind", [*SCHEMAS, "PLAIN"])
-def test_on_random_rules_and_records(guards, kind, engine_seed):
+def test_a_bare_version_is_judged_as_the_detectors_judge_it():
+    for parts in itertools.product((0, 1, 9, 10, 19, 20, 29, 30, 99), repeat=4):
+        text = ".".join(map(str, parts))
+        assert patterns_in(text, Form.TEXT) == patterns_in(f"{text} ", Form.TEXT), text
+
+
+def test_on_random_rules_and_records(guards, engine_seed):
+    kind = [*SCHEMAS, "PLAIN"][engine_seed % 4]
     draw = random.Random(f"guard {kind} {engine_seed}")
     rules, spec, written, originals, copies = draw_job(kind, draw)
     whole = originals.only([offset < 20 for offset in originals.offsets])
@@ -155,3 +164,31 @@ def test_the_kernel_clears_ordinary_records_itself(guards, kind, rules):
     _, uncleared = inspector.read_copies(0, copies, inspector.read_originals(0, originals))
     assert len(copies) >= 10
     assert len(uncleared) <= 0.3 * len(copies)
+
+
+@pytest.mark.parametrize("key", [b"10.1.2.3", b"415-555-0123"])
+def test_a_key_that_only_starts_like_a_json_number_is_searched(guards, key):
+    spec = spec_of(schema_of("JSON", {}), rules_of("a hash"), key=PLAIN_JSON, value=PLAIN_JSON)
+    for guard in guards:
+        Inspector(guard, spec, {}).scan(PATTERNS, Batch.of([StoredRecord(0, 0, 1, key, b"{}", None)]))
+        assert [where for where, *_ in seen_by(guard)["patterns"]] == [("t", "@key")]
+
+
+def test_a_bare_number_that_is_masked_as_json_is_no_fault(guards):
+    spec = spec_of(schema_of("JSON", {}), rules_of("b.@json.a hash"), unlisted="mask", value=PLAIN_JSON)
+    originals = Batch.of([StoredRecord(0, 0, 1, None, b'{"b":"6180120167048"}', None)])
+    batch_masker(spec, SECRET, written := WrittenSchemas(spec)).mask(copies := originals.between(0, 1))
+    assert copies.values == [b'{"b":"null"}']
+    for guard in guards:
+        guard.seal()
+        assert faults(guard, spec, written, originals, copies) == {}
+
+
+def test_a_copy_with_a_field_numbered_0_does_not_decode(guards):
+    spec = spec_of(schema_of("PROTOBUF", SCHEMAS["PROTOBUF"]), rules_of("b hash"))
+    originals = Batch.of([StoredRecord(0, 0, 1, None, b"\0\0\0\0\1\0\n\1x", None)])
+    batch_masker(spec, SECRET, written := WrittenSchemas(spec)).mask(copies := originals.between(0, 1))
+    copies.values[0] += b"\0\0"
+    for guard in guards:
+        guard.seal()
+        assert faults(guard, spec, written, originals, copies) == {0: [("undecodable", "")]}

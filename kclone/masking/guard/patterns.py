@@ -16,6 +16,7 @@ _SHORTEST_MATCH = {Form.IN_BINARY: 12, Form.IN_NOISE: 14}  # shorter ones turn u
 _NUMBER = re.compile(r"(?<![0-9A-Za-z])[0-9A-Fa-f]{13,}+(?![0-9A-Za-z])|[0-9]++(?:[ -/:-@\[-`{-~]{1,3}+[0-9]++)*+")
 _AS_SHAPE = str.maketrans(string.hexdigits, "0" * len(string.hexdigits))
 _LONGEST_SHAPE = 48
+_BARE_VERSION = re.compile(r"(?!10[.])[12]?[1-9][.](?:1?[0-9]|2[0-9])[.][1-9]?[0-9][.][1-9]?[0-9]")
 _HEX = re.compile(r"[0-9A-Fa-f]+")
 
 
@@ -40,6 +41,8 @@ def patterns_in(text: str, form: Form) -> set[tuple[str, str]]:
     """Each kind of personal data in it. One that chance can meet comes with its shape, and any other with none."""
     if form == Form.TOO_DEEP:
         return {(TOO_DEEP, "")}
+    if form <= Form.UNPARSED and _BARE_VERSION.fullmatch(text):  # every record may have one, and this is quicker
+        return {("ip", VERSION)}
     found = (item for item in detections(text) if item[2] - item[1] >= _SHORTEST_MATCH.get(form, 0))
     return {(kind, _shape_of(kind, text, start, end)) for kind, start, end in found}
 

@@ -138,7 +138,7 @@ class Scanner:
         if spot.seen < _FIRST_VALUES:
             spot.seen += 1
             self._sightings.firsts.append((at, flagged >> FLAG_BITS))
-        if not flagged & EXPOSED or len(value) < SHORTEST:
+        if not flagged & EXPOSED or len(value) < SHORTEST or spot.is_full:
             return
         if value not in spot.kept:
             if spot.kept_bytes + size > _KEPT_BYTES_EACH or self._kept_bytes + size > _KEPT_BYTES:

@@ -17,6 +17,7 @@ _MOST_SHAPES = 100_000
 _SHORTEST_IN_TEXT, _SHORTEST_TELLING = 4, 6
 _SHORTEST_IP = 9  # digits; a shorter one that stands without its dots is some other number
 _LONGEST_CACHED = 300
+_FORMS = list(Form)
 MORE = ""  # in place of the letters of all the originals for which there was no room
 
 
@@ -80,7 +81,7 @@ class Tally:
             self._add_echo(at, self.echoes[spot, origin], origin, letters, is_control)
         for at, spot, text, form in sightings.suspects:
             find = self._patterns_in_short if len(text) < _LONGEST_CACHED else patterns_in
-            for kind, shape in find(text, Form(form)):
+            for kind, shape in find(text, _FORMS[form]):
                 self.patterns[spot, kind, shape].add(at, text if shape == VERSION else "")
         self.firsts += sightings.firsts
         self.seen.update(spot for _, spot in sightings.firsts)

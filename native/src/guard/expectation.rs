@@ -41,8 +41,10 @@ impl Comparer {
         self.present.clear();
         self.chances.clear();
         for (index, leaf) in copy.all.iter().enumerate() {
+            if leaf.treatment.role != Role::Fixed && leaf.kind == Kind::Text {
+                require(copy.value(leaf).is_ascii() || std::str::from_utf8(copy.value(leaf)).is_ok())?;
+            }
             if matches!(leaf.treatment.role, Role::Required | Role::Replaced) {
-                require(leaf.kind != Kind::Text || std::str::from_utf8(copy.value(leaf)).is_ok())?;
                 self.present.push((leaf.hash >> 1, index));
             }
             if leaf.treatment.spot & BY_CHANCE != 0 {

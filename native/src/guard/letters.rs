@@ -21,6 +21,30 @@ impl Letters {
         self.word_ends.clear();
         self.edges.clear();
         self.edges.push(0);
+        if text.is_ascii() { self.read_ascii(text) } else { self.read_unicode(text) }
+    }
+
+    /// Word by word, since the letters and digits of a hash follow each other in a way that no CPU can predict.
+    fn read_ascii(&mut self, text: &str) {
+        let mut at = 0;
+        while at < text.len() {
+            let size = text.as_bytes()[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            if size > 0 {
+                let (word, start) = (&text.as_bytes()[at..at + size], self.text.len());
+                let switches = word.iter().zip(&word[1..]).map(|(&one, &next)| (one <= b'9') != (next <= b'9'));
+                if matches!(switches.clone().map(usize::from).sum::<usize>(), 1 | 2) {
+                    self.edges.extend((start + 1..).zip(switches).filter_map(|(edge, is_so)| is_so.then_some(edge)));
+                }
+                self.text.push_str(&text[at..at + size]);
+                self.edges.push(start + size);
+                self.word_ends.push(start + size);
+            }
+            at += size + 1;
+        }
+        self.text.make_ascii_lowercase();
+    }
+
+    fn read_unicode(&mut self, text: &str) {
         let (mut was_digit, mut first_edge) = (None, 1);
         for character in text.chars().chain([' ']) {
             if character.is_ascii_alphanumeric() || (!character.is_ascii() && character.is_alphanumeric()) {

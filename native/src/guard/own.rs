@@ -31,6 +31,8 @@ pub struct Tokens {
     all: Vec<Token>,
     /// A bit for each token's start, which spares most look-ups.
     starts: [u64; 4],
+    /// A bit for each token's length, with the last for all long ones.
+    lengths: u64,
 }
 
 fn start_of(letters: &[u8]) -> u32 {
@@ -49,11 +51,11 @@ impl Tokens {
     pub fn clear(&mut self) {
         self.text.clear();
         self.all.clear();
-        self.starts = [0; 4];
+        (self.starts, self.lengths) = Default::default();
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+    pub fn may_fit_in(&self, value: &[u8]) -> bool {
+        self.lengths != 0 && (self.lengths.trailing_zeros() as usize <= value.len() || !value.is_ascii())
     }
 
     pub fn add(&mut self, letters: &str, origin: u32, class: Class) {
@@ -62,6 +64,7 @@ impl Tokens {
         self.all.push(Token { start, letters: range, origin, class });
         let (word, bit) = bit_of(start);
         self.starts[word] |= bit;
+        self.lengths |= 1 << letters.len().min(63);
     }
 
     pub fn add_words(&mut self, name: &Letters, origin: u32) {

@@ -51,6 +51,10 @@ pub fn is_one_pattern(text: &str) -> bool {
 pub fn holds_candidate(text: &str) -> bool {
     let bytes = text.as_bytes();
     let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
+    if digits < bytes.len() && bytes.iter().fold(true, |is_so, byte| is_so & byte.is_ascii_alphanumeric()) {
+        let may_follow_ssn = digits >= 9 && memchr::memchr2(b's', b'S', bytes).is_some();
+        return may_be_iban(bytes) || (may_follow_ssn && has_label(bytes));
+    }
     if !text.is_ascii() && text.chars().any(|character| is_variant(character, digits)) {
         return true;
     }
@@ -89,6 +93,9 @@ fn may_be_email(text: &[u8]) -> bool {
     }
     (0..text.len()).filter(|&at| matches!(text[at], b'%' | b' ' | b'(' | b'[')).any(|at| {
         let rest = &text[at + 1..];
+        if text[at] == b' ' && !has_at && !matches!(rest, [b'a' | b'A', b't' | b'T' | b'r' | b'R', ..]) {
+            return false;
+        }
         let word = &rest[..rest.iter().take(7).take_while(|byte| byte.is_ascii_alphabetic()).count()];
         let is_one_of = |words: &[&str]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
         match text[at] {

@@ -186,6 +186,10 @@ impl Inspector {
                     }
                 }
             }
+            if look & KEEP != 0 {
+                expected.push(Some((0, PyBytes::new(py, &[])))); // the first pass compares nothing
+                continue;
+            }
             expectation::write(leaves, &mut written);
             expected.push(Some((expectation::identity(leaves) as i64, PyBytes::new(py, &written))));
         }

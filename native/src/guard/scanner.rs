@@ -2,6 +2,7 @@
 //!
 //! `scanner.py` explains each flag and each kind of sighting, and has the same numbers.
 
+use std::borrow::Cow;
 use std::io::Result;
 use std::path::PathBuf;
 
@@ -35,6 +36,8 @@ const KEPT_BYTES: usize = 48 << 20;
 const KEPT_BYTES_EACH: usize = 8 << 20;
 const KEPT_OVERHEAD: usize = 100;
 const CLEAN_SLOTS: usize = 1 << 15;
+/// Past this a spot's values do not recur, and would only push others out.
+const MOST_NOVELTY: i64 = 50_000;
 const LONGEST_BY_CHANCE: usize = 13;
 
 /// A partition and an offset.
@@ -62,6 +65,8 @@ struct Spot {
     kept: AHashMap<Box<[u8]>, (u32, bool, RecordAt, u64)>,
     kept_bytes: usize,
     is_full: bool,
+    /// How many more of its values were new to `Scanner::clean` than known, where a known one counts for several.
+    novelty: i64,
 }
 
 pub struct Scanner {
@@ -92,7 +97,8 @@ impl Scanner {
         std::mem::swap(&mut self.own, &mut self.own_before);
         self.own.clear();
         for (flagged, value) in originals {
-            let (origin, text) = (flagged >> FLAG_BITS, String::from_utf8_lossy(value));
+            let text = std::str::from_utf8(value).map_or_else(|_| String::from_utf8_lossy(value), Cow::Borrowed);
+            let origin = flagged >> FLAG_BITS;
             *slot(&mut self.sightings.counts, origin) += 1;
             if flagged & FREE_TEXT != 0 {
                 if look & LEARN != 0 && may_hold_pattern(&text) {
@@ -134,7 +140,7 @@ impl Scanner {
         if flagged & EXPOSED == 0 {
             return Ok(());
         }
-        if look & KEEP != 0 && value.len() >= SHORTEST {
+        if look & KEEP != 0 && value.len() >= SHORTEST && !spot.is_full {
             let size = value.len() + KEPT_OVERHEAD;
             if let Some((.., count)) = spot.kept.get_mut(value) {
                 *count += 1;
@@ -159,12 +165,18 @@ impl Scanner {
         count: u64,
     ) -> Result<()> {
         let is_unparsed = is_bytes || (flagged & UNPARSED != 0 && value.contains(&b'@'));
-        let digest = if look & SEARCH != 0 && value.len() >= SHORTEST { hash((value, is_unparsed)) } else { 0 };
-        if digest == 0 || self.clean[digest as usize % CLEAN_SLOTS] == digest {
-            look &= !SEARCH;
+        if value.len() < SHORTEST {
+            look &= OWN;
         }
-        if self.own.is_empty() {
+        if !self.own.may_fit_in(value) {
             look &= !OWN;
+        }
+        let novelty = &mut slot(&mut self.spots, flagged >> FLAG_BITS).novelty;
+        let digest = (look & SEARCH != 0 && *novelty < MOST_NOVELTY).then(|| hash((value, is_unparsed)));
+        if let Some(digest) = digest {
+            let is_known = self.clean[digest as usize % CLEAN_SLOTS] == digest;
+            *novelty += if is_known { -8 } else { 1 };
+            look &= if is_known { !SEARCH } else { !0 };
         }
         if look & (OWN | PATTERNS | SEARCH) == 0 {
             return Ok(());
@@ -211,7 +223,7 @@ impl Scanner {
                 }
             }
         });
-        if look & SEARCH != 0 && is_clean {
+        if let Some(digest) = digest.filter(|_| is_clean) {
             self.clean[digest as usize % CLEAN_SLOTS] = digest;
         }
         outcome

@@ -34,13 +34,13 @@ impl Key {
 
     /// It only feeds a filter, so it is quick and not strong.
     #[inline]
-    fn start(&self, letters: &[u8]) -> u32 {
+    fn start<const WIDTH: usize>(&self, letters: &[u8]) -> Option<u32> {
         let mut padded = [0; 16];
-        padded[..letters.len()].copy_from_slice(letters);
+        padded[..WIDTH].copy_from_slice(letters.first_chunk::<WIDTH>()?);
         let (number, (low, high)) = (u128::from_le_bytes(padded), self.0.keys());
         let product = u128::from(number as u64 ^ low) * u128::from((number >> 64) as u64 ^ high | 1 << 63);
-        (((product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32 & !1)
-            | u32::from(letters.len() == SHORTEST)
+        let mixed = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Some((mixed >> 32) as u32 & !1 | u32::from(WIDTH == SHORTEST))
     }
 }
 
@@ -95,7 +95,7 @@ impl Builder {
 
     pub fn add(&mut self, letters: &str, origin: u16, is_detected: bool) -> Result<()> {
         let letters = letters.as_bytes();
-        let start = self.key.start(&letters[..if letters.len() < LONG_START { SHORTEST } else { LONG_START }]);
+        let start = self.key.start::<LONG_START>(letters).or(self.key.start::<SHORTEST>(letters)).unwrap_or(0);
         let entry = self.key.fingerprint(letters) << 48
             | u128::from(origin) << 33
             | u128::from(is_detected) << 32
@@ -232,13 +232,13 @@ impl Store {
     pub fn search(&self, text: &Letters, anywhere: bool, mut found: impl FnMut(&str, Match)) -> Result<()> {
         let (bytes, mut outcome) = (text.text.as_bytes(), Ok(()));
         text.starts(anywhere, |at| {
-            for (filter, width, longest) in [(0, LONG_START, LONGEST), (1, SHORTEST, LONG_START - 1)] {
-                let Some(start) = bytes.get(at..at + width).filter(|_| !self.starts[filter].0.is_empty()) else {
-                    continue;
-                };
-                if !self.starts[filter].may_hold(u64::from(self.key.start(start)) << 32) {
-                    continue;
-                }
+            let (long, short) = (self.key.start::<LONG_START>(&bytes[at..]), self.key.start::<SHORTEST>(&bytes[at..]));
+            let is_met =
+                |filter: &Filter, start: Option<u32>| start.is_some_and(|it| filter.may_hold(u64::from(it) << 32));
+            let (is_long, is_short) = (is_met(&self.starts[0], long), is_met(&self.starts[1], short));
+            if is_long | is_short {
+                let (width, longest) =
+                    (if is_short { SHORTEST } else { LONG_START }, if is_long { LONGEST } else { LONG_START - 1 });
                 for length in (width..=longest.min(bytes.len() - at)).filter(|&length| self.lengths[length] == 1) {
                     let letters =
                         text.text.get(at..at + length).filter(|_| anywhere || text.may_end(at + length, length));

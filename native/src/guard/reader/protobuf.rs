@@ -96,6 +96,7 @@ impl Reader<'_> {
         while !input.is_empty() {
             let tag = varint(&mut input)?;
             let (number, raw) = (tag >> 3, raw(&mut input, tag & 7)?);
+            require((1..1 << 29).contains(&number))?;
             let Ok(found) = fields.binary_search_by_key(&number, |field| field.number) else { continue };
             (last, index) = (number, if number == last { index } else { 0 });
             match &fields[found].shape {
