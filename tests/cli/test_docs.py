@@ -88,7 +88,7 @@ def test_the_first_clone_and_the_recipes(world):
     assert result.stdout.count("Whole: 1,500 records copied") == 3
     assert len(re.findall(r"Whole: [0-9]+ records copied", result.stdout)) == 1  # the subset has no thousands
     assert "Whole: 1,494 records copied" in result.stdout
-    assert "Copied whole; verified" in (world.folder / "run.html").read_text()
+    assert "Copied whole; every record guarded" in (world.folder / "run.html").read_text()
 
 
 def test_the_nightly_job_from_python(world, monkeypatch):
@@ -105,7 +105,7 @@ def test_the_nightly_job_from_python(world, monkeypatch):
     scope = {}
     exec(next(text for text in examples("python") if "from_file" in text), scope)
     assert [topic.copied for topic in scope["report"].topics] == [3, 3]
-    assert "Copied whole; verified" in Path("run.html").read_text()
+    assert "Copied whole; every record guarded" in Path("run.html").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
