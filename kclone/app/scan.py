@@ -49,7 +49,7 @@ def scan_source(options: Options, source: Source, registry: SchemaStore | None) 
     for item in propose(list(topics)):
         fields[item.profile.spec.topic].append(item.field)
         topics[item.profile].fields.append(
-            ScannedField(item.field.path, item.action, item.remark, item.needs_review, item.confidence)
+            ScannedField(item.field.path, item.written_action, item.remark, item.needs_review, item.confidence)
         )
     return Scan(
         topics=list(topics.values()), findings=findings.all, adds_to=masking.rules_file, links=suggest_links(fields)

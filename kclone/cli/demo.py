@@ -35,7 +35,7 @@ def demo(
         found = scan_source(
             options_of(dataclasses.replace(stage.job, rules=None)), stage.servers.source, stage.servers.source_registry
         )
-        print(*(line for line in rules_file_lines(found) if line[:1] not in "#" and " keep" not in line), sep="\n")
+        print(*(line for line in rules_file_lines(found) if line[:1] not in "#" and " harmless" not in line), sep="\n")
         command = f"kclone run, with {rules}" if rules else "kclone run --verify, with the rules of rules.example.txt"
         print(f"\n2. {command}. The guard checks every record before it is written.\n")
         with TerminalWatcher("verbose") as watcher:

@@ -72,7 +72,7 @@ def _carry_out(command: Callable[[Job, Watcher], Report], job: Job) -> None:
         print(leak, file=sys.stderr)
     if report.error:
         print(f"kclone: {report.error.message}\n{report.error.hint}".strip(), file=sys.stderr)
-    if report.resumable:
+    if report.resumable and report.status != "halted":
         flag = "" if job.is_incremental else " with --resume"
         print(f"Progress is saved. To carry on, run the same command{flag}.", file=sys.stderr)
     raise typer.Exit(report.exit_code)

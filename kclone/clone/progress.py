@@ -1,5 +1,6 @@
 """The run's side of checkpoints. All workers report here, and only this saves the state while they run."""
 
+import shlex
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -128,5 +129,6 @@ class ProgressTracker:
             self.findings.all.append(finding)
         if not finding.accepted:
             hint = "The copy is partial. Mend the rules and run again with --if-exists replace"
-            hint += ", or accept the risk and carry on." if finding.risk else "."
+            accept = ":".join(filter(None, (finding.code, finding.topic, finding.path)))
+            hint += f", or carry on with --resume --accept {shlex.quote(accept)}" if finding.risk else "."
             self.fail(Halted("the guard has refused to write a record, and has stopped the run", hint))

@@ -13,7 +13,7 @@ from kclone.maskers.fake import FAKE
 from kclone.maskers.hashing import DIGEST, HASH, HMAC
 from kclone.maskers.permute import PERMUTE
 from kclone.maskers.perturbing import NOISE, SHIFT
-from kclone.maskers.replacing import BLANK, DROP, KEEP, REDACT
+from kclone.maskers.replacing import BLANK, DROP, HARMLESS, KEEP, REDACT
 from kclone.maskers.scrub import SCRUB
 from kclone.maskers.text import MASK, PARTIAL
 from kclone.model.fields import READABLE, Kind
@@ -23,6 +23,7 @@ BUILT_IN = (
     REDACT,
     DROP,
     KEEP,
+    HARMLESS,
     BLANK,
     HMAC,
     DIGEST,

@@ -1,5 +1,7 @@
 """Actions that ignore the value: keep, drop, blank and redact."""
 
+import dataclasses
+
 from kclone.maskers.declaration import STRINGS, Mask, Masker, Option
 from kclone.model.fields import Kind
 
@@ -17,6 +19,11 @@ KEEP = Masker(
     lambda _: lambda value: value,
     one_to_one=lambda _: True,
     example=("", "DE"),
+)
+HARMLESS = dataclasses.replace(
+    KEEP,
+    name="harmless",
+    summary="Unchanged, because scan saw nothing personal in it. That is no review, so the guard's detectors watch it.",
 )
 DROP = Masker(
     "drop",

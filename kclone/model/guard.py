@@ -28,6 +28,8 @@ class Learnt:
     records: int  # that the first pass checked
     originals: int
     vocabulary: int
+    vocabulary_in: Sequence[str]  # fields, as TOPIC:PATH
+    partly_searched: Sequence[str]  # likewise, those with more text than the first pass could hold
     origins: Sequence[KnownOrigin]  # the file numbers them from 1
     harmless: Sequence[str]  # hashes of the originals that are vocabulary, or common
     hidden_names: Sequence[str]  # hashes of the names in paths that are masked values

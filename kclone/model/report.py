@@ -36,6 +36,10 @@ class PlannedRule:
     matched: int  # sampled records in which it replaced a value
     preview: list[str] = field(default_factory=list)  # masked values, with --preview
 
+    @property
+    def masks(self) -> bool:
+        return self.action.split()[0] not in ("keep", "harmless")
+
 
 @dataclass(frozen=True)
 class PlannedTopic(TopicPlan):
@@ -62,6 +66,7 @@ class GuardSummary:
     originals: int = 0  # different masked values that were distinctive enough to search for
     vocabulary: int = 0  # of those, how many stand in the kept text of so many records that they are no leak
     limits: Sequence[str] = ()  # what it could not see in this run
+    vocabulary_in: Sequence[str] = ()  # the fields that hold the vocabulary, as TOPIC:PATH
 
 
 @dataclass(frozen=True, kw_only=True)

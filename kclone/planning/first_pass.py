@@ -8,7 +8,7 @@ from kclone.io.state_file import StateFile
 from kclone.masking.kernel.engine import engine
 from kclone.model.codes import Code
 from kclone.model.plan import Plan
-from kclone.model.wording import plural
+from kclone.model.wording import plural, some_of
 from kclone.planning.choosing.choice import ChoicePass
 from kclone.planning.guarding.checking import GuardPass
 from kclone.planning.guarding.unseen import needs_all_records
@@ -64,4 +64,9 @@ def first_pass(draft: Draft, file: StateFile, on_progress: Callable[[int, int], 
         plan = choice.run(plan, verdicts, on_batch, findings)
         plan = draft.target.finish_plan(plan, inputs, Chosen(verdicts, choice.spellings, on_batch), findings)
     has_choices = not plan.choices.order or file.verdicts(plan.choices.id).path.exists()
-    return GuardPass(plan, draft, file, on_batch).run() if guards and has_choices else plan
+    plan = GuardPass(plan, draft, file, on_batch).run() if guards and has_choices else plan
+    if plan.learnt and plan.learnt.partly_searched and not will_copy:
+        fields = some_of(plan.learnt.partly_searched)
+        message = f"{fields}: too much text to search for other records' originals now; the run does so as it copies"
+        findings.add(Code.FIRST_PASS_PENDING, message, "")
+    return plan

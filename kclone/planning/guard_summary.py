@@ -15,4 +15,4 @@ def summary_of(plan: Plan) -> GuardSummary:
     if any(destination.position for destination in plan.destinations.values()):
         limits.append("originals of earlier runs were searched for only as far as a sample had them")
         limits.append("what earlier runs copied was not searched for this run's originals")
-    return GuardSummary(mode, learnt.records, learnt.originals, learnt.vocabulary, limits)
+    return GuardSummary(mode, learnt.records, learnt.originals, learnt.vocabulary, limits, learnt.vocabulary_in)

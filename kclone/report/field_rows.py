@@ -39,5 +39,5 @@ def personal_rows(topic: PlannedTopic, report: Report) -> Iterator[FieldRow]:
     risks = (risk for risk in report.accepted_risks if risk.topic == topic.source and risk.code in codes)
     for path in dict.fromkeys(path for risk in risks for path in risk.paths):
         yield FieldRow(path, "clear", "copied with personal data in it, as an accepted risk")
-    masks = {rule.line for rule in topic.rules if rule.action.split()[0] != "keep"}
+    masks = {rule.line for rule in topic.rules if rule.masks}
     yield from (row for row in field_rows(topic) if masks.intersection(row.lines))

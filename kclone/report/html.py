@@ -12,7 +12,7 @@ from kclone.report.choice_text import choice_lines
 from kclone.report.field_rows import field_rows, personal_rows
 from kclone.report.outline import changes, outline_of
 from kclone.report.plan_text import range_of, subset_of
-from kclone.report.run_text import after_leak, coverage_of, held_by, shortfalls
+from kclone.report.run_text import after_leak, coverage_of, held_by, shortfalls, vocabulary_of
 
 _ENDINGS = {
     "blocked": "Blocked: nothing was copied",
@@ -106,7 +106,7 @@ def _checked(report: Report) -> Iterator[tuple[str, str]]:
             f"{guarded:,} of {plural(copied, 'copied record')} were compared with the source before they were written"
         )
         text += f", and searched for {plural(guard.originals, 'masked value')}"
-        text += f" ({guard.vocabulary:,} of those are common words here, and were let through)" * bool(guard.vocabulary)
+        text += f". It {vocabulary_of(guard)}" * bool(guard.vocabulary)
         yield "Guard", ". ".join([text, *(limit[0].upper() + limit[1:] for limit in guard.limits)]) + "."
     if report.copy_finished and guard.mode != "off" and copied:
         equal = sum(topic.copied for topic in report.topics if topic.read_back)

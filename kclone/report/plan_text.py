@@ -78,7 +78,7 @@ def _topic_lines(topic: PlannedTopic, findings: list[Finding], result: Preflight
     for rule, name in zip(topic.rules, rule_names(topic.rules), strict=True):
         mine = [finding for finding in findings if finding.line == rule.line]
         if rule.fields and all(finding.level != "error" for finding in mine):
-            is_kept = rule.action.split()[0] == "keep"
+            is_kept = not rule.masks
             yield line(
                 "ok", f"{name}  " + ("kept" if is_kept else f"matched {rule.matched:,} of {topic.sampled:,} sampled")
             )

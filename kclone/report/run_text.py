@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from kclone.model.counts import CopiedTopic
-from kclone.model.report import Report, Verification, VerifiedTopic
+from kclone.model.report import GuardSummary, Report, Verification, VerifiedTopic
 from kclone.model.wording import all_of, plural, some_of
 from kclone.report.choice_text import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, places, rule_names, verdict
@@ -33,6 +33,8 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
     for topic in report.topics if not report.copy_finished and report.kind != "export" else ():
         yield Text(f"The target topic {topic.target} {held_by(topic)}.")
     yield from (line("note", f"guard: {limit}") for limit in report.preflight.guard.limits if detail != "quiet")
+    if (guard := report.preflight.guard).vocabulary and detail != "quiet":
+        yield line("note", f"guard: {vocabulary_of(guard)}")
     if skipped := report.preflight.skipped:
         yield Text(f"Skipped, for lack of rules: {some_of(skipped)}.")
     copied, rejected = (sum(getattr(topic, count) for topic in report.topics) for count in ("copied", "rejected"))
@@ -44,6 +46,11 @@ def report_lines(report: Report, detail: Detail) -> Iterator[Text]:
     remarks += ["earlier runs left records out"] if report.preflight.has_gaps and not skipped else []
     yield verdict(f"{status}: {'; '.join([summary, *remarks])}.", report.status == "whole")
     yield from (verdict(leak, False) for leak in [after_leak(report)] if leak)
+
+
+def vocabulary_of(guard: GuardSummary) -> str:
+    words = plural(guard.vocabulary, "masked value")
+    return f"took {words} for ordinary words, which many records have in {all_of(guard.vocabulary_in)}"
 
 
 def _guard_remark(report: Report) -> str:

@@ -42,7 +42,7 @@ def test_the_demo_shop(double_world, monkeypatch):
     found = actions(scanned)
     assert found["id"] == found["customer_id"] == "permute"
     assert found["contact.email"] == found["receipt_email"] == found["payer_email"] == "fake kind=email"
-    assert (found["card"], found["memo"], found["country"]) == ("fake kind=card", "scrub find=all", "keep")
+    assert (found["card"], found["memo"], found["country"]) == ("fake kind=card", "scrub find=all", "harmless")
     assert "example.org" not in scanned.out
     assert accepted(world, scanned, "run", "--verify").json["verification"]["ok"]
 
@@ -77,9 +77,9 @@ def test_every_field_key_and_header_is_listed(double_world, kind):
     masked = {"id", "name", "email", "nick", "born", "note", "tags", "home.street", "home.city", "home.ssn"}
     masked |= {"items.gift_note", "boss.**.email", "attrs.*", "payload.@json.iban", "@header.x-user"}
     kept = {"code", "score", "active", "attrs.@key", "items.sku", "payload.@json.amount", "@key"}
-    assert {path: action != "keep" for path, action in found.items()} == dict.fromkeys(masked, True) | dict.fromkeys(
-        kept, False
-    )
+    assert {path: action != "harmless" for path, action in found.items()} == dict.fromkeys(
+        masked, True
+    ) | dict.fromkeys(kept, False)
     assert "the tag PII" in scanned.out
     assert not any(text in scanned.out for text in ("colour", "ann@", "Leeds"))
     accepted(world, scanned, "run")
@@ -88,7 +88,7 @@ def test_every_field_key_and_header_is_listed(double_world, kind):
 def test_with_rules_it_prints_only_what_is_missing(world):
     world.users()
     assert actions(world.scan("email hash; id keep; phone redact if=phone")) == {
-        "@key": "keep",
+        "@key": "harmless",
         "phone": "fake kind=phone",
     }
 
@@ -101,7 +101,7 @@ def test_actions_fit_constraints_and_blind_spots_are_flagged(world):
     world.source.register(f"{world.topic}b-value", json_object(login={"type": "string", "maxLength": 12}), "JSON")
     world.source.create(f"{world.topic}b")
     scanned = world.scan()
-    wanted = {"blob": "keep", "user_id": "fake kind=uuid", "visits.@key": "fake kind=email", "visits.*": "keep"}
+    wanted = {"blob": "harmless", "user_id": "fake kind=uuid", "visits.@key": "fake kind=email", "visits.*": "harmless"}
     assert actions(scanned) == wanted | {"login": "hash length=12"}
     assert "CANNOT SEE INTO IT: bytes" in scanned.out
     accepted(world, scanned, "run")
@@ -115,7 +115,7 @@ def test_statements_are_dropped(world):
 def test_timestamps_order_numbers_and_dates_are_not_taken_for_phones(world):
     values = ({"at": 1735689600000 + n, "ref": str(4155550000 + n), "day": f"2024-01-{n + 1:02}"} for n in range(25))
     world.source.produce(world.topic, map(to_json, values))
-    assert set(actions(world.scan()).values()) == {"keep"}
+    assert set(actions(world.scan()).values()) == {"harmless"}
 
 
 def test_a_fields_name_cannot_add_a_rule(world):
@@ -127,4 +127,4 @@ def test_a_fields_name_cannot_add_a_rule(world):
     accepted(world, scanned)
     assert [
         field["action"] for field in json.loads(world.scan(None, "--format", "json").out)["topics"][0]["fields"]
-    ] == ["keep", "fake kind=email"]
+    ] == ["harmless", "fake kind=email"]

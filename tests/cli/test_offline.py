@@ -20,7 +20,7 @@ RULES = {
     **{"home.street": "hash", "home.city": "keep", "home.ssn": "hmac", "attrs.colour": "redact"},
     **{"boss.email": "digest algo=sha1"},
 }
-COARSE = {"born": "truncate to=year", "score": "round step=25"}
+COARSE = {"born": "truncate to=year", "score": "round step=25", "home.city": "harmless"}
 SCHEMAS = {"AVRO": ("p.avsc", json.dumps(person.AVRO)), "JSON": ("p.json", json.dumps(person.JSON))}
 SCHEMAS |= {"PROTOBUF": ("p.proto", PROTO), "PLAIN": None}
 

@@ -23,6 +23,8 @@ FORMS = {
     "base64 for URLs": lambda text: base64.urlsafe_b64encode(f"~~~? {text}".encode()).decode().rstrip("="),
     "gzip": lambda text: as_base64(gzip.compress(f"to {text}".encode())),
     "all three": lambda text: quote(as_base64(gzip.compress(json.dumps({"to": text}).encode())), safe=""),
+    "entities": lambda text: "".join(f"&#{ord(it)};" if it != " " else "&nbsp;" for it in text),
+    "in Chinese": lambda text: f"客户{text}来电",
     "escapes": lambda text: "".join(f"\\u{ord(character):04x}" for character in text),
 }
 # By its path, how a place gets a text. Each changes a pair of an order and the other arguments of produce().

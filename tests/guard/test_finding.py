@@ -110,6 +110,67 @@ def test_a_number_in_another_spacing(world, each_engine, spelt):
 
 
 @pytest.mark.parametrize(
+    ("field", "original", "spelt"),
+    [
+        ("name", "Renée Großmann", "Rene\u0301e Großmann"),
+        ("name", "Renée Großmann", "RENEE GROSSMANN"),
+        ("name", "Renée Großmann", "b'Ren\\xc3\\xa9e Gro\\xc3\\x9fmann'"),
+        ("name", "Renée O'Großmann", "Ren&eacute;e O&#x27;Gro&szlig;mann"),
+        ("name", "Thaddeus J. Pemberton", "Pemberton, Thaddeus J."),
+        ("street", "東京都渋谷区神南1丁目2番3号", "お届け先は東京都渋谷区神南1丁目2番3号です"),
+        ("phone", "+1 (415) 867-5309", "call 4158675309"),
+        ("phone", "+44 20 7946 0958", "call 02079460958"),
+    ],
+)
+def test_an_original_as_people_and_programs_respell_it(world, each_engine, field, original, spelt):
+    rows = people(phone=lambda *_: "none", street=lambda *_: "none")
+    rows[100][field], rows[200]["remark"] = original, spelt
+    json_topic(world, "people", rows)
+    assert hits(world.run(f"{RULES}; phone hash; street hash")) == {("leak", "remark"): [200]}
+
+
+def test_the_name_of_someone_who_is_in_many_records(world, each_engine):
+    rows = people(600, name=lambda n, _: orders.name_of(n % 20), remark=lambda n, _: orders.name_of(7) * (n == 300))
+    json_topic(world, "people", rows)
+    assert hits(world.run(RULES)) == {("leak", "remark"): [300]}
+
+
+@pytest.mark.parametrize(("offsets", "code"), [(range(300, 360), 3), (range(0, 600, 10), 0)])
+def test_a_burst_of_retries_is_no_vocabulary(world, each_engine, offsets, code):
+    json_topic(world, "people", people(600, remark=lambda n, _: f"on {orders.name_of(105)}" * (n in offsets)))
+    result = world.run(RULES, "--format", "text")
+    assert result.code == code
+    assert (f"ordinary words, which many records have in {world.topic}.people:remark" in result.out) == (code == 0)
+
+
+def test_the_detectors_watch_what_scan_has_not_masked(world):
+    topic = json_topic(world, "people", people(result=lambda n, _: f"{STRANGER} {CARD}" if n == 200 else "ok"))
+    rules = world.scan().out
+    assert " keep" not in rules
+    rules = ";".join(filter(None, (line.partition("#")[0].strip() for line in rules.splitlines())))
+    finding = world.run(rules).finding("personal-data")
+    assert (finding["count"], finding["lines_to_keep"]) == (1, [f"{topic}:result keep"])
+    assert world.run(f"{topic}:result keep; {rules}").code == 0
+
+
+def test_what_the_detectors_find_and_is_nobodys(world, each_engine):
+    texts = ("img/logo@2x.png", "git@example.org:acme/app.git", "getty@tty1.service", "amqp://svc@rabbit.internal/vh")
+    texts += ("127.0.0.1:5432", "build 20261001123045", f"https://example.org/?to={STRANGER}", f"{STRANGER}.png")
+    json_topic(world, "people", people(result=lambda n, _: texts[n - 100] if 100 <= n < 108 else "ok"))
+    assert hits(world.run(RULES)) == {("personal-data", "result"): [106, 107]}
+
+
+def test_a_propertys_name_at_the_top_is_not_the_records_key(world, each_engine):
+    rows = people()
+    rows[200][STRANGER] = "bounced"
+    topic = json_topic(world, "people", rows)
+    result = world.run(RULES)
+    assert hits(result) == {("personal-data", "@value.@key"): [200]}
+    assert (result.finding("personal-data")["lines_to_add"], STRANGER in result.out) == ([], False)
+    assert world.run(RULES, "--accept", f"personal-data:{topic}:@value.@key").code == 0
+
+
+@pytest.mark.parametrize(
     "remark",
     [
         lambda person: f"Parcel for {person['name'].split()[1].upper()}",

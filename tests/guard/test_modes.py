@@ -38,6 +38,7 @@ def assert_halted(world, result, code="leak", offset=PLANT - FEW):
         [{"partition": 1, "offset": offset}],
     )
     assert "partial" in result.err
+    assert f"--resume --accept {code}:{world.topic}:remark" in result.err
     assert HIDDEN not in result.out + result.err
 
 
@@ -78,6 +79,13 @@ def test_the_record_is_not_written_and_the_run_goes_on_once_that_is_accepted(wor
     assert numbers == list(range(COUNT))
     assert result.topic["read_back"] == "contents and order"
     assert not list(world.folder.glob("state/kclone/*.originals"))
+
+
+@pytest.mark.in_memory
+def test_preflight_says_what_only_the_run_can_search(world, kernel):
+    fill(world)
+    pending = world.preflight(RULES, "--guard", "full").finding("first-pass-pending")
+    assert pending["message"].startswith(f"{world.topic}:remark: too much text")
 
 
 def test_workers_without_the_kernel(world):

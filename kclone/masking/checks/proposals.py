@@ -67,7 +67,12 @@ class Proposal:
 
     @property
     def rule(self) -> str:
-        return f"{self.profile.spec.topic}:{self.field.path} {self.action}"
+        return f"{self.profile.spec.topic}:{self.field.path} {self.written_action}"
+
+    @property
+    def written_action(self) -> str:
+        """Only a person may write `keep`, since that turns the detectors off."""
+        return "harmless" if self.action == "keep" else self.action
 
     @property
     def confidence(self) -> str:

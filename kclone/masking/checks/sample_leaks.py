@@ -103,7 +103,7 @@ class SampleLeaks(contextlib.ExitStack):
             schemas.report(guard, findings)
         actions = self._joins.report(found.keys(), findings)
         lines_so_far = (line.partition(" ") for item in findings.all for line in item.lines_to_add)
-        proposed = {start: action for start, _, action in lines_so_far if not action.startswith(("keep", "scrub"))}
+        proposed = {start: action for start, _, action in lines_so_far if not action.startswith(("harmless", "scrub"))}
         for (topic, path), sighted in found.items():
             origins = [guard.spots.origins[number].where for number, _ in sighted.origins.most_common()]
             names = [field if other == topic else f"{other}:{field}" for other, field in origins]
@@ -141,7 +141,7 @@ def looking_personal(findings: list[Finding]) -> set[Where]:
 def _use_actions(actions: dict[Where, str], findings: Findings) -> None:
     """Gives a field one action, whichever finding's line is pasted. One that repeats a masked field gets its action."""
     lines = (line.partition(" ") for item in reversed(findings.all) for line in item.lines_to_add)
-    by_start = {start: action for start, _, action in lines if action != "keep"}
+    by_start = {start: action for start, _, action in lines if action != "harmless"}
     by_start |= {f"{topic}:{path}": action for (topic, path), action in actions.items()}
     for item in findings.all:
         starts = (line.partition(" ")[0] for line in item.lines_to_add)

@@ -19,6 +19,7 @@ from kclone.masking.guard.unwrap import Form, texts_in
 from kclone.masking.guard.verdicts import Judge, Sighted, commonness_limit
 from kclone.masking.kernel.engine import engine
 from kclone.masking.pii.values import is_personal_key
+from kclone.masking.rules.leaves import TOP_NAMES
 from kclone.masking.rules.paths import quote_name
 from kclone.model.guard import KnownOrigin, Learnt, Where
 
@@ -46,6 +47,7 @@ class Guard:
         self.originals = 0  # how many are searched for
         self._different: dict[int, int] = {}
         self._common_origins: set[int] = set()
+        self._partly_kept: list[Where] = []
         self._harmless = frozenset(learnt.harmless if learnt else ())
         self._hidden_names = frozenset(learnt.hidden_names if learnt else ())
         self._digest = functools.lru_cache(10_000)(self._keyed)
@@ -81,7 +83,8 @@ class Guard:
     def seal(self) -> None:
         spread = self.scanner.spread()
         limits = {number: commonness_limit(self.spots.origins[number], *counts) for number, counts in spread.items()}
-        self._different = {number: different for number, (different, _) in spread.items()}
+        # A name is learnt in two orders.
+        self._different = {n: different // (1 + self.spots.origins[n].is_name) for n, (different, _) in spread.items()}
         self._common_origins = {number for number, limit in limits.items() if not limit}
         self.originals = self.scanner.seal(limits)
 
@@ -92,6 +95,8 @@ class Guard:
             is_complete = self.scanner.search_kept(spot)
             self.collect()
             here = self.tally.found.get(spot, {}).items()
+            if not is_complete:
+                self._partly_kept.append(self.spots.places[spot])
             if not is_complete and any(it.isalpha() and found.searched.count for it, found in here):
                 unsure.add(self.spots.places[spot][0])
         return unsure
@@ -143,7 +148,8 @@ class Guard:
         Of those paths, this gives each start that ends in a name with a hit, and that start with * for the name.
         """
         places = (self.spots.places[spot] for spot in {*self.tally.found, *(it[0] for it in self.tally.patterns)})
-        owners = [path.removesuffix("@key") for its, path in places if its == topic and path.endswith("@key")]
+        of_names = (path for its, path in places if its == topic and path.endswith(".@key"))
+        owners = ["" if path == TOP_NAMES else path.removesuffix("@key") for path in of_names]
         inside = {
             (owner, names_on_path(path.removeprefix(owner))[0])
             for owner in owners
@@ -163,6 +169,11 @@ class Guard:
         names = {name for _, path in self.spots.places for name in names_on_path(path)}
         versions = [spot for spot, _, shape in self.tally.patterns if shape == VERSION and spot not in sighted]
         shapes = [*self._lookalikes().most_common(_MOST_SHAPES), *(((spot, VERSION), 1) for spot in versions)]
+        printable = self.printable(declared)
+
+        def named(places: Iterable[Where]) -> list[str]:
+            return sorted({":".join(printable(where)) for where in list(places)})
+
         return Learnt(
             path=str(self._path),
             is_native=self.is_native,
@@ -170,6 +181,10 @@ class Guard:
             records=self.tally.records.total() if is_complete else 0,
             originals=self.originals,
             vocabulary=len(vocabulary),
+            vocabulary_in=named(
+                self.spots.places[it] for it, here in self.tally.found.items() if vocabulary & here.keys()
+            ),
+            partly_searched=named(self._partly_kept),
             origins=[
                 KnownOrigin(*origin.where, self._different.get(number, 0), number in self._common_origins)
                 for number, origin in enumerate(self.spots.origins)

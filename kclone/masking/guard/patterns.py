@@ -17,6 +17,12 @@ _NUMBER = re.compile(r"(?<![0-9A-Za-z])[0-9A-Fa-f]{13,}+(?![0-9A-Za-z])|[0-9]++(
 _AS_SHAPE = str.maketrans(string.hexdigits, "0" * len(string.hexdigits))
 _LONGEST_SHAPE = 48
 _BARE_VERSION = re.compile(r"(?!10[.])[12]?[1-9][.](?:1?[0-9]|2[0-9])[.][1-9]?[0-9][.][1-9]?[0-9]")
+_BEFORE_LOGIN = re.compile(r"://(?:[\w.-]+:)?\Z")  # as in amqp://service@broker.internal
+_NOBODYS = {
+    "email": re.compile(r"(?i)git@.*|[^@]*@[^.]*[.](?:png|jpe?g|gif|svg|webp|avif|css|js|service|socket|timer)"),
+    "ip": re.compile(r"127[.].*|0[.].*|255[.].*|169[.]254[.].*"),
+    "card": re.compile(r"20[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9][0-2][0-9](?:[0-5][0-9]){2}(?:[0-9]{3})?"),  # a time
+}
 _HEX = re.compile(r"[0-9A-Fa-f]+")
 
 
@@ -44,7 +50,13 @@ def patterns_in(text: str, form: Form) -> set[tuple[str, str]]:
     if form <= Form.UNPARSED and _BARE_VERSION.fullmatch(text):  # every record may have one, and this is quicker
         return {("ip", VERSION)}
     found = (item for item in detections(text) if item[2] - item[1] >= _SHORTEST_MATCH.get(form, 0))
-    return {(kind, _shape_of(kind, text, start, end)) for kind, start, end in found}
+    return {(item[0], _shape_of(item[0], text, *item[1:])) for item in found if not _is_nobodys(text, *item)}
+
+
+def _is_nobodys(text: str, kind: str, start: int, end: int) -> bool:
+    """Scrub may as well replace these, but they are no reason to stop a run."""
+    is_login = kind == "email" and _BEFORE_LOGIN.search(text, max(0, start - 100), start)
+    return bool(is_login or (kind in _NOBODYS and _NOBODYS[kind].fullmatch(text, start, end)))
 
 
 def _shape_of(kind: str, text: str, start: int, end: int) -> str:

@@ -44,6 +44,7 @@ class Hit(NamedTuple):
     is_own: bool  # found by OWN, and not by SEARCH
     text: str  # that it stands in, if it is a number that chance could meet
     records: int
+    last: RecordAt  # of those records
 
 
 class Sightings(NamedTuple):
@@ -70,6 +71,7 @@ class _Spot:
     seen: int = 0
     kept: dict[bytes, tuple[int, bool, RecordAt]] = field(default_factory=dict)  # its flags, whether bytes, and where
     counts: Counter[bytes] = field(default_factory=Counter)
+    lasts: dict[bytes, RecordAt] = field(default_factory=dict)
     kept_bytes: int = 0
     is_full: bool = False
 
@@ -108,7 +110,7 @@ class Scanner:
             if look & KEEP:
                 self._keep(at, flagged, value, is_bytes)
             if flagged & EXPOSED:
-                self._search(look, at, flagged, value, is_bytes, 1)
+                self._search(look, at, flagged, value, is_bytes, (1, at))
 
     def _take_originals(self, look: int, originals: list[tuple[int, bytes]]) -> None:
         tokens = []
@@ -123,11 +125,14 @@ class Scanner:
                 self._names.add(hash(value))
             letters, is_detected = Letters(text), SHORTEST <= len(text) < 300 and is_detected_whole(text)
             token = _Token(letters.as_original, origin, is_distinctive(text, letters, is_detected), is_detected)
-            if token.is_distinctive and look & LEARN:
-                self._store.add(token.letters, origin, is_detected)
+            is_international = is_detected and text.startswith("+")
+            others = letters.other_forms(bool(flagged & NAME), is_international) if token.is_distinctive else []
+            forms = [token, *(token._replace(letters=form) for form in others)]
+            for form in forms if token.is_distinctive and look & LEARN else ():
+                self._store.add(form.letters, origin, is_detected)
             if look & OWN and token.letters:
                 words = letters.words[:8] if flagged & NAME and len(letters.words) > 1 else []
-                tokens += [token, *(_Token(word, origin) for word in words if len(word) >= _START)]
+                tokens += [*forms, *(_Token(word, origin) for word in words if len(word) >= _START)]
         controls = [token._replace(is_control=True) for token in self._short]
         self._short, self._own = [token for token in tokens if not token.is_distinctive], {}
         for token in (*controls, *tokens):
@@ -148,8 +153,12 @@ class Scanner:
             spot.kept_bytes += size
             self._kept_bytes += size
         spot.counts[value] += 1
+        spot.lasts[value] = at
 
-    def _search(self, look: int, at: RecordAt, flagged: int, value: bytes, is_bytes: bool, count: int) -> None:
+    def _search(
+        self, look: int, at: RecordAt, flagged: int, value: bytes, is_bytes: bool, seen: tuple[int, RecordAt]
+    ) -> None:
+        """`seen` says how many records have the value, and which is the last."""
         spot, sightings, is_short = flagged >> FLAG_BITS, self._sightings, len(value) < _LONGEST_CACHED
         outermost = Form.UNPARSED if is_bytes or (flagged & UNPARSED and b"@" in value) else Form.TEXT
         hits: dict[object, Hit] = {}  # another layer of the value may have it too
@@ -172,7 +181,7 @@ class Scanner:
                 found += ((original, origin, is_detected, False) for original, origin, is_detected in others)
             for original, origin, is_detected, is_own in found:
                 around = text if len(original) <= _LONGEST_BY_CHANCE and original.isdigit() and not is_own else ""
-                hit = Hit(at, spot, origin, original, is_detected, original == letters.text, is_own, around, count)
+                hit = Hit(at, spot, origin, original, is_detected, original == letters.text, is_own, around, *seen)
                 hits.setdefault((origin, original, is_own), hit)
         sightings.hits.extend(hits.values())
         sightings.echoes.extend(echoes)
@@ -199,7 +208,7 @@ class Scanner:
         """Searches the values that were kept of one spot, and forgets them. True if those were all that it had."""
         held = self._spots.pop(spot, _Spot())
         for value, (flagged, is_bytes, at) in held.kept.items():
-            self._search(SEARCH, at, flagged, value, is_bytes, held.counts[value])
+            self._search(SEARCH, at, flagged, value, is_bytes, (held.counts[value], held.lasts[value]))
         return not held.is_full
 
     def origins_of(self, letters: str) -> list[int]:

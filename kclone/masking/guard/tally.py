@@ -17,6 +17,7 @@ _MOST_SHAPES = 100_000
 _SHORTEST_IN_TEXT, _SHORTEST_TELLING = 4, 6
 _SHORTEST_IP = 9  # digits; a shorter one that stands without its dots is some other number
 _LONGEST_CACHED = 300
+_BURST_SPREAD = 4
 _FORMS = list(Form)
 MORE = ""  # in place of the letters of all the originals for which there was no room
 
@@ -46,6 +47,12 @@ class Found:
     searched: Counted = field(default_factory=Counted)  # in any record
     whole: int = 0  # how often it is all of the value
     first_origin: int = 0
+    ends: tuple[RecordAt, ...] = ()  # the lowest and the highest of the searched records
+
+    def is_burst(self, records: int) -> bool:
+        """Whether it crowds into a small part of that many records, as one failure and its retries do."""
+        (partition, first), (other, last) = self.ends
+        return partition == other and last - first < min(_BURST_SPREAD * self.searched.count, records / 2)
 
 
 @dataclass(repr=False)
@@ -92,7 +99,7 @@ class Tally:
             self.values[origin] += count
 
     def _add_hit(self, hit: Hit) -> None:
-        at, spot, origin, letters, is_detected, is_whole, is_own, text, count = hit
+        at, spot, origin, letters, is_detected, is_whole, is_own, text, count, last = hit
         if spot in self._spots.partly_masked and self._spots.origins[origin].where == self._spots.places[spot]:
             return  # the comparison finds a value that stayed as it was
         here = self.found[spot]
@@ -109,7 +116,9 @@ class Tally:
         found.origins.add(origin)
         if origin == found.first_origin or letters == MORE:  # several fields may have had that value
             (found.own if is_own else found.searched).add(at, count=count)
-            found.whole += count if is_whole and not is_own else 0
+            if not is_own:
+                found.whole += count * is_whole
+                found.ends = min(at, last, *found.ends), max(at, last, *found.ends)
 
     def _add_echo(self, at: RecordAt, echo: Echo, origin: int, letters: str, is_control: bool) -> None:
         if is_control:
@@ -131,4 +140,4 @@ class Tally:
         """Before that topic is searched anew."""
         for spot, here in self.found.items():
             for found in here.values() if self._spots.places[spot][0] == topic else ():
-                found.searched, found.whole = Counted(), 0
+                found.searched, found.whole, found.ends = Counted(), 0, ()

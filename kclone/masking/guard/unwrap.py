@@ -1,8 +1,9 @@
-"""The texts in a value: itself, and whatever percent-encoding, backslashes, base64 and gzip hide in it."""
+"""The texts in a value: itself, and whatever escapes, HTML's entities, base64 and gzip hide in it."""
 
 import base64
 import contextlib
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
@@ -14,7 +15,10 @@ _NOT_TEXT = r"\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff"
 holds_binary = re.compile(f"[{_NOT_TEXT}]").search
 _TEXT_RUNS = re.compile(f"[^{_NOT_TEXT}]{{{SHORTEST},}}")
 _GZIP = re.compile(rb"\x1f\x8b\x08")
-_ESCAPE = re.compile(rb'%([0-9A-Fa-f]{2})|\\u([0-9A-Fa-f]{4})|\\[nrt]|\\([/"\\])')
+_ESCAPE = re.compile(rb'(?:%|\\x)([0-9A-Fa-f]{2})|\\u([0-9A-Fa-f]{4})|\\[nrt]|\\([/"\\])|&([#0-9A-Za-z]{2,8});')
+_NUMBERED = re.compile(rb"#([0-9]+)|#[xX]([0-9A-Fa-f]+)")
+_ACCENTS = (b"acute", b"grave", b"uml", b"circ", b"tilde", b"ring", b"cedil", b"caron")
+_ENTITIES = {b"amp": "&", b"commat": "@", b"szlig": "ß", b"oslash": "ø", b"aelig": "æ"}
 _SHORTEST_BASE64 = 11
 _BASE64_RUN = re.compile(rf"[A-Za-z0-9+/_\r\n-]{{{_SHORTEST_BASE64},}}")
 _HAS_BOTH_CASES = re.compile(r"(?=[^a-z]*+[a-z])(?:[^A-Z]*+[A-Z]){2}").match  # as the base64 of any text has
@@ -73,7 +77,7 @@ class _Unwrapper:
         yield text, form
         if depth == MAX_LAYERS or len(text) < SHORTEST:
             return
-        if "%" in text or "\\" in text:
+        if "%" in text or "\\" in text or "&" in text:
             decoded, count = _ESCAPE.subn(_unescaped, text.encode())
             if count:  # all its base64 is in that too, and may be whole only there
                 yield from self.of_bytes(decoded, form, max(form, Form.IN_BINARY), depth + 1)
@@ -89,4 +93,14 @@ class _Unwrapper:
 def _unescaped(escape: re.Match[bytes]) -> bytes:
     if escape[1]:
         return bytes([int(escape[1], 16)])
+    if escape[4]:
+        return _entity(escape[4]).encode(errors="replace")
     return chr(int(escape[2], 16)).encode(errors="replace") if escape[2] else escape[3] or b"\n"
+
+
+def _entity(name: bytes) -> str:
+    """Accents are not compared, and any other entity only parts two words."""
+    if number := _NUMBERED.fullmatch(name):
+        code = int(number[1]) if number[1] else int(number[2], 16)
+        return chr(code) if code <= sys.maxunicode else " "
+    return chr(name[0]) if name[1:] in _ACCENTS else _ENTITIES.get(name.lower(), " ")

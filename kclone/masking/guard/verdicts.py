@@ -18,7 +18,12 @@ _UNEVENNESS = 30  # real numbers crowd into a part of their range, so they meet 
 
 
 def commonness_limit(origin: Origin, different: int, total: int) -> int:
-    """An original that comes more often than this, as a city does, identifies nobody. With 0, none of them does."""
+    """An original that comes more often than this, as a city does, identifies nobody. With 0, none of them does.
+
+    A name still identifies a person who comes often. Only one in a fifth of the records is taken for a placeholder.
+    """
+    if origin.is_name:
+        return max(_SEVERAL, total // 10)  # the total has each name in two orders
     if total > 20 * different and (different < _FEW_VALUES or origin.is_place):
         return 0
     return max(_SEVERAL, total // 100)
@@ -37,7 +42,7 @@ class Sighted:
     may_be_vocabulary: bool = True  # more records could show that it is
 
     def add(self, counted: Counted) -> None:
-        self.count += counted.count
+        self.count += counted.count - len({*self.positions} & {*counted.positions})  # a record may have several hits
         self.positions = sorted({*self.positions, *counted.positions})[:10]
 
 
@@ -56,6 +61,7 @@ class Judge:
         for spot, here in self.tally.found.items():
             records = self.tally.records[self.spots.places[spot][0]]
             words = {letters: found for letters, found in here.items() if self._may_be_word(letters, found)}
+            words = {it: found for it, found in words.items() if not found.is_burst(records)}
             if not self._repeats_a_field(words, records):
                 plausible.append(words)
                 for letters, found in words.items():

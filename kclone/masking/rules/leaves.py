@@ -28,6 +28,7 @@ from kclone.model.fields import TEXT, Kind, Node, Packed
 
 # Field names are printed, and an object's keys may be data: an email, an id. Only these pass for names.
 LOOKS_LIKE_NAME = re.compile(r"(?!.*[0-9]{3})(?!(?:.*[0-9]){5})[@$_]*[^\W\d][\w .$-]{0,63}")
+TOP_NAMES = "@value.@key"  # the path of the names at the top of a value, which no rule can reach
 _NUMBER = Node(Kind.NUMBER, "number", 0)
 _OBJECT, _LIST, _OTHER = Node(Kind.RECORD, "object"), Node(Kind.ARRAY, "array"), Node(Kind.OPAQUE, "value")
 _LEAVE_NEVER = (SHIFT, TRUNCATE, NOISE)
@@ -74,7 +75,7 @@ class LeafReader:
     ) -> None:
         self._node, self.state, self.path, self.added = node, state, path, added
         self._hides_names = hides_names  # in an object that a rule replaces whole, undeclared names are masked too
-        self._is_reviewed = state.is_kept_by_name
+        self._is_reviewed = state.is_reviewed
         options = node.alternatives
         self.objects = [option for option in options if option.kind in (Kind.RECORD, Kind.MAP)] or [_OBJECT]
         self._list = next((option for option in options if option.kind is Kind.ARRAY), _LIST)
@@ -121,7 +122,7 @@ class LeafReader:
 
     @functools.cached_property
     def keys(self) -> LeafReader:
-        return self._reader(TEXT, self.state.map_keys, "@key")
+        return self._reader(TEXT, self.state.map_keys, "@key" if self.path else TOP_NAMES)
 
     @functools.cached_property
     def items(self) -> LeafReader:

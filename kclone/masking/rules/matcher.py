@@ -103,7 +103,7 @@ class MatchState:
         for rule in self.matched:
             if rule.when and rule.path.ends_deep:  # each field below has a condition of its own
                 continue
-            if rule.is_final and (rule.masker is KEEP or (rule.masker is BLANK and not rule.path.ends_deep)):
+            if rule.is_final and (not rule.masks or (rule.masker is BLANK and not rule.path.ends_deep)):
                 return rule
         return None
 
@@ -154,9 +154,14 @@ class MatchState:
 
     @cached_property
     def is_kept_by_name(self) -> bool:
-        """Whether someone has reviewed this very field. A keep on a wildcard or on an enclosing object is no review."""
+        """Whether a rule copies this very field. One on a wildcard or on an enclosing object says nothing of it."""
         last = next((rule for rule in self.matched if rule.is_final), None)
         return bool(last and not last.masks and last is not self.inherited and last.path.names_its_field)
+
+    @cached_property
+    def is_reviewed(self) -> bool:
+        """Whether a person has kept it by name. `harmless` is only scan's opinion."""
+        return self.is_kept_by_name and next(rule for rule in self.matched if rule.is_final).masker is KEEP
 
     def field(self, field: Field, entry: str | None = None) -> MatchState:
         """Steps into a declared field. If its record stands for a map's entry, `entry` is that entry's key."""
@@ -286,7 +291,7 @@ class MatchState:
         last = rules[-1].masker
         if node.kind is Kind.ARRAY:
             return rules[-1:] if last is BLANK or (last is DROP and nullable) else []
-        return [] if last is KEEP or (last is BLANK and node.kind is Kind.RECORD) else rules[-1:]
+        return [] if not rules[-1].masks or (last is BLANK and node.kind is Kind.RECORD) else rules[-1:]
 
     def _means_members(self, rule: Rule, container: Node) -> bool:
         if rule.is_unlisted:

@@ -10,7 +10,7 @@ from kclone.maskers.catalogue import maskers
 from kclone.maskers.declaration import REQUIRED, Masker, Option, choice
 from kclone.maskers.detectors import DETECTORS
 from kclone.maskers.perturbing import SHIFT
-from kclone.maskers.replacing import BLANK, DROP, KEEP
+from kclone.maskers.replacing import BLANK, DROP, HARMLESS, KEEP
 from kclone.masking.rules.conditions import BadCondition, Condition, parse_condition
 from kclone.masking.rules.paths import QUOTED, Step, parse_path, unquote
 from kclone.masking.rules.rule import Rule
@@ -108,7 +108,9 @@ def _parse_line(line: str, number: int, problems: list[str]) -> Rule | None:
     if rule.per == "value" and masker.shifts_dates:
         problems.append("shift takes per= with a field; per=value would not keep dates in order")
     if rule.exceptions and not rule.masks:
-        problems.append("keep lets every value pass, so it takes no except=; put that on the action that masks")
+        problems.append(
+            f"{masker.name} lets every value pass, so it takes no except=; put that on an action that masks"
+        )
     names_field = path.regex or (path.segments and path.segments[-1].step not in (Step.MAP_KEYS, Step.JSON))
     if (rule.into or rule.siblings) and not names_field:
         problems.append("from= and into= need a field inside an object")
@@ -124,7 +126,7 @@ def _parse_line(line: str, number: int, problems: list[str]) -> Rule | None:
 
 
 def _options_of(masker: Masker) -> tuple[Option, ...]:
-    makes_text = Kind.STRING in masker.takes and masker not in (KEEP, DROP, BLANK)
+    makes_text = Kind.STRING in masker.takes and masker not in (KEEP, HARMLESS, DROP, BLANK)
     return (*masker.options, IF, WHEN, EXCEPT, *[INTO] * makes_text)
 
 

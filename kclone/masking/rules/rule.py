@@ -11,7 +11,7 @@ from decimal import Decimal
 from kclone.maskers.declaration import Masker, Options
 from kclone.maskers.detectors import DETECTORS
 from kclone.maskers.perturbing import SHIFT, TO_NOW, fixed_days
-from kclone.maskers.replacing import KEEP
+from kclone.maskers.replacing import HARMLESS, KEEP
 from kclone.maskers.scrub import SCRUB, kinds_of
 from kclone.masking.rules.conditions import Condition
 from kclone.masking.rules.paths import Path, parse_path, quote
@@ -41,7 +41,7 @@ class Rule:
 
     @property
     def masks(self) -> bool:
-        return self.masker is not KEEP
+        return self.masker is not KEEP and self.masker is not HARMLESS
 
     @property
     def follows_renames(self) -> bool:

@@ -1,4 +1,7 @@
-//! A text's letters and digits alone, in lower case, so that a value is found however it is spaced or spelt.
+//! A text's letters and digits alone, with no case or accent, so that a value is found however it is spaced or spelt.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 pub const SHORTEST: usize = 6;
 pub const LONG_START: usize = 12;
@@ -45,28 +48,35 @@ impl Letters {
     }
 
     fn read_unicode(&mut self, text: &str) {
-        let (mut was_digit, mut first_edge) = (None, 1);
-        for character in text.chars().chain([' ']) {
-            if character.is_ascii_alphanumeric() || (!character.is_ascii() && character.is_alphanumeric()) {
-                if was_digit.replace(character.is_ascii_digit()) == Some(!character.is_ascii_digit()) {
-                    self.edges.push(self.text.len());
-                }
-                if character.is_ascii() {
-                    self.text.push(character.to_ascii_lowercase());
-                } else {
-                    // By way of upper case, so that ß is ss. The dot of a Turkish İ is no letter.
-                    let folded = character.to_uppercase().flat_map(char::to_lowercase);
-                    self.text.extend(folded.filter(|letter| letter.is_alphanumeric()));
-                }
-            } else if was_digit.take().is_some() {
-                if self.edges.len() > first_edge + 2 {
-                    self.edges.truncate(first_edge);
-                }
+        let plain = text.nfkd().filter(|&character| !is_combining_mark(character));
+        // By way of upper case, so that ß is ss.
+        let folded: Vec<char> = plain.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect();
+        let words = folded.split(|character| !character.is_alphanumeric());
+        for word in words.flat_map(|word| word.chunk_by(|&one, &next| is_unspaced(one) == is_unspaced(next))) {
+            let is_switch = |one: &char, next: &char| one.is_ascii_digit() != next.is_ascii_digit();
+            let is_whole = word.windows(2).filter(|pair| is_switch(&pair[0], &pair[1])).count() > 2;
+            for piece in word.chunk_by(|one, next| !is_unspaced(*one) && (is_whole || !is_switch(one, next))) {
+                self.text.extend(piece);
                 self.edges.push(self.text.len());
-                self.word_ends.push(self.text.len());
-                first_edge = self.edges.len();
             }
+            self.word_ends.push(self.text.len());
         }
+    }
+
+    /// Of a name, that with the surname first. Of a phone number, those that are dialled inside its country.
+    pub fn other_forms(&self, is_name: bool, is_international: bool) -> impl Iterator<Item = String> {
+        let text = &self.text;
+        let forms = match self.word_ends[..] {
+            [surname, _] | [_, surname, _] if is_name && text.len() <= LONGEST => {
+                [Some([&text[surname..], &text[..surname]].concat()), None]
+            }
+            _ if is_international && (11..16).contains(&text.len()) && text.bytes().all(|it| it.is_ascii_digit()) => {
+                let national = &text[country_digits(text.as_bytes())..];
+                [Some(national.into()), (!text.starts_with('1')).then(|| ["0", national].concat())]
+            }
+            _ => [None, None],
+        };
+        forms.into_iter().flatten()
     }
 
     /// As much of it as is searched for.
@@ -92,6 +102,19 @@ impl Letters {
         } else {
             self.edges.iter().for_each(|&at| visit(at));
         }
+    }
+}
+
+/// In such a script a word may start anywhere. The second range has the parts of Korean's syllables.
+fn is_unspaced(character: char) -> bool {
+    matches!(character as u32, 0xe00..=0xeff | 0x1100..=0x11ff | 0x2e80..=0xd7ff | 0xf900..=0xfaff | 0xff66..=0xff9f)
+}
+
+fn country_digits(number: &[u8]) -> usize {
+    match (number[0] - b'0') * 10 + (number[1] - b'0') {
+        10..=19 | 70..=79 => 1,
+        20 | 27 | 30..=34 | 36 | 39..=41 | 43..=49 | 51..=58 | 60..=66 | 81 | 82 | 84 | 86 | 90..=95 | 98 => 2,
+        _ => 3,
     }
 }
 

@@ -43,8 +43,10 @@ const LONGEST_BY_CHANCE: usize = 13;
 /// A partition and an offset.
 pub type RecordAt = (i32, i64);
 /// Where, the spot, the origin, the letters, whether a detector knows it, whether it is the whole value, whether it
-/// is the record's own, the text if it is a short number, and in how many records.
-pub type Hit = (RecordAt, u32, u32, String, bool, bool, bool, String, u64);
+/// is the record's own, the text if it is a short number, in how many records, and the last of those.
+pub type Hit = (RecordAt, u32, u32, String, bool, bool, bool, String, u64, RecordAt);
+/// How many records have a value, and which is the last.
+type Seen = (u64, RecordAt);
 
 #[derive(Default)]
 pub struct Sightings {
@@ -62,7 +64,7 @@ pub struct Sightings {
 struct Spot {
     seen: u8,
     /// By each different value: its flags, whether it is bytes, its first record, and how many have it.
-    kept: AHashMap<Box<[u8]>, (u32, bool, RecordAt, u64)>,
+    kept: AHashMap<Box<[u8]>, (u32, bool, RecordAt, Seen)>,
     kept_bytes: usize,
     is_full: bool,
     /// How many more of its values were new to `Scanner::clean` than known, where a known one counts for several.
@@ -112,18 +114,22 @@ impl Scanner {
             self.letters.read(&text);
             let (letters, is_detected) = (self.letters.as_original(), value.len() >= SHORTEST && is_one_pattern(&text));
             let is_distinctive = is_distinctive(&text, &self.letters, is_detected);
-            if let Some(builder) = self.builder.as_mut().filter(|_| is_distinctive && look & LEARN != 0) {
-                builder.add(letters, origin as u16, is_detected)?;
+            if is_distinctive {
+                let mut add = |form: &str| {
+                    if look & OWN != 0 {
+                        self.own.add(form, origin, Class::Distinctive { is_detected });
+                    }
+                    let builder = self.builder.as_mut().filter(|_| look & LEARN != 0);
+                    builder.map_or(Ok(()), |builder| builder.add(form, origin as u16, is_detected))
+                };
+                add(letters)?;
+                let mut others = self.letters.other_forms(flagged & NAME != 0, is_detected && text.starts_with('+'));
+                others.try_for_each(|form| add(&form))?;
+            } else if look & OWN != 0 && !letters.is_empty() {
+                self.own.add(letters, origin, Class::Short);
             }
-            if look & OWN != 0 && !letters.is_empty() {
-                self.own.add(
-                    letters,
-                    origin,
-                    if is_distinctive { Class::Distinctive { is_detected } } else { Class::Short },
-                );
-                if flagged & NAME != 0 {
-                    self.own.add_words(&self.letters, origin);
-                }
+            if look & OWN != 0 && flagged & NAME != 0 {
+                self.own.add_words(&self.letters, origin);
             }
         }
         self.own.add_controls(&self.own_before);
@@ -142,17 +148,17 @@ impl Scanner {
         }
         if look & KEEP != 0 && value.len() >= SHORTEST && !spot.is_full {
             let size = value.len() + KEPT_OVERHEAD;
-            if let Some((.., count)) = spot.kept.get_mut(value) {
-                *count += 1;
+            if let Some((.., seen)) = spot.kept.get_mut(value) {
+                *seen = (seen.0 + 1, at);
             } else if spot.kept_bytes + size > KEPT_BYTES_EACH || self.kept_bytes + size > KEPT_BYTES {
                 spot.is_full = true;
             } else {
-                spot.kept.insert(value.into(), (flagged, is_bytes, at, 1));
+                spot.kept.insert(value.into(), (flagged, is_bytes, at, (1, at)));
                 spot.kept_bytes += size;
                 self.kept_bytes += size;
             }
         }
-        self.search(look, at, flagged, value, is_bytes, 1)
+        self.search(look, at, flagged, value, is_bytes, (1, at))
     }
 
     fn search(
@@ -162,7 +168,7 @@ impl Scanner {
         flagged: u32,
         value: &[u8],
         is_bytes: bool,
-        count: u64,
+        (count, last): Seen,
     ) -> Result<()> {
         let is_unparsed = is_bytes || (flagged & UNPARSED != 0 && value.contains(&b'@'));
         if value.len() < SHORTEST {
@@ -199,7 +205,18 @@ impl Scanner {
                 if !recent.any(|hit| (hit.2, hit.3.as_str(), hit.6) == (origin, found, is_own)) {
                     let is_number = found.len() <= LONGEST_BY_CHANCE && found.bytes().all(|byte| byte.is_ascii_digit());
                     let (is_whole, text) = (found == letters.text, if is_number && !is_own { text } else { "" });
-                    hits.push((at, spot, origin, found.into(), is_detected, is_whole, is_own, text.into(), count));
+                    hits.push((
+                        at,
+                        spot,
+                        origin,
+                        found.into(),
+                        is_detected,
+                        is_whole,
+                        is_own,
+                        text.into(),
+                        count,
+                        last,
+                    ));
                 }
             };
             if look & OWN != 0 {
@@ -242,8 +259,8 @@ impl Scanner {
     /// Searches the values that were kept of one spot, and forgets them. True if those were all that it had.
     pub fn search_kept(&mut self, number: u32) -> Result<bool> {
         let spot = std::mem::take(slot(&mut self.spots, number));
-        for (value, (flagged, is_bytes, at, count)) in spot.kept {
-            self.search(SEARCH, at, flagged, &value, is_bytes, count)?;
+        for (value, (flagged, is_bytes, at, seen)) in spot.kept {
+            self.search(SEARCH, at, flagged, &value, is_bytes, seen)?;
         }
         Ok(!spot.is_full)
     }

@@ -12,7 +12,7 @@ use super::letters::{LONG_START, LONGEST, Letters, SHORTEST};
 const BUCKETS: usize = 256;
 const MOST_BUFFERED: usize = 1 << 20;
 /// In words of 8 bytes. A filter that is full finds all the same, but asks the file more often.
-const MOST_WORDS: usize = 8 << 20;
+const MOST_WORDS: usize = 4 << 20;
 const ENTRY_BYTES: usize = 12;
 
 /// From the top: the fingerprint, 15 bits of origin, whether a detector knows it, a hash of its first letters, and

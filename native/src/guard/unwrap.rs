@@ -1,4 +1,4 @@
-//! The texts in a value: itself, and whatever percent-encoding, backslashes, base64 and gzip hide in it.
+//! The texts in a value: itself, and whatever escapes, HTML's entities, base64 and gzip hide in it.
 
 use std::io::Read;
 
@@ -11,6 +11,8 @@ const MOST_LAYERS: u32 = 4;
 const MOST_UNPACKED: u64 = 64 << 20;
 const MOST_STREAMS: u32 = 100;
 const SHORTEST_BASE64: usize = 11;
+const ACCENTS: [&str; 8] = ["acute", "grave", "uml", "circ", "tilde", "ring", "cedil", "caron"];
+const ENTITIES: [(&str, char); 5] = [("amp", '&'), ("commat", '@'), ("szlig", 'ß'), ("oslash", 'ø'), ("aelig", 'æ')];
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -86,7 +88,7 @@ impl Unwrapper<'_> {
         if depth == MOST_LAYERS || text.len() < SHORTEST {
             return;
         }
-        if memchr::memchr2(b'%', b'\\', text.as_bytes()).is_some() {
+        if memchr::memchr3(b'%', b'\\', b'&', text.as_bytes()).is_some() {
             let decoded = unescaped(text.as_bytes());
             if decoded.len() < text.len() {
                 // All its base64 is in that too, and may be whole only there.
@@ -127,7 +129,7 @@ impl Unwrapper<'_> {
     }
 }
 
-/// With `%40`, `\u0040`, `\n` and `\/` as what they stand for.
+/// With `%40`, `\x40`, `\u0040`, `&#64;`, `\n` and `\/` as what they stand for.
 fn unescaped(mut text: &[u8]) -> Vec<u8> {
     let hex =
         |digits: &[u8]| digits.iter().try_fold(0, |code, &digit| Some(code << 4 | char::from(digit).to_digit(16)?));
@@ -135,17 +137,37 @@ fn unescaped(mut text: &[u8]) -> Vec<u8> {
     while let Some(&first) = text.first() {
         let (code, size) = match text {
             [b'%', _, _, ..] => (hex(&text[1..3]), 3),
+            [b'\\', b'x', _, _, ..] => (hex(&text[2..4]), 4),
+            [b'&', rest @ ..] => {
+                let size =
+                    rest.iter().take(8).take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'#').count();
+                ((size >= 2 && rest.get(size) == Some(&b';')).then(|| entity(&rest[..size])), size + 2)
+            }
             [b'\\', b'u', _, _, _, _, ..] => (hex(&text[2..6]), 6),
             [b'\\', b'n' | b'r' | b't', ..] => (Some(b'\n'.into()), 2),
             [b'\\', plain @ (b'/' | b'"' | b'\\'), ..] => (Some((*plain).into()), 2),
             _ => (None, 1),
         };
         match code {
-            Some(code) if size == 6 => out.extend(char::from_u32(code).unwrap_or(' ').encode_utf8(&mut [0; 4]).bytes()),
+            Some(code) if size == 6 || first == b'&' => {
+                out.extend(char::from_u32(code).unwrap_or(' ').encode_utf8(&mut [0; 4]).bytes())
+            }
             Some(code) => out.push(code as u8),
             None => out.push(first),
         }
         text = &text[if code.is_some() { size } else { 1 }..];
     }
     out
+}
+
+/// Accents are not compared, and any other entity only parts two words.
+fn entity(name: &[u8]) -> u32 {
+    let number = |digits: &[u8], radix| u32::from_str_radix(std::str::from_utf8(digits).ok()?, radix).ok();
+    let code = match (name, &name.to_ascii_lowercase()[..]) {
+        ([b'#', b'x' | b'X', digits @ ..], _) => number(digits, 16),
+        ([b'#', digits @ ..], _) => number(digits, 10),
+        ([letter, accent @ ..], _) if ACCENTS.iter().any(|known| known.as_bytes() == accent) => Some((*letter).into()),
+        (_, lower) => ENTITIES.iter().find(|(known, _)| known.as_bytes() == lower).map(|&(_, letter)| letter.into()),
+    };
+    code.unwrap_or(' '.into())
 }

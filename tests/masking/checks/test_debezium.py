@@ -135,7 +135,7 @@ def test_fields_that_share_values_get_one_action_that_fits_their_type(world):
         "permute",
         "fake kind=uuid",
         "fake kind=uuid",
-        "keep",
+        "harmless",
         "drop",
     ]
     assert "may refer to another table" in scanned.out

@@ -202,7 +202,7 @@ def test_scans_rules_for_a_flattened_row_whose_key_has_a_clear_part(double_world
     scanned = world.scan()
     assert {path: action for path, action in actions(scanned).items() if "@header" in path} == {
         f"{ANY}.@json.customer_id": "permute",
-        f"{ANY}.@json.line": "keep",
+        f"{ANY}.@json.line": "harmless",
     }
     world.source.produce(world.topic, [written(IDS[1]) | {"headers": [(OLD, to_json(as_json(IDS[0])))]}])
     accepted(world, scanned, "run", "--strict", "--verify")

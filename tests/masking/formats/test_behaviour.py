@@ -29,6 +29,7 @@ ACTIONS = {
     "nick drop": {"nick": None},
     "home drop": {"home": None},
     "email keep": {},
+    "home harmless; home.** redact": {},
     "email blank; id blank; score blank; active blank": {"email": "", "id": 0, "score": 0, "active": False},
     "tags blank; attrs blank; items blank": {"tags": [], "attrs": {}, "items": []},
     "home blank": dict.fromkeys(HOME, ""),

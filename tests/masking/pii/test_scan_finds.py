@@ -22,7 +22,7 @@ def scanned(world, values, schema=None):
 
 
 def masked(result):
-    return {path for path, action in actions(result).items() if action != "keep"}
+    return {path for path, action in actions(result).items() if action != "harmless"}
 
 
 def test_a_keep_in_a_recursive_type_hides_no_masked_field(double_world):
@@ -40,7 +40,7 @@ def test_the_same_data_gets_the_same_rules_with_and_without_a_schema(double_worl
         "name": "fake kind=name",
         "email": "fake kind=email",
         "to": "fake kind=street",
-        "tier": "keep",
+        "tier": "harmless",
     }
 
 
@@ -59,7 +59,7 @@ def test_docs_count_and_are_marked_for_review(double_world, kind, schema):
     double_world.source.register(f"{double_world.topic}-value", schema, kind)
     double_world.source.create(double_world.topic)
     fields = json.loads(double_world.scan(None, "--format", "json").out)["topics"][0]["fields"]
-    assert [(f["path"], f["action"] != "keep", f["confidence"], f["needs_review"]) for f in fields[:2]] == [
+    assert [(f["path"], f["action"] != "harmless", f["confidence"], f["needs_review"]) for f in fields[:2]] == [
         ("f7", True, "low", True),
         ("f8", False, "", False),
     ]
@@ -117,7 +117,7 @@ def test_ordinary_words_are_neither_base64_nor_people(world):
         {"a": word, "Bill Zip": "12345", "lat_e7": n * 525243700} for n, word in enumerate(["eyeliner", "eylülde1"])
     ]
     found = actions(scanned(world, values))
-    assert (found["a"], found["lat_e7"], "postcode" in str(found)) == ("keep", "round step=1000000", True)
+    assert (found["a"], found["lat_e7"], "postcode" in str(found)) == ("harmless", "round step=1000000", True)
 
 
 def test_a_tag_counts_though_the_name_does_not_fit_the_type(double_world):
