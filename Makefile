@@ -13,11 +13,11 @@ demo: $(INSTALLED)
 	$(BIN)/kclone demo
 
 quick: $(READY)
-	$(BIN)/pytest --quick --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --quick --one-case --numprocesses 2 $(ARGS)
 
 # These tests mostly wait for servers, so there are more processes than cores.
 test: $(READY)
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-oldest:
 	$(PYTHON) -m venv .testbed/oldest

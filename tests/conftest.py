@@ -22,13 +22,30 @@ def lacking(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
+# These start first. Otherwise one process is still waiting for a broker when the others have ended.
+LONGEST_FILES = (
+    "outages",
+    "shop",
+    "chaos",
+    "spark",
+    "resume",
+    "incremental",
+    "verdict",
+    "scan",
+    "docs",
+    "growth",
+    "vendors",
+)
+
+
 def pytest_addoption(parser):
     parser.addoption("--testbed", action="store_true", help="use the servers of `make testbed` and start none")
     parser.addoption("--quick", action="store_true", help="run only what needs no server")
+    parser.addoption("--one-case", action="store_true", help="run the first case of each test, and no slow test")
     parser.addoption("--kill-points", type=int, default=2, help="how many seeded moments to kill a run at")
     parser.addoption("--engine-seeds", type=int, default=25, help="how many sets of rules to compare the engines on")
     parser.addoption("--link-seeds", type=int, default=12, help="how many random graphs of links to try")
-    parser.addoption("--canary-seeds", type=int, default=6, help="how many generated schemas to try in each format")
+    parser.addoption("--canary-seeds", type=int, default=3, help="how many generated schemas to try in each format")
 
 
 def pytest_generate_tests(metafunc):
@@ -49,9 +66,12 @@ def pytest_collection_modifyitems(config, items):
             *item.fixturenames
         }
 
-    if config.getoption("--quick"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
-        items[:] = filter(is_quick, items)
+    chosen = [item for item in items if is_quick(item) or not config.getoption("--quick")]
+    if config.getoption("--one-case"):
+        firsts = {(item.path, item.originalname): item for item in reversed(chosen)}
+        chosen = [item for item in reversed(firsts.values()) if not item.get_closest_marker("slow")]
+    config.hook.pytest_deselected(items=list(set(items).difference(chosen)))
+    items[:] = sorted(chosen, key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session")

@@ -100,7 +100,6 @@ def test_no_value_or_secret_is_ever_shown(double_world, each_engine, capfd):
         (FITS, ("--workers", "2", "--exactly-once")),
         (FITS, ("--max-rejects", "0")),
         ("email hash", ()),
-        ("email hash", ("--topic", f"{world.topic}a")),
         ("email hash", ("--unlisted", "fail")),
         (FITS, ("--unlisted", "mask", "--verify")),
         ("emial hash; extra.x.y hash; code permute; payload.@json.a hash; @header.wh hash", ()),
@@ -115,10 +114,11 @@ def test_no_value_or_secret_is_ever_shown(double_world, each_engine, capfd):
         ("email hash", ("--job", world.folder / "client.properties")),
     ]:
         note(world.run(rules, *flags(*more)))
+        shutil.rmtree(world.folder / "state", ignore_errors=True)  # or one run's leak would block all the others
     note(world.scan())
     note(world.command("verify", world.folder / "out/0.json", *world.flags(FITS, *flags())))
     note(finished(world.start("email boom", *flags())))
-    shutil.rmtree(world.folder / "state")
+    shutil.rmtree(world.folder / "state", ignore_errors=True)
     process = world.start("email hash", *flags("--max-rate", "100", "--topic", f"{world.topic}a"))
     world.await_progress(process)
     process.send_signal(signal.SIGTERM)

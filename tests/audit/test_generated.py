@@ -25,6 +25,7 @@ def canaries_in(data):
 
 
 @pytest.mark.parametrize("kind", ["AVRO", "JSON", "PROTOBUF"])
+@pytest.mark.slow
 def test_no_named_canary_gets_out(double_world, each_engine, kind, canary_seed):
     world, draw = double_world, random.Random(f"{kind} {canary_seed}")
     subjects = {"key": Generated(kind, draw, "@key", 1), "value": Generated(kind, draw, "", 2)}

@@ -139,6 +139,7 @@ CONDITIONS = {
 }
 
 
+@pytest.mark.slow
 def test_a_condition_sees_the_same_typed_value_in_every_format(double_world):
     world, typed = double_world, []
     for row in ROWS:
@@ -193,6 +194,7 @@ LISTS = {
 
 
 @pytest.mark.parametrize("path", LISTS)
+@pytest.mark.slow
 def test_an_erasure_list_however_it_was_saved(shop, path):
     file, page = shop.folder / "erased.txt", shop.folder / "run.html"
     flags = (*shop.links, "--exclude-entities", f"{shop.customers}:{path}={file}", "--verify", "--report", page)

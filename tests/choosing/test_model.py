@@ -104,6 +104,7 @@ def number_of(kind, value):
     return (from_avro(AVRO, value[5:]) if kind == "AVRO" else json.loads(value))["n"]
 
 
+@pytest.mark.slow
 def test_the_copy_is_what_the_model_chooses(double_world, link_seed):
     world, draw, flags = double_world, random.Random(link_seed), []
     world.environment["KCLONE_NATIVE"] = "0" if link_seed % 4 == 3 else ""

@@ -138,6 +138,7 @@ def test_every_code_is_used():
     assert [item.code for item in Code if f"Code.{item.name}" not in source] == []
 
 
+@pytest.mark.slow
 def test_the_plugin(tmp_path):
     page = PAGES[ROOT / "docs/python.md"]
     (tmp_path / "initial.py").write_text(examples("python", page)[1])

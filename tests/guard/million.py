@@ -7,7 +7,8 @@ import random
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
-from tests.guard.plants import CARD, FORMS, IBAN, PLACES, STRANGER, Format
+from tests.guard.forms import FORMS
+from tests.guard.plants import CARD, IBAN, PLACES, STRANGER, Format
 from tests.safety.jobs import json_topic
 from tests.support import orders
 from tests.support.world import finished, replacing

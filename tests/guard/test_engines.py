@@ -17,7 +17,7 @@ from kclone.masking.guard.writes import WriteCheck
 from kclone.masking.guard.written import WrittenSchemas
 from kclone.model.layout import PartLayout, Plain
 from kclone.model.records import Batch, StoredRecord
-from tests.guard.plants import FORMS
+from tests.guard.forms import FORMS
 from tests.maskers.test_outlines import PIECES
 from tests.masking.kernel.everything import SCHEMAS, damaged, draw_rules
 from tests.masking.kernel.test_engines import KEYS, PLAIN_JSON, payload_of

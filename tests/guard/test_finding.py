@@ -7,7 +7,8 @@ import random
 
 import pytest
 
-from tests.guard.plants import CARD, FORMS, IBAN, PLACES, STRANGER, Format
+from tests.guard.forms import FORMS
+from tests.guard.plants import CARD, IBAN, PLACES, STRANGER, Format
 from tests.safety.jobs import assert_blocked, json_topic
 from tests.support import orders
 from tests.support.wire import frame, record, to_avro, to_json
@@ -63,6 +64,7 @@ def test_in_every_format_place_and_form(double_world, each_engine, name, whose):
 
 
 @pytest.mark.parametrize("name", Format.NAMES)
+@pytest.mark.slow
 def test_orders_that_only_look_personal_pass(double_world, each_engine, name):
     world, form = double_world, Format(name, double_world.source, double_world.topic)
     count = 6000 if each_engine == "native" else 1500

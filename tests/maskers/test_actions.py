@@ -70,6 +70,7 @@ def test_ff1_gives_the_published_values(more_key, tweak, radix, plain, cipher):
     assert ff1(key, bytes.fromhex(tweak), radix, len(plain))(int(plain, radix)) == int(cipher, radix)
 
 
+@pytest.mark.slow
 def test_permute_is_one_to_one_below_a_million():
     results = list(map(action("permute", INTEGER), range(1_000_000)))
     for digits in range(1, 7):
@@ -90,6 +91,7 @@ def test_permute_fits_the_type_around_its_limit(edge):
     assert action("permute")(str(edge)) == str(permute(edge))
 
 
+@pytest.mark.slow
 def test_a_million_fake_emails_are_distinct():
     fake = action("fake kind=email")
     assert len({fake(f"user{number}@example.org") for number in range(1_000_000)}) == 1_000_000

@@ -6,7 +6,7 @@ A slip never changes what the user means, so kclone may either stop or do what w
 from dataclasses import replace
 from random import Random
 
-from tests.guard.plants import FORMS
+from tests.guard.forms import FORMS
 from tests.random_jobs import typed, values
 from tests.random_jobs.draw import clean_job
 from tests.random_jobs.job import DAY, HOUR, Field

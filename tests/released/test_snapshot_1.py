@@ -10,6 +10,7 @@ from tests.support.person import SOURCES
 
 
 @pytest.mark.in_memory
+@pytest.mark.slow
 def test_it_is_restored_whole(double_world):
     world, target, stem = double_world, double_world.target, f"{double_world.topic}kept."
     result = world.restore("--prefix", world.topic, "--verify", snapshot=Path(__file__).with_name("snapshot-1"))

@@ -66,7 +66,7 @@ def _check_choices(rule: Rule, coverage: Coverage, findings: Findings) -> None:
         message = f"{name} matches no field" + ("" if is_declared else " in the sample")
         may_be_misspelt = not is_declared and "*" not in rule.topic
         severity: Severity = "error" if is_certain else "risk" if may_be_misspelt else "warning"
-        findings.add(Code.RULE_UNMATCHED, message, did_you_mean(name, fields), severity, rule.source)
+        findings.add(Code.RULE_UNMATCHED, message, did_you_mean(name, fields), severity, rule.source, paths=[name])
 
 
 def _check_per(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:

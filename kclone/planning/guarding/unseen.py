@@ -52,5 +52,9 @@ def _adopt(finding: Finding, findings: Findings) -> None:
 
 
 def needs_all_records(finding: Finding) -> bool:
-    """Whether it says that the rules miss the sample's fields. They may be for a rare field, which the guard named."""
-    return finding.code in (Code.RULE_UNMATCHED.code, Code.RULE_ENTRY_UNSEEN.code) and not finding.accepted
+    """Whether it says that a rule matches nothing in the sample. The first pass may find a rare field for it.
+
+    One that names a choice in {a,b} stands, since the rule's use says nothing of that choice.
+    """
+    is_whole_rule = finding.code == Code.RULE_UNMATCHED.code and not finding.paths
+    return (is_whole_rule or finding.code == Code.RULE_ENTRY_UNSEEN.code) and not finding.accepted

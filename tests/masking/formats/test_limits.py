@@ -33,6 +33,7 @@ def test_the_nesting_of_protobuf():
         mask(chain(101))
 
 
+@pytest.mark.slow
 def test_the_fields_of_a_json_schema():
     def schema(fields):
         return schema_of("JSON", wire.json_object(**{f"f{number}": "string" for number in range(fields)}))

@@ -130,6 +130,7 @@ def case(kind, data):
 @pytest.mark.parametrize("kind", ["AVRO", "JSON", "PROTOBUF"])
 @SEEDED
 @given(data=st.data())
+@pytest.mark.slow
 def test_named_fields_are_masked_and_all_else_is_unchanged(kind, data):
     mask, schema, body, wanted = case(kind, data)
     read = wire.message_class(schema).FromString if kind == "PROTOBUF" else bytes
@@ -146,6 +147,7 @@ def outcome(function, *arguments):
 @pytest.mark.parametrize("kind", ["AVRO", "JSON", "PROTOBUF"])
 @SEEDED
 @given(data=st.data())
+@pytest.mark.slow
 def test_a_damaged_value_is_rejected_unless_it_is_another_valid_one(kind, data):
     mask, _, body, _ = case(kind, data)
     draw = random.Random(len(body))
