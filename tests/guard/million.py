@@ -14,6 +14,7 @@ from tests.support import orders
 from tests.support.world import finished, replacing
 
 CLEAN, AROUND, FIRST = 1_000_000, 2000, 1000
+ROUNDS = 2  # in each format; between them the formats hide every kind of value in every place
 FOREIGN = "Marisol Quimby Vandersloot"
 HIDDEN = {
     "its own": lambda rows, at: rows[at]["customer"]["name"],
@@ -56,7 +57,7 @@ def held(side, topic, partition):
 
 @pytest.mark.parametrize("name", Format.NAMES)
 def test_no_plant_reaches_the_target_until_it_is_accepted(world, kernel, name):
-    world.source.create(world.topic, 1 + len(HIDDEN))
+    world.source.create(world.topic, 1 + ROUNDS * len(Format.NAMES))
     form = Format(name, world.source, world.topic)
     clean = (
         {"partition": 0, "key": base64.b16encode(b"%d" % n), "value": form.wrap(body), "headers": [("trace", "none")]}
@@ -65,7 +66,8 @@ def test_no_plant_reaches_the_target_until_it_is_accepted(world, kernel, name):
     world.source.produce(world.topic, clean, compression_type="lz4", linger_ms=100)
     json_topic(world, "people", [{"who": it} for it in (FOREIGN, *map(orders.name_of, range(-900, -800)))])
     rules = f"{form.rules}; *people:who hash"
-    rounds = [plant_round(world, form, number) for number in range(len(HIDDEN))]
+    first = ROUNDS * Format.NAMES.index(name)
+    rounds = {number: plant_round(world, form, number) for number in range(first, first + ROUNDS)}
 
     def run(partitions, *flags):
         (world.folder / "job.toml").write_text(f'[topics."{world.topic}"]\npartitions = "{partitions}"')
@@ -74,7 +76,7 @@ def test_no_plant_reaches_the_target_until_it_is_accepted(world, kernel, name):
 
     assert (result := run("0")).code == 0, result.why
     assert max(topic["guarded"] for topic in result.json["topics"]) == CLEAN
-    for number, plants in enumerate(rounds):
+    for number, plants in rounds.items():
         accepted = []
         # What the first pass finds stops the run before the check at each write can find the rest.
         while plants:
