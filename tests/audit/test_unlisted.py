@@ -58,7 +58,7 @@ def test_a_new_field_does_not_reach_the_target(double_world, kind, mode, when):
         assert (result.code, len(arrived(world)), result.topic["unlisted_fields"]) == (0, 11, ["more", "ssn"])
     elif when == "before":
         assert (result.code, arrived(world)) == (3, [])
-        lines = [f"{world.topic}:{rule}" for rule in ("ssn hash", "more.@key keep", "more.* keep")]
+        lines = [f"{world.topic}:{rule}" for rule in ("ssn hash", "more.@key harmless", "more.* harmless")]
         assert result.finding("field-unlisted")["lines_to_add"] == lines
     else:
         assert (result.code, len(arrived(world)), result.rejections) == (4, 10, {"unlisted": [5]})
