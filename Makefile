@@ -7,7 +7,7 @@ KERNEL := setup.py native/Cargo.toml native/Cargo.lock $(shell find native/src -
 # Where rustup installs. Without Rust, the kernel is skipped and so are its tests.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo quick test test-oldest spark crash-test chaos random-jobs plants fuzz fuzz-kernel lint format docs bench testbed testbed-down
+.PHONY: demo quick test soak test-oldest spark crash-test chaos random-jobs plants fuzz fuzz-kernel lint format docs bench testbed testbed-down
 
 demo: $(INSTALLED)
 	$(BIN)/kclone demo
@@ -18,6 +18,9 @@ quick: $(READY)
 # These tests mostly wait for servers, so there are more processes than cores.
 test: $(READY)
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+soak: $(READY)
+	$(BIN)/pytest --soak --numprocesses 2 $(ARGS)
 
 test-oldest:
 	$(PYTHON) -m venv .testbed/oldest

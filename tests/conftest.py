@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -37,10 +38,17 @@ LONGEST_FILES = (
     "vendors",
 )
 
+# Each takes a minute or more. `make soak` runs them, and `make test` does not.
+SOAKS = re.compile(
+    r"every_corpus_schema.*(test_messages|gtfs)|regex.JSON|outage_of_a_minute|one_to_one_below_a_million|sixty_mib"
+    r"|slow_tiered_storage|only_look_personal_pass.python-(JSON|PROTOBUF|envelope)"
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--testbed", action="store_true", help="use the servers of `make testbed` and start none")
     parser.addoption("--quick", action="store_true", help="run only what needs no server")
+    parser.addoption("--soak", action="store_true", help="run only the tests that take longest")
     parser.addoption("--one-case", action="store_true", help="run the first case of each test, and no slow test")
     parser.addoption("--kill-points", type=int, default=2, help="how many seeded moments to kill a run at")
     parser.addoption("--engine-seeds", type=int, default=25, help="how many sets of rules to compare the engines on")
@@ -67,6 +75,7 @@ def pytest_collection_modifyitems(config, items):
         }
 
     chosen = [item for item in items if is_quick(item) or not config.getoption("--quick")]
+    chosen = [item for item in chosen if bool(SOAKS.search(item.name)) == config.getoption("--soak")]
     if config.getoption("--one-case"):
         firsts = {(item.path, item.originalname): item for item in reversed(chosen)}
         chosen = [item for item in reversed(firsts.values()) if not item.get_closest_marker("slow")]

@@ -82,6 +82,7 @@ def test_what_other_rules_mask_in_the_record_is_removed_from_its_text(double_wor
     prefix = frame(schema_id, b"\0" * (kind == "PROTOBUF"))
     people = [PERSON | {"name": "Zqx Vorbl", "id": 47110, "note": note}, PERSON | {"note": note}]
     world.source.produce(world.topic, (prefix + person.encode(kind, item) for item in people))
+    world.accepted.append(f"leak:{world.topic}:note")  # the second record keeps the first one's name
     assert world.run("note scrub find=masked; name hash; id permute; home drop", "--verify").code == 0
     text = SOURCES[kind] if kind == "PROTOBUF" else json.dumps(SOURCES[kind])
     assert [person.decode(kind, text, value[len(prefix) :])["note"] for value in world.target.values(world.topic)] == [
