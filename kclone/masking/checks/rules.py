@@ -20,6 +20,8 @@ from kclone.model.findings import Findings
 from kclone.model.records import Part
 from kclone.model.wording import all_of, some_of
 
+UNUSED_CHOICE = "matches no field"  # in the finding about one name of {a,b}
+
 
 @dataclass(frozen=True)
 class UnusedRule:
@@ -63,10 +65,10 @@ def _check_choices(rule: Rule, coverage: Coverage, findings: Findings) -> None:
             place.field.name for tree in coverage.trees if tree.version for place in tree.match.places if place.field
         }
         is_certain = is_declared and rule.masks and name not in fields and "*" not in rule.topic
-        message = f"{name} matches no field" + ("" if is_declared else " in the sample")
+        message = f"{name} {UNUSED_CHOICE}" + ("" if is_declared else " in the sample")
         may_be_misspelt = not is_declared and "*" not in rule.topic
         severity: Severity = "error" if is_certain else "risk" if may_be_misspelt else "warning"
-        findings.add(Code.RULE_UNMATCHED, message, did_you_mean(name, fields), severity, rule.source, paths=[name])
+        findings.add(Code.RULE_UNMATCHED, message, did_you_mean(name, fields), severity, rule.source)
 
 
 def _check_per(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
+from kclone.masking.checks.rules import UNUSED_CHOICE
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.topic import check_masking
 from kclone.model.codes import Code
@@ -56,5 +57,5 @@ def needs_all_records(finding: Finding) -> bool:
 
     One that names a choice in {a,b} stands, since the rule's use says nothing of that choice.
     """
-    is_whole_rule = finding.code == Code.RULE_UNMATCHED.code and not finding.paths
+    is_whole_rule = finding.code == Code.RULE_UNMATCHED.code and UNUSED_CHOICE not in finding.message
     return (is_whole_rule or finding.code == Code.RULE_ENTRY_UNSEEN.code) and not finding.accepted
