@@ -140,11 +140,8 @@ class TopicCopy:
         counts.unlisted_fields = sorted(path for part in parts.values() for path in part.unlisted)
         positions = batches.positions | {partition: start for partition, (start, _) in self.held_back.items()}
         checkpoint = Checkpoint(positions, counts, epochs=dict(batches.epochs), held_back=self.held_back)
-        checkpoint.digest, checkpoint.findings, self._findings = (
-            self._sink.take_digest(counts.target),
-            self._findings,
-            [],
-        )
+        checkpoint.digest = self._sink.take_digest(counts.target)
+        checkpoint.findings, self._findings = self._findings, []
         return checkpoint
 
 

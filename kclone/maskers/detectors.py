@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from stdnum import iban, luhn
 from stdnum.us import ssn
 
+from kclone.model.fields import UUID_TEXT
+
 _NOT_ALPHANUMERIC = re.compile(r"[^0-9A-Za-z]")
 _DIGIT = re.compile(r"[0-9]")
 _LAST_GROUP = re.compile(r"[ \-.:/][0-9A-Za-z]*+$")
@@ -26,7 +28,6 @@ _VARIANT = re.compile(
 UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\ufaff\uff66-\uff9f"  # scripts that put no space between words
 _TEXT_BEFORE_EMAIL = re.compile(rf"[^@]*[{UNSPACED}](?=[A-Za-z0-9][^@{UNSPACED}]*@)(?=[^@]*[A-Za-z]|[0-9]{{5}})")
 _TEXT_AFTER_EMAIL = re.compile(rf"@[A-Za-z0-9.-]+\.[A-Za-z]{{2,}}(?=[{UNSPACED}])")
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 LIKE_A_VERSION = re.compile(r"(?!10[.])(?:[12]?[0-9][.]){2}[0-9]+[.][0-9]+")  # as one address in seventy is
 NAMES_A_VERSION = re.compile(r"(?i)(?<!con)version|firmware|release|build(?!ing)|(?<![a-z])ver(?![a-z])")
 _VERSION_LABEL = re.compile(r"\b(?:version|versi[oó]n|firmware|build)[ :=]{1,2}\Z")
@@ -90,7 +91,7 @@ def _compact(text: str) -> str:
 
 
 def _is_in_uuid(text: str, start: int, end: int) -> bool:
-    found = _UUID.search(text, max(0, end - 36), start + 36)
+    found = UUID_TEXT.search(text, max(0, end - 36), start + 36)
     return bool(found and found.start() <= start and end <= found.end())
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -94,10 +94,10 @@ class Guard:
         for spot in sorted(self.tally.seen):
             is_complete = self.scanner.search_kept(spot)
             self.collect()
-            here = self.tally.found.get(spot, {}).items()
-            if not is_complete:
-                self._partly_kept.append(self.spots.places[spot])
-            if not is_complete and any(it.isalpha() and found.searched.count for it, found in here):
+            if is_complete:
+                continue
+            self._partly_kept.append(self.spots.places[spot])
+            if any(it.isalpha() and found.searched.count for it, found in self.tally.found.get(spot, {}).items()):
                 unsure.add(self.spots.places[spot][0])
         return unsure
 
@@ -199,10 +199,10 @@ class Guard:
 
     def _lookalikes(self) -> Counter[tuple[int, str]]:
         """By spot and shape, the numbers that no detector took."""
-        taken: dict[tuple[int, str], int] = defaultdict(int)
+        taken: Counter[tuple[int, str]] = Counter()
         for (spot, _, shape), counted in self.tally.patterns.items():
             taken[spot, shape] += counted.count
-        return self.tally.shapes - Counter(taken)
+        return self.tally.shapes - taken
 
 
 def _scanner_class(is_native: bool) -> Any:

@@ -60,8 +60,7 @@ class Judge:
         plausible = []
         for spot, here in self.tally.found.items():
             records = self.tally.records[self.spots.places[spot][0]]
-            words = {letters: found for letters, found in here.items() if self._may_be_word(letters, found)}
-            words = {it: found for it, found in words.items() if not found.is_burst(records)}
+            words = {it: its for it, its in here.items() if self._may_be_word(it, its) and not its.is_burst(records)}
             if not self._repeats_a_field(words, records):
                 plausible.append(words)
                 for letters, found in words.items():
