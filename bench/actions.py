@@ -4,7 +4,7 @@ import statistics
 import time
 
 from kclone.clone.copy import batch_masker
-from kclone.masking.formats.json.editor import json_in_text
+from kclone.masking.formats.layers import edit_inside
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.parse import parse_rules
@@ -61,9 +61,7 @@ HOSTILE = (
 
 def seconds(action, node, values):
     rules = parse_rules(f"t:** {action}", "bench")
-    apply = (
-        Actions(rules, bytes(32), json_in_text).edit(row_at(MatchState.at_root(rules, Part.VALUE), node, True)).apply
-    )
+    apply = Actions(rules, bytes(32), edit_inside).edit(row_at(MatchState.at_root(rules, Part.VALUE), node, True)).apply
     runs = []
     for _ in range(3):
         started = time.perf_counter()

@@ -73,6 +73,8 @@ class Reason(Enum):
         "find the producer that writes these records")
     NOT_JSON = ("neither a JSON document nor in the Schema Registry's wire format",
         "find the producer that writes these records; if an @json rule meets plain text, mask that field whole")
+    NOT_ENCODED = ("a rule names @base64 or @gzip, and the value is not in that encoding",
+        "correct the path, or mask that field whole")
     GLUE_FRAMING = ("in AWS Glue's framing, and damaged, too large or under a schema that is not found",
         "give --source-registry glue://REGION/NAME, with credentials for the producers' account")
     APICURIO_FRAMING = ("in Apicurio's own framing, and damaged or under a schema that is not found",
@@ -87,8 +89,10 @@ class Reason(Enum):
         "make that message a top-level one, or declare it before any map field")
     UNDECODABLE = ("does not decode under its schema",
         "check --source-registry and any --schema file; else find the producer that writes these records")
-    OVER_LIMIT = "past a limit of nesting, item count or name length", "see the limits in docs/guarantees.md"
-    WRONG_TYPE = "a rule met a value that its action cannot take", "use an action that takes every value; blank does"
+    OVER_LIMIT = ("past a limit of nesting, item count, name length or unpacked size",
+        "see the limits in docs/guarantees.md")
+    WRONG_TYPE = ("a rule met a value that its action cannot take",
+        "use an action for that kind of value; for an id, permute takes integers and any text")
     INVALID_RESULT = ("the masked value would be invalid under the schema",
         "choose actions that fit the schema's constraints")
     UNLISTED = "it has a field or header that no rule covers", "add the rules that kclone scan --rules writes"

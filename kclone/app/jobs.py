@@ -26,8 +26,8 @@ from kclone.maskers.declaration import hmac_sha256
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.paths import spellings
 from kclone.model.codes import Code
+from kclone.model.findings import WHOLE_VALUE
 from kclone.model.options import (
-    WHOLE_VALUE,
     CheckOptions,
     ChoiceOptions,
     MaskingOptions,

@@ -16,7 +16,7 @@ from kclone.io.registry.files import WithFiles
 from kclone.masking.checks.profile import Sample, TopicProfile
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.schemas import check_schemas
-from kclone.masking.checks.single_value import mask_values
+from kclone.masking.checks.single_value import Given, mask_values
 from kclone.masking.checks.topic import check_masking
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
@@ -73,7 +73,7 @@ def try_job(job: Job, lines: Iterable[bytes]) -> Tried:
     return result
 
 
-def pseudonyms_of(job: Job, field: str, values: list[str], key: str | None) -> tuple[list[str], str]:
+def pseudonyms_of(job: Job, field: str, values: list[str], given: Given) -> tuple[list[str], str]:
     """Also gives a doubt about the results, if there is one."""
     topic, _, path = field.partition(":")
     if not TOPIC_NAME.fullmatch(topic) or not path:
@@ -84,4 +84,4 @@ def pseudonyms_of(job: Job, field: str, values: list[str], key: str | None) -> t
     profile: TopicProfile = profile_topic(Sample(), store, topic, masking)
     if not profile.spec.rules:
         raise UsageError(f"no rule is for {topic}", did_you_mean(topic, (rule.topic for rule in rules_of(masking))))
-    return mask_values(profile, path, values, secret, key)
+    return mask_values(profile, path, values, secret, given)

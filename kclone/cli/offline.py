@@ -84,11 +84,14 @@ def pseudonym(
     field: Annotated[str, typer.Argument(metavar="TOPIC:PATH", help="A field, as a rule names it.")],
     values: Annotated[list[str], typer.Argument(metavar="VALUE...", help="Its originals.")],
     key: Annotated[str | None, typer.Option(metavar="TEXT", help="The record's key, for shift and noise.")] = None,
+    per: Annotated[str | None, typer.Option(metavar="TEXT", help="The original of the rule's per= field.")] = None,
+    country: Annotated[str | None, typer.Option(metavar="TEXT", help="The value of the rule's country= field.")] = None,
 ) -> None:
     """Print what each value becomes, one to a line. It needs the secret, and no server."""
     from kclone.app.offline import pseudonyms_of
     from kclone.cli.terminal import write
+    from kclone.masking.checks.single_value import Given
 
-    results, doubt = pseudonyms_of(job, field, values, key)
+    results, doubt = pseudonyms_of(job, field, values, Given(key, per, country))
     _say(*filter(None, [doubt]))
     write("".join(f"{result}\n" for result in results))

@@ -129,6 +129,6 @@ class ProgressTracker:
             self.findings.all.append(finding)
         if not finding.accepted:
             hint = "The copy is partial. Mend the rules and run again with --if-exists replace"
-            accept = ":".join(filter(None, (finding.code, finding.topic, finding.path)))
-            hint += f", or carry on with --resume --accept {shlex.quote(accept)}" if finding.risk else "."
+            flags = " ".join(f"--accept {shlex.quote(name)}" for name in finding.accept_names)
+            hint += f", or carry on with --resume {flags}" if finding.risk else "."
             self.fail(Halted("the guard has refused to write a record, and has stopped the run", hint))

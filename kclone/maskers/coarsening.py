@@ -2,14 +2,15 @@
 
 import datetime
 import decimal
+import functools
 import math
 import re
 from decimal import Decimal
 
-from kclone.maskers.declaration import Mask, Masker, Option, Setting, choice
+from kclone.maskers.declaration import Mask, Masker, Option, Setting, Unfit, choice
 from kclone.maskers.never import means_never
-from kclone.maskers.perturbing import ISO_DATE
-from kclone.model.fields import Kind
+from kclone.maskers.perturbing import UNIT, date_in, on_dates
+from kclone.model.fields import Kind, Node
 
 _EPOCH = datetime.date(1970, 1, 1)
 _FOUR_CENTURIES = 146_097  # in days; the calendar then repeats
@@ -19,8 +20,8 @@ _NUMBER = re.compile(r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?")
 _NUMBERS = re.compile(rf"(?:[A-Z ]{{5,20}}(?=\())?(?:[ ,;()\[\]]*+{_NUMBER.pattern}(?![^ ,;()\[\]]))*+[ )\]]*")
 
 
-def _truncate(setting: Setting) -> Mask:
-    to, node, per_day = setting.options["to"], setting.type, setting.type.per_day
+def _truncate(setting: Setting, node: Node) -> Mask:
+    to, per_day = setting.options["to"], node.per_day
 
     def first_day(date: datetime.date) -> datetime.date:
         return date if to == "day" else date.replace(month=1 if to == "year" else date.month, day=1)
@@ -28,17 +29,16 @@ def _truncate(setting: Setting) -> Mask:
     def of_number(moment: int) -> int:
         if means_never(moment, node):
             return moment
-        days = moment // per_day
+        days = math.floor(moment) // per_day
         date = _EPOCH + datetime.timedelta(days % _FOUR_CENTURIES)
-        return (days - (date - first_day(date)).days) * per_day
+        return type(moment)((days - (date - first_day(date)).days) * per_day)
 
     def of_text(text: str) -> str:
         if not text or means_never(text, node):
             return text
-        if not (match := ISO_DATE.fullmatch(text)):
-            raise ValueError
-        midnight = re.sub("[0-9]", "0", match[2] or "")
-        return first_day(datetime.date.fromisoformat(match[1])).isoformat() + midnight + text[10 + len(midnight) :]
+        start, clock = first_day(date_in(text)), re.match("(?:[Tt ][0-9:.,]+)?", text[10:])
+        midnight = re.sub("[0-9]", "0", clock[0]) if clock else ""
+        return start.isoformat() + midnight + text[10 + len(midnight) :]
 
     return of_text if node.kind is Kind.STRING else of_number
 
@@ -72,7 +72,7 @@ def _round(setting: Setting) -> Mask:
     def of_text(text: str) -> str:
         is_ambiguous = re.search("[0-9],[0-9]", text) and not all("." in number for number in _NUMBER.findall(text))
         if is_ambiguous or not _NUMBERS.fullmatch(text):
-            raise ValueError
+            raise Unfit("the text is not a plain number or a list of them; permute takes any text")
         return _NUMBER.sub(lambda number: f"{of_written(Decimal(number[0])):f}", text)
 
     def of_written(number: Decimal) -> Decimal:
@@ -87,8 +87,8 @@ TRUNCATE = Masker(
     "The start of the date's year, month or day. Timestamps are cut in UTC, and ISO 8601 strings in their own zone. "
     "Other text rejects the record.",
     frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.STRING}),
-    _truncate,
-    (Option("to", "year, month or day", parse=choice(["year", "month", "day"])),),
+    functools.partial(on_dates, _truncate),
+    (Option("to", "year, month or day", parse=choice(["year", "month", "day"])), UNIT),
     lifelike=True,
     may_return_original=True,
     approximates=True,

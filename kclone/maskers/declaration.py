@@ -15,11 +15,16 @@ REQUIRED: Any = object()
 STRINGS = frozenset({Kind.STRING})
 
 
+class Unfit(ValueError):
+    """An action cannot take a value. The message says why and names an action that can. It never quotes the value."""
+
+
 @dataclass
 class CurrentRecord:
     """What an action may know beyond its own value. Set anew as each record is masked."""
 
     key: bytes = b""
+    country: str = ""  # the value of the rule's country= field
     siblings: Mapping[str, str | None] = field(default_factory=dict)
     read: Callable[[str], str | None] = lambda _: None  # the first value at a path of the original record
     masked: Callable[[], list[str]] = list  # the originals of what other rules mask in the record, for scrub
@@ -69,10 +74,12 @@ class Masker:
     always_changes: bool = False  # no value is its own result
     gives_empty: bool = False  # the result is the type's empty value
     approximates: bool = False  # the result is near the original, so verify does not search for originals
-    keeps_digit_count: bool = False  # so short ids can be guessed, and text must be digits
+    keeps_digit_count: bool = False  # and the shape of any text, so short ids can be guessed
     shifts_dates: bool = False  # by one amount for each record key, and text must be a date
     example: tuple[str, Any] | None = None  # options and a value, for the reference page
     coarsens: bool = False  # masking a result again gives the same, so a value that is already coarse is no leak
+    reads_country: bool = False  # it uses `setting.record.country`
+    for_options: Callable[[Options], Mapping[str, Any]] = lambda _: {}  # the fields above that these options change
 
 
 def choice(names: Iterable[str]) -> Callable[[str], str]:

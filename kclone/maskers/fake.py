@@ -1,116 +1,130 @@
-"""fake: realistic values, each decided by the keyed hash of the original.
+"""fake: realistic values, each decided by the keyed hash of the original, or of the person whom it belongs to."""
 
-The word lists are a frozen copy in words.json, so that no upgrade can change a pseudonym.
-"""
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import functools
-import ipaddress
-import json
-import uuid
-from collections.abc import Callable
-from importlib import resources
+from kclone.maskers.declaration import (
+    CASE,
+    STRINGS,
+    Mask,
+    Masker,
+    Option,
+    Options,
+    Setting,
+    Unfit,
+    choice,
+    utf8,
+    whole_number,
+)
+from kclone.maskers.fakes import values
+from kclone.maskers.fakes.draw import Draw
+from kclone.maskers.fakes.numbers import SCHEMES, number_permuter
+from kclone.maskers.fakes.people import PERSONAL, Person
 
-from stdnum import iban, luhn
-
-from kclone.maskers.declaration import CASE, STRINGS, Mask, Masker, Option, Setting, choice, utf8
-
-_AREA_CODES = (202, 206, 212, 213, 214, 215, 303, 305, 312, 313, 404, 412, 415, 503, 512, 602, 617, 702, 713, 808)
-_COMPANY_FORMS = ("Inc", "LLC", "Ltd", "Group", "and Sons", "Partners")
-
-
-@functools.cache
-def _words() -> dict[str, list[str]]:
-    words: dict[str, list[str]] = json.loads(resources.files(__package__).joinpath("words.json").read_bytes())
-    return words
-
-
-class _Draw:
-    """Spends a 256-bit hash on independent choices."""
-
-    def __init__(self, digest: bytes, original: str) -> None:
-        self._left = int.from_bytes(digest)
-        self.original = original
-
-    def below(self, limit: int) -> int:
-        self._left, drawn = divmod(self._left, limit)
-        return drawn
-
-    def word(self, list_name: str) -> str:
-        words = _words()[list_name]
-        return words[self.below(len(words))]
+KINDS = tuple({**values.VALUES, **PERSONAL, "text": None, **SCHEMES})
+_WORDS = ("name", "first_name", "last_name", "street", "city", "region", "company", "postcode", "text")  # can be cut
+SHORTEST_DISTINCT_EMAIL = 16 + len(values.EMAIL_DOMAIN)
+Make = Callable[[bytes, str], str]  # from the original's hash, and the original
 
 
-def _email(draw: _Draw) -> str:
-    # The 64 bits make emails as distinct as `hash`; RFC 2606 reserves the domain.
-    return f"{draw.word('first_names')}.{draw.word('last_names')}.{draw.below(2**64):016x}@example.com".lower()
+def is_personal(options: Options) -> bool:
+    """Whether the result comes from a person of some country."""
+    kind = options["kind"]
+    return kind in PERSONAL and bool(options["per"] or options["country"] or kind not in values.VALUES)
 
 
-def _phone(draw: _Draw) -> str:
-    # 555-0100 to 555-0199 are set aside for fiction in every North American area code.
-    return f"+1{_AREA_CODES[draw.below(len(_AREA_CODES))]}55501{draw.below(100):02}"
+def fixed_country(options: Options) -> str:
+    """Two capitals are a country's code. Anything else is the path of a field."""
+    return str(options["country"]) if re.fullmatch("[A-Z]{2}", options["country"]) else ""
 
 
-def _ip(draw: _Draw) -> str:
-    # 2001:db8::/32 is for documentation and 198.18.0.0/15 for benchmarks: neither is routed.
-    if ":" in draw.original:
-        return str(ipaddress.IPv6Address(0x20010DB8 << 96 | draw.below(2**96)))
-    return str(ipaddress.IPv4Address(0xC6120000 | draw.below(2**17)))
+def _personal(setting: Setting) -> Make:
+    options, record, digest = setting.options, setting.record, setting.keyed("fake person")
+    make, country = PERSONAL[options["kind"]], fixed_country(options)
+
+    def of_person(drawn: bytes, text: str) -> str:
+        own = Draw(drawn, text)
+        draw = Draw(digest(record.key), text) if options["per"] and record.key else own
+        return make(Person(draw, country or record.country), own)
+
+    return of_person
 
 
-def _iban(draw: _Draw) -> str:
-    account = f"9{draw.below(10**17):017}"
-    return f"DE{iban.calc_check_digits('DE00' + account)}{account}"
-
-
-def _card(draw: _Draw) -> str:
-    digits = f"400000{draw.below(10**9):09}"
-    return f"{digits}{luhn.calc_check_digit(digits)}"
-
-
-KINDS: dict[str, Callable[[_Draw], str]] = {
-    "email": _email,
-    "name": lambda draw: f"{draw.word('first_names')} {draw.word('last_names')}",
-    "first_name": lambda draw: draw.word("first_names"),
-    "last_name": lambda draw: draw.word("last_names"),
-    "phone": _phone,
-    "street": lambda draw: f"{1 + draw.below(9999)} {draw.word('last_names')} {draw.word('street_suffixes')}",
-    "city": lambda draw: f"{draw.word('city_prefixes')} {draw.word('last_names')}{draw.word('city_suffixes')}",
-    "postcode": lambda draw: str(10000 + draw.below(90000)),
-    "company": lambda draw: f"{draw.word('last_names')} {_COMPANY_FORMS[draw.below(len(_COMPANY_FORMS))]}",
-    "ip": _ip,
-    "iban": _iban,
-    "card": _card,
-    "uuid": lambda draw: str(uuid.UUID(int=draw.below(2**128), version=4)),
-}
+def _shortened(kind: str, result: str, most: int) -> str:
+    if kind in _WORDS:
+        return (re.sub("[ -]", "", result) if kind == "postcode" else result)[:most].rstrip(" ,")
+    if kind == "email" and most > len(values.EMAIL_DOMAIN):  # the name goes first, and then the hex digits
+        name, rest = result[: -SHORTEST_DISTINCT_EMAIL - 1], result[-SHORTEST_DISTINCT_EMAIL:]
+        name = name[: max(0, most - len(rest) - 1)].rstrip(".")
+        return f"{name}.{rest}" if name else rest[-most:]
+    raise Unfit(f"its result is longer than max={most}, and cannot be cut; permute keeps a value's length")
 
 
 def _fake(setting: Setting) -> Mask:
-    kind = setting.options["kind"]
-    make, digest = KINDS[kind], setting.keyed(f"fake {kind}")
+    options = setting.options
+    kind, most, digest = options["kind"], options["max"], setting.keyed(f"fake {options['kind']}")
+    if kind in SCHEMES:
+        return number_permuter(SCHEMES[kind], digest(b""))
+    folded = str.lower if options["case"] == "ignore" else str
+    may_be_own = is_personal(options) and options["per"]  # or else one person's fakes would not agree
 
-    folded = str.lower if setting.options.get("case") == "ignore" else str
+    def of_value(drawn: bytes, text: str) -> str:
+        return values.text(drawn, digest, len(text)) if kind == "text" else values.VALUES[kind](Draw(drawn, text))
+
+    make = _personal(setting) if is_personal(options) else of_value
 
     def fake(text: str) -> str:
+        if not text:
+            return text
         text = folded(text)
         drawn = digest(utf8(text))
-        # A short word list would otherwise now and then hand a person their own name back.
-        while folded(result := make(_Draw(drawn, text))) == text:
+        while True:  # a short word list would otherwise now and then hand a person their own name back
+            result = make(drawn, text)
+            result = _shortened(kind, result, most) if most and len(result) > most else result
+            if may_be_own or folded(result) != text:
+                return result
             drawn = digest(drawn)
-        return result
 
     return fake
 
 
+def _is_one_to_one(options: Options) -> bool:
+    if options["kind"] in SCHEMES:
+        return True
+    has_room = not options["max"] or options["max"] >= SHORTEST_DISTINCT_EMAIL
+    return options["kind"] in ("email", "uuid") and options["case"] == "exact" and has_room
+
+
+def _for_options(options: Options) -> Mapping[str, Any]:
+    by_chance = {"always_changes": False, "may_return_original": True}
+    if options["kind"] in SCHEMES:
+        return {**by_chance, "fixed_shape": False}
+    if not is_personal(options):
+        return {}
+    by_field = {"reads_country": bool(options["country"]) and not fixed_country(options)}
+    return {**by_field, **by_chance, "reads_record_key": True} if options["per"] else by_field
+
+
 FAKE = Masker(
     "fake",
-    "A realistic value, decided by the keyed hash. Emails and UUIDs collide no more often than hash; "
-    "emails and phone numbers reach nobody; check digits hold.",
+    "A realistic value, decided by the keyed hash. Emails and UUIDs collide no more often than hash; emails and phone "
+    "numbers reach nobody; check digits hold; empty text stays empty. text is harmless words of the original's length. "
+    "test_card is a payment provider's test number of the same brand, while card may by chance be a live one. "
+    "The kinds from ssn on are one to one, and keep the original's separators.",
     STRINGS,
     _fake,
-    (Option("kind", ", ".join(KINDS), parse=choice(KINDS)), CASE),
-    one_to_one=lambda options: options["kind"] in ("email", "uuid") and options["case"] == "exact",
+    (
+        Option("kind", ", ".join(KINDS), parse=choice(KINDS)),
+        CASE,
+        Option("per", "the field that says whose value it is; all of one person's fakes then agree", ""),
+        Option("country", "the field that has the country, or a code: US, GB, DE, FR, ES, IT, NL or BR", ""),
+        Option("max", "the most characters that the result may have", None, whole_number(1, 1_000_000)),
+    ),
+    one_to_one=_is_one_to_one,
     fixed_shape=True,
     lifelike=True,
     always_changes=True,
     example=("kind=name", "Ann Archer"),
+    for_options=_for_options,
 )

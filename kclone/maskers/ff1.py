@@ -4,6 +4,21 @@ from collections.abc import Callable
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+_FEWEST_BITS = 7  # FF1 is defined for 100 values or more
+
+
+def permutation(key: bytes, tweak: bytes, size: int) -> Callable[[int], int]:
+    """Of range(size). Cycle walking narrows the permutation of a power of two to that."""
+    encrypt = ff1(key, tweak, 2, max((size - 1).bit_length(), _FEWEST_BITS))
+
+    def permute(number: int) -> int:
+        number = encrypt(number)
+        while number >= size:
+            number = encrypt(number)
+        return number
+
+    return permute
+
 
 def ff1(key: bytes, tweak: bytes, radix: int, length: int) -> Callable[[int], int]:
     """A permutation of range(radix ** length). Single letters are the standard's names."""

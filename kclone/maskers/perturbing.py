@@ -1,21 +1,29 @@
 """shift and noise: values moved by a keyed amount."""
 
+import contextlib
 import dataclasses
 import datetime
 import decimal
+import functools
 import math
 import re
 import sys
+from collections.abc import Callable
 from decimal import Decimal
 
-from kclone.maskers.declaration import Mask, Masker, Option, Options, Setting, whole_number
+from kclone.maskers.declaration import Mask, Masker, Option, Options, Setting, Unfit, choice, whole_number
 from kclone.maskers.never import means_never
-from kclone.model.fields import Kind
+from kclone.model.fields import LONG_RANGE, Kind, Node
 
 ISO_DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})([Tt ][0-9][0-9:.,]{0,30})?([Zz]|[+-][0-9:]{2,5})?(\[[\w/+-]+\])?")
+WHOLE_NUMBER = re.compile("-?[0-9]{1,19}")
 _EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_DOWN, traps=[decimal.InvalidOperation])
 
-
+UNITS_PER_DAY = {"days": 1, **{unit: 86_400 * 1000**power for power, unit in enumerate(("s", "ms", "us", "ns"))}}
+UNIT = Option(
+    "unit", "a plain number is a time since 1970 in this unit: days, s, ms, us or ns", None, choice(UNITS_PER_DAY)
+)
+_LONG = Node(Kind.INTEGER, "long", 0, bounds=LONG_RANGE)
 TO_NOW = "to-now"
 DAYS_TO_NOW = "days to now"  # preflight works it out, and it is then added to the options
 
@@ -34,9 +42,30 @@ def fixed_days(options: Options) -> int | None:
     return int(options.get(DAYS_TO_NOW, 0) if by == TO_NOW else by[:-1]) if by else None
 
 
-def _shift(setting: Setting) -> Mask:
-    most, node, record, digest = setting.options["days"], setting.type, setting.record, setting.keyed("shift")
+def date_in(text: str) -> datetime.date:
+    with contextlib.suppress(ValueError):
+        if ISO_DATE.fullmatch(text):
+            return datetime.date.fromisoformat(text[:10])
+    raise Unfit("the text is not an ISO 8601 date; for a number give unit=, and for another form use permute")
 
+
+def on_dates(build: Callable[[Setting, Node], Mask], setting: Setting) -> Mask:
+    """Under unit=, a text of digits is such a number too, as Protobuf's JSON writes a long."""
+    node, unit = setting.type, setting.options["unit"]
+    if node.kind is not Kind.STRING or not unit:
+        return build(setting, node)
+    of_text, of_number = build(setting, node), build(setting, as_time(_LONG, unit))
+    return lambda text: str(of_number(int(text))) if WHOLE_NUMBER.fullmatch(text) else of_text(text)
+
+
+@functools.lru_cache(4096)
+def as_time(number: Node, unit: str) -> Node:
+    kind = Kind.DATE if unit == "days" else Kind.TIMESTAMP
+    return dataclasses.replace(number, kind=kind, per_day=UNITS_PER_DAY[unit])
+
+
+def _shift(setting: Setting, node: Node) -> Mask:
+    most, record, digest = setting.options["days"], setting.record, setting.keyed("shift")
     fixed = fixed_days(setting.options)
 
     def days() -> int:
@@ -55,9 +84,7 @@ def _shift(setting: Setting) -> Mask:
     def of_text(text: str) -> str:
         if not text or means_never(text, node):
             return text
-        if not ISO_DATE.fullmatch(text):
-            raise ValueError
-        date, step = datetime.date.fromisoformat(text[:10]), datetime.timedelta(days())
+        date, step = date_in(text), datetime.timedelta(days())
         try:
             return (date + step).isoformat() + text[10:]
         except OverflowError:
@@ -99,11 +126,12 @@ SHIFT = Masker(
     "Moved by whole days. With days=, never by none, and by the same amount for one record key. With by=, every "
     "value moves alike. Takes ISO 8601 strings too.",
     frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.STRING}),
-    _shift,
+    functools.partial(on_dates, _shift),
     (
         Option("days", "the most that it moves, either way", None, whole_number(1, 36500)),
         PER,
         Option("by", f"in place of days=, the one amount for all: 90d, -2w or {TO_NOW}", None, _distance),
+        UNIT,
     ),
     reads_record_key=True,
     lifelike=True,

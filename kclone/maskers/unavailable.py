@@ -37,7 +37,7 @@ def may_be_unavailable(node: Node) -> bool:
     """Whether a value of this type can be the placeholder in another form than text."""
     if node.kind in (Kind.ARRAY, Kind.MAP) and node.items:
         return any(item.kind is not Kind.RECORD or is_entry(item) for item in node.items.alternatives)
-    return node.kind is Kind.OPAQUE and node.empty == b"" and node.packs is None
+    return node.is_bytes
 
 
 def is_entry(record: Node) -> bool:

@@ -212,10 +212,11 @@ class Code(Enum):
     RULE_ENTRY_UNSEEN = "risk", "no sampled record has this map entry", "check its spelling"
     FIELDS_FROM_SAMPLE = ("note", "the values are plain JSON with no schema, so their fields are taken from the sample",
         "raise --sample if some fields are rare")
-    RULE_TYPE = "error", "the action cannot take the field's type", "use an action for that type; blank takes any"
+    RULE_TYPE = "error", "the action cannot take the field's type", "use an action that the finding suggests"
     RULE_TYPE_PARTIAL = ("warning", "the action cannot take one of a union's types",
-        "such records will be rejected; blank takes any type")
-    RULE_NOT_NULLABLE = "error", "drop is used on a field that cannot be null", "use blank"
+        "such records will be rejected; permute takes both text and integers")
+    RULE_NOT_NULLABLE = ("error", "drop is used on a field that cannot be null",
+        "use an action that the finding suggests")
     RULE_ON_OBJECT = ("error", "the rule names an object, and its action takes single values",
         "use PATH.** for the fields in it, or blank")
     RULE_RESULT_INVALID = ("error", "the action's result can never be valid under the schema",
@@ -224,8 +225,8 @@ class Code(Enum):
         "use an action that the finding suggests")
     RULE_LOGICAL_TYPE = ("warning", "the action treats a date or decimal as the number or text that stores it",
         "use an action that the finding suggests")
-    RULE_PER = "error", "per= names no field, or one that is not text or an integer", "name such a field"
-    RULE_WHEN = ("error", "when= names no field of the same object, or a value that its field cannot have",
+    RULE_PER = "error", "per= or country= names no field, or one that is not text or an integer", "name such a field"
+    RULE_WHEN = ("error", "when= names no field of that object, or a value that its field cannot have",
         "correct the condition")
     RULE_BREAKS_JOIN = ("risk", "two fields share values but are masked differently, so joining them fails",
         "give both the same action and options")
@@ -248,7 +249,7 @@ class Code(Enum):
         "correct its options, or use another action")
     RULE_WEAK = "warning", "the action is easy to undo, as digest is", "prefer hash"
     RULE_GUESSABLE = ("warning",
-        "some ids are under 1,000,000; the action keeps their number of digits, so they can be guessed",
+        "the action keeps an id's shape, and under 1,000,000 ids have that of some here, so they can be guessed",
         "use hash where the field takes text")
     SHIFT_TO_NOW = "note", "shift by=to-now moves the values of this run by the days that are shown", "nothing"
     RULE_REVERSIBLE = ("risk", "a record's timestamp shows how far shift moved its dates",

@@ -44,7 +44,8 @@ class Node:
     branches: list[Node] = field(default_factory=list)
     items: Node | None = None  # an array's elements, or the values of entries that have no declared name
     keys: Node | None = None
-    embedded: Node | None = None  # JSON that a sample showed inside this string
+    embedded: Node | None = None  # what a sample showed inside this string, or these bytes
+    layer: str = "@json"  # the path segment that leads to that
     bounds: tuple[Any, Any] | None = None
     per_day: int = 1
     accepts: Callable[[Any], bool] | None = None
@@ -67,6 +68,11 @@ class Node:
     @property
     def is_text(self) -> bool:
         return self.kind is Kind.STRING and not self.is_binary
+
+    @property
+    def is_bytes(self) -> bool:
+        """Of any length, and with no meaning that kclone knows."""
+        return self.kind is Kind.OPAQUE and self.empty == b"" and self.packs is None
 
     @property
     def alternatives(self) -> list[Node]:

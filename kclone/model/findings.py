@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from kclone.model.codes import Code, Severity
 
 Side = Literal["source", "target"]
+WHOLE_VALUE = "**"  # the path of a value that has no fields
 _LISTED_POSITIONS = 10
 
 
@@ -48,6 +49,14 @@ class Finding:
     @property
     def level(self) -> Severity:
         return "risk" if self.risk else self.severity
+
+    @property
+    def accept_names(self) -> list[str]:
+        """What --accept must be given to settle it."""
+        # Verify finds the same originals again, under the code leak. Accepting that settles both.
+        code = Code.LEAK.code if self.code == Code.VALUE_ELSEWHERE.code else self.code
+        paths = [path or WHOLE_VALUE for path in self.paths] or [WHOLE_VALUE if code == Code.LEAK.code else ""]
+        return [":".join(filter(None, (code, self.topic or ("*" if path else ""), path))) for path in paths]
 
     def accept(self) -> None:
         if self.level in ("risk", "warning"):

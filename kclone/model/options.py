@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from kclone.model.choices import ErasureList, Link
 from kclone.model.codes import Code
-from kclone.model.findings import Finding
+from kclone.model.findings import WHOLE_VALUE, Finding
 from kclone.model.guard import GuardMode
 from kclone.model.ranges import Scope
 
@@ -16,7 +16,6 @@ T = TypeVar("T")
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 TOPIC_CONFIG = re.compile(r"(?:([^\s:=]+)\s*:\s*)?([A-Za-z][\w.-]*)\s*=\s*(.*)")
 THE_RANGE = "the range"  # what a fingerprint calls the range flags together
-WHOLE_VALUE = "**"  # the path of a value that has no fields
 # One decision about a field settles what preflight, the guard and verify say of it.
 _ALSO_ACCEPTED_BY = {
     Code.VALUE_ELSEWHERE.code: Code.LEAK.code,

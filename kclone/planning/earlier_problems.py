@@ -9,8 +9,7 @@ from kclone.masking.guard.settling import fitting_action, rule_line
 from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.rule import Rule, hash_of
 from kclone.model.codes import CODES, Code
-from kclone.model.findings import Findings
-from kclone.model.options import WHOLE_VALUE
+from kclone.model.findings import WHOLE_VALUE, Findings
 from kclone.model.unsound import Problem
 from kclone.planning.target import Placed, SampledTopic, TargetPlanner
 

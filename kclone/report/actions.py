@@ -6,10 +6,16 @@ import textwrap
 from kclone.maskers.catalogue import maskers
 from kclone.maskers.declaration import REQUIRED, CurrentRecord, Masker, Option, Setting
 from kclone.maskers.replacing import DROP
-from kclone.masking.rules.parse import EXCEPT, IF, INTO, WHEN, make_rule
+from kclone.masking.rules.parse import EXCEPT, IF, INTO, PART, WHEN, make_rule
 from kclone.model.fields import READABLE, TEXT, Kind, Node
 
-_SHARED = ((IF, "Any action"), (WHEN, "Any action"), (EXCEPT, "Any action"), (INTO, "Any action that gives a string"))
+_SHARED = (
+    (IF, "Any action"),
+    (WHEN, "Any action"),
+    (EXCEPT, "Any action"),
+    (INTO, "Any action that gives a string"),
+    (PART, "Any action that gives a string"),
+)
 
 
 def _takes(masker: Masker) -> str:

@@ -7,10 +7,8 @@ from typing import Literal
 
 from rich.text import Text
 
-from kclone.model.codes import Code
 from kclone.model.counts import RuleHits
 from kclone.model.findings import Finding, RecordOffset
-from kclone.model.options import WHOLE_VALUE
 from kclone.model.report import PlannedRule
 from kclone.model.wording import LISTED
 
@@ -73,11 +71,7 @@ def _ways_to_settle(risk: Finding, shown: set[str]) -> Iterator[Text]:
 
 
 def _accept_flags(risk: Finding) -> list[str]:
-    # Verify finds the same originals again, under the code leak. Accepting that settles both.
-    code = Code.LEAK.code if risk.code == Code.VALUE_ELSEWHERE.code else risk.code
-    paths = [path or WHOLE_VALUE for path in risk.paths] or [WHOLE_VALUE if code == Code.LEAK.code else ""]
-    names = (":".join(filter(None, (code, risk.topic or ("*" if path else ""), path))) for path in paths)
-    return [f"--accept {shlex.quote(name)}" for name in names]
+    return [f"--accept {shlex.quote(name)}" for name in risk.accept_names]
 
 
 def places(positions: list[RecordOffset], count: int) -> str:

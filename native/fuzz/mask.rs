@@ -11,7 +11,7 @@ use kclone_native::table::{Declined, Done, Host, Place, Table};
 use kclone_native::walk::Walk;
 use serde::Deserialize;
 
-const WORDS: &[u8] = include_bytes!("../../kclone/maskers/words.json");
+const WORDS: &[u8] = include_bytes!("../../kclone/maskers/fakes/words.json");
 const FRAMED: &str = r#"{"verbatim_from": 256, "unframed": {"is_copied": true, "has_envelopes": false}}"#;
 
 #[derive(Deserialize)]

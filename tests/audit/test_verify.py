@@ -224,7 +224,7 @@ def test_a_missing_tombstone_whose_record_is_still_there(world):
 
 
 def test_lookalike_records_with_fake_names_pass(world):
-    names = json.loads(resources.files("kclone.maskers").joinpath("words.json").read_text())["first_names"]
+    names = json.loads(resources.files("kclone.maskers.fakes").joinpath("words.json").read_text())["first_names"]
     world.source.create(world.topic, 3, retention_ms=-1)
     values = (to_json({"n": names[number % len(names)]}) for number in range(4000))
     world.source.produce(

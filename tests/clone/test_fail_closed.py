@@ -176,7 +176,7 @@ def test_keys_that_a_searching_rule_cannot_look_into(world):
     assert sorted(offset for offsets in result.rejections.values() for offset in offsets) == [1, 2]
 
 
-def test_json_in_bytes_is_not_passed_for_json_in_text(double_world):
+def test_json_in_bytes_is_not_passed_for_edit_inside(double_world):
     world, schema = double_world, record("R", payload=["string", "bytes"])
     schema_id, inner = world.source.register(f"{world.topic}-value", schema), to_json({"email": ANN})
     world.source.produce(

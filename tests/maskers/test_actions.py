@@ -10,19 +10,13 @@ import phonenumbers
 import pytest
 from stdnum import iban, luhn
 
-from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.fake import KINDS
 from kclone.maskers.ff1 import ff1
 from kclone.maskers.hashing import ALGORITHMS
 from kclone.model.fields import INT_RANGE, TEXT, Kind, Node
-from tests.support.masking import SECRET, rules_of
+from tests.support.masking import action
 
 INTEGER, NUMBER = Node(Kind.INTEGER, "long"), Node(Kind.NUMBER, "double")
-
-
-def action(text, node=TEXT, secret=SECRET, key=b""):
-    (rule,) = rules_of(f"field {text}")
-    return rule.masker.build(Setting(rule.options, node, secret, CurrentRecord(key)))
 
 
 @pytest.mark.parametrize("secret", [b"s" * 16, b"s" * 64, b"s" * 65])
@@ -55,13 +49,21 @@ def test_text_actions(text, value, result):
     assert action(text)(value) == result
 
 
-# NIST's FF1 samples 1, 2, 3 and 7.
+# NIST's FF1 samples 1, 2, 3, 6, 7 and 9.
 @pytest.mark.parametrize(
     ("more_key", "tweak", "radix", "plain", "cipher"),
     [
         ("", "", 10, "0123456789", "2433477484"),
         ("", "39383736353433323130", 10, "0123456789", "6124200773"),
         ("", "3737373770717273373737", 36, "0123456789abcdefghi", "a9tv40mll9kdu509eum"),
+        ("EF4359D8D580AA4F", "3737373770717273373737", 36, "0123456789abcdefghi", "xbj3kv35jrawxv32ysr"),
+        (
+            "EF4359D8D580AA4F7F036D6F04FC6A94",
+            "3737373770717273373737",
+            36,
+            "0123456789abcdefghi",
+            "xs8a0azh2avyalyzuwd",
+        ),
         ("EF4359D8D580AA4F7F036D6F04FC6A94", "", 10, "0123456789", "6657667009"),
     ],
 )
@@ -161,8 +163,19 @@ def test_pseudonyms_are_stable(text, value):
     assert action(text, TEXT if isinstance(value, str) else INTEGER, key=b"k")(value) == GOLDEN[text, value]
 
 
+def fingerprint(actions, values):
+    many = "".join(mask(value) for mask in map(action, actions) for value in values)
+    return hashlib.sha256(many.encode()).hexdigest()[:16]
+
+
 def test_every_kind_of_fake_is_pinned_with_its_word_lists():
-    assert {f"fake kind={kind}" for kind in KINDS} <= {text for text, _ in GOLDEN}
-    fakes = [action(f"fake kind={kind}") for kind in KINDS]
-    many = "".join(fake(str(number)) for fake in fakes for number in range(5000))
-    assert hashlib.sha256(many.encode()).hexdigest()[:16] == "6521535f40e7ddca"
+    first = [*dict.fromkeys(text for text, _ in GOLDEN if text.startswith("fake"))]
+    assert fingerprint(first, [str(number) for number in range(5000)]) == "6521535f40e7ddca"
+    countries = ("US", "GB", "DE", "FR", "ES", "IT", "NL", "BR")
+    every = [f"fake kind={kind} country={country}" for kind in KINDS for country in countries]
+    assert fingerprint(every, [f"{number * 7919:09}" for number in range(100)]) == "4e1a8443e0a32c45"
+
+
+def test_permute_is_pinned_with_its_alphabets():
+    texts = [f"{chr(code)}a-7F" for code in range(0, 0x32000, 37) if not 0xD800 <= code < 0xE000]
+    assert fingerprint(["permute", "permute alphabet=hex"], texts) == "9bbb679c237aa478"

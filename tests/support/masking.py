@@ -8,8 +8,9 @@ import pytest
 
 from kclone.clone.copy import batch_masker
 from kclone.errors import Rejected
+from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.masking.formats.codecs import codec_for
-from kclone.masking.formats.json.editor import json_in_text
+from kclone.masking.formats.layers import edit_inside
 from kclone.masking.kernel.engine import engine
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
@@ -18,6 +19,7 @@ from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.parse import parse_rules
 from kclone.masking.rules.table import row_at
+from kclone.model.fields import TEXT
 from kclone.model.layout import Framed, PartLayout, PlannedVersion
 from kclone.model.records import Batch, Part, StoredRecord
 from kclone.model.schemas import Reference, Schema, Version
@@ -38,6 +40,11 @@ def schema_of(kind, source, references=None, **more):
 def rules_of(text):
     """Rules without their topic, parted by semicolons."""
     return parse_rules("\n".join(f"t:{rule.strip()}" for rule in text.split(";") if rule.strip()), "rules.txt")
+
+
+def action(text, node=TEXT, secret=SECRET, key=b"", country=""):
+    (rule,) = rules_of(f"field {text}")
+    return rule.masker.build(Setting(rule.options, rule.view(node), secret, CurrentRecord(key, country)))
 
 
 class OneSchema:
@@ -98,7 +105,7 @@ class Masked:
 
     def __init__(self, schema, rules, indexes=b"\0", key=b"", **options):
         self.codec, spec = codec_for(schema), spec_of(schema, rules_of(rules))
-        self.actions = Actions(spec.rules, SECRET, json_in_text, **options)
+        self.actions = Actions(spec.rules, SECRET, edit_inside, **options)
         self.actions.record.key = key
         self.root, _ = self.codec.locate(indexes, 0)
         row = row_at(spec.start_of_schema(Part.VALUE, self.codec, 1), self.root)

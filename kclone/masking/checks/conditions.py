@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kclone.errors import did_you_mean
 from kclone.masking.checks.coverage import RuleMatch
 from kclone.masking.rules.conditions import Condition, Literal
+from kclone.masking.rules.paths import LAYERS
 from kclone.masking.rules.reading import relative_to
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.schema_match import FieldLocation, match_schema
@@ -17,7 +18,7 @@ from kclone.model.wording import some_of
 
 def check_when(rule: Rule, takes: list[RuleMatch], findings: Findings) -> None:
     assert rule.when
-    holders = {id(holder.node): holder for take in takes if (holder := _own_object(take.place))}
+    holders = {id(holder.node): holder for take in takes if (holder := _object_above(take.place, rule.levels_up))}
     matches = [match_schema(at.node, relative_to(at.state, rule.when.path)) for at in holders.values()]
     if places := [place for match in matches for found in match.matched.values() for place in found]:
         problem, hint = mismatch(rule.when, places)
@@ -25,14 +26,18 @@ def check_when(rule: Rule, takes: list[RuleMatch], findings: Findings) -> None:
         return
     else:
         fields = [place.path for match in matches for place in match.places if place.field]
-        problem = f"{rule.when.path.text} is not in the field's own object"
-        hint = did_you_mean(rule.when.path.text, fields, f"its fields are {some_of(fields)}")
+        where = f"the object at {'../' * rule.levels_up}" if rule.levels_up else "the field's own object"
+        problem = f"{rule.when.path.text} is not in {where}"
+        hint = did_you_mean(rule.when.path.text, fields, f"its fields are {some_of(fields)}" if fields else "")
     if problem:
         findings.add(Code.RULE_WHEN, f"when=: {problem}", hint, rule=rule.source)
 
 
-def _own_object(place: FieldLocation) -> FieldLocation | None:
-    return next((at.outer for at in place.lineage if at.outer and len(at.outer.segments) < len(at.segments)), None)
+def _object_above(place: FieldLocation, levels_up: int) -> FieldLocation | None:
+    """With 0 levels, the field's own. A list and a layer are no objects, and nor are a record's headers."""
+    members = (at for at in place.lineage if at.outer and len(at.outer.segments) < len(at.segments))
+    objects = [at.outer for at in members if at.outer and at.segments[-1] not in LAYERS]
+    return next((at for at in objects[levels_up : levels_up + 1] if at.node.label != "headers"), None)
 
 
 def single_types(places: Iterable[FieldLocation]) -> list[Node]:

@@ -27,6 +27,8 @@ class DryRun:
     # Originals, with their copies' timestamps, and results.
     masked: list[tuple[StoredRecord, Record]] = field(default_factory=list, repr=False)
     revealing: set[Rule] = field(default_factory=set)  # rules whose results say too much about a sampled original
+    # For the rules that read other fields: by original, each result.
+    results: dict[Rule, dict[str, set[str]]] = field(default_factory=lambda: defaultdict(dict), repr=False)
     previews: dict[Rule, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -40,6 +42,8 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
         is_guessable = rule.masker.keeps_digit_count and is_short_id(original)
         if is_guessable or (rule.masker.shifts_dates and is_near(original, stored.timestamp)):
             result.revealing.add(rule)
+        if rule.reads:
+            result.results[rule].setdefault(str(original), set()).add(str(new))
         shown = result.previews[rule]
         if len(shown) < previews and (text := _preview(rule, original, new)) and text not in shown:
             shown.append(text)
@@ -92,6 +96,8 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
 def _hint(reason: Reason, why: str, topic: str, some_pass: bool) -> str:
     if why.startswith(UNREADABLE_KEY):
         return f"check --source-registry; to copy such keys as they are, add a first rule {topic}:@key keep"
+    if "cannot take a value: " in why:  # it names an action that fits
+        return "change that rule"
     if reason is not Reason.NOT_JSON:
         return reason.fix
     if why != reason.meaning:

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kclone.maskers.declaration import CurrentRecord, Setting
+from kclone.maskers.perturbing import UNIT
 from kclone.maskers.replacing import DROP
 from kclone.masking.checks.coverage import RuleMatch
+from kclone.masking.checks.foreign_keys import id_name
 from kclone.masking.formats.connect import JSON_LABEL
 from kclone.masking.rules.matcher import fits
 from kclone.masking.rules.parse import make_rule
@@ -19,8 +21,8 @@ from kclone.model.wording import some_of
 
 _PROBES = ("Ann Example", "ann@example.com", "12345", "x", "2001:db8::1")
 _ALTERNATIVES = (
-    *("hash", "hash length=12", "hash length=8", "fake kind=uuid", "fake kind=email", "fake kind=ip"),
-    *("fake kind=phone", "fake kind=postcode", "redact", "permute", "noise percent=10", "shift days=30"),
+    *("hash", "permute", "hash length=12", "hash length=8", "fake kind=uuid", "fake kind=email", "fake kind=ip"),
+    *("fake kind=phone", "fake kind=postcode", "redact", "noise percent=10", "shift days=30"),
     *("drop", "blank"),
 )
 _Problem = tuple[Code, str, str]  # with its message and its hint
@@ -55,7 +57,11 @@ def _type_problems(rule: Rule, take: RuleMatch) -> Iterator[_Problem]:
         elif rule.masker is DROP:
             yield Code.RULE_NOT_NULLABLE, f"{node.label} cannot be null", _instead(node, place)
         else:
-            yield Code.RULE_TYPE, f"{name} cannot take {(node.logical or node).label}", _instead(node, place)
+            is_plain_time = (
+                UNIT in rule.masker.options and node.kind in (Kind.INTEGER, Kind.NUMBER) and not node.logical
+            )
+            hint = "if it is a time since 1970, add unit=days, s, ms, us or ns; otherwise " if is_plain_time else ""
+            yield Code.RULE_TYPE, f"{name} cannot take {(node.logical or node).label}", hint + _instead(node, place)
         return
     if unfit and place.node.kind is not Kind.ANY:
         message = f"it can also hold {' or '.join(node.label for node in unfit)}, which {name} cannot take"
@@ -110,14 +116,17 @@ def _follows_advice(rule: Rule, node: Node) -> bool:
 
 
 def _instead(node: Node, place: FieldLocation) -> str:
+    is_id = node.kind in READABLE and (place.path.startswith("@key") or id_name("", place.path) is not None)
+
     def suits(rule: Rule) -> bool:
         if not fits(rule, node, place.node.nullable) or not _can_be_valid(rule, node):
             return False
-        if _ignores_logical_type(rule, node):
+        if _ignores_logical_type(rule, node) or (is_id and not rule.keeps_distinct):
             return False
         if rule.view(node).kind is not Kind.STRING or rule.masker is DROP:
             return True
-        return (rule.masker.fixed_shape or bool(node.examples)) and _follows_advice(rule, node)
+        is_known = rule.masker.fixed_shape or rule.masker.keeps_digit_count or bool(node.examples)
+        return is_known and _follows_advice(rule, node)
 
     if node.label == JSON_LABEL:
         return f"use blank, or name the fields in it: {place.path}.@json.NAME"

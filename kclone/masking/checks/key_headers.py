@@ -10,7 +10,7 @@ from kclone.masking.records.key_headers import KEY_HEADERS
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.parse import make_rule
-from kclone.masking.rules.paths import unquote
+from kclone.masking.rules.paths import has_layer, unquote
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code, Severity
 from kclone.model.fields import TEXT, Node
@@ -23,7 +23,7 @@ def key_fields(coverage: Coverage) -> dict[Segments, tuple[Node, Rule | None]]:
     fields: dict[Segments, tuple[Node, Rule | None]] = {}
     for tree in (tree for tree in coverage.trees if tree.part is Part.KEY):
         for place in tree.match.places:
-            if not place.node.alternatives or (tree.is_supplement and "@json" not in place.segments):
+            if not place.node.alternatives or (tree.is_supplement and not has_layer(place.path)):
                 continue
             segments = without_payload(place.segments)[1]
             masking = [(node, rule) for rule, node in place.applicable_rules() if rule.masks and not rule.into]

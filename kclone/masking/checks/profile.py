@@ -215,7 +215,9 @@ def _type_names(roots: list[Root]) -> set[str]:
 
 
 def _has_json(root: Node) -> bool:
-    return any(node.embedded for member in all_fields([root]) for node in member.node.alternatives)
+    return any(
+        node.embedded and node.layer == "@json" for member in all_fields([root]) for node in member.node.alternatives
+    )
 
 
 def _without_schema(content: bytes, header: MatchState) -> bytes:

@@ -3,6 +3,8 @@
 import datetime
 from typing import Any
 
+from kclone.maskers.perturbing import UNITS_PER_DAY, WHOLE_NUMBER
+from kclone.maskers.shapes import texts_of_shape
 from kclone.masking.checks.coverage import RuleMatch
 from kclone.masking.pii.words import words_of
 from kclone.masking.rules.rule import Rule
@@ -13,20 +15,27 @@ from kclone.model.wording import all_of
 
 _FEWEST_IDS = 1_000_000  # NIST SP 800-38G asks for this many values or more
 _EVENT_WORDS = frozenset({"created", "updated", "modified", "occurred", "at", "time", "timestamp", "ts"})
-_UNITS_PER_DAY = (1, *(86_400 * 1000**power for power in range(4)))
 
 
 def is_short_id(value: Any) -> bool:
-    digits = str(value).lstrip("+-0")
-    return digits.isdecimal() and len(digits) < len(str(_FEWEST_IDS))
+    text = str(value)
+    if text.lstrip("+-").isascii() and text.lstrip("+-").isdecimal():
+        return 0 < len(text.lstrip("+-0")) < len(str(_FEWEST_IDS))
+    return (
+        isinstance(value, str)
+        and len(text) < _FEWEST_IDS.bit_length()
+        and 1 < texts_of_shape(text.encode(errors="replace").decode()) < _FEWEST_IDS
+    )
 
 
 def is_near(value: Any, timestamp: int) -> bool:
     """Whether a date or time, in any unit, is within a day of a record's timestamp."""
     day = timestamp // 86_400_000
+    if isinstance(value, str) and WHOLE_NUMBER.fullmatch(value):
+        value = int(value)
     if isinstance(value, str):
         return day < 2_000_000 and value[:10] == str(datetime.date(1970, 1, 1) + datetime.timedelta(max(0, day)))
-    return any(abs(value // unit - day) <= 1 for unit in _UNITS_PER_DAY) and day > 1
+    return any(abs(value // unit - day) <= 1 for unit in UNITS_PER_DAY.values()) and day > 1
 
 
 def check_reversible(takes: dict[Rule, list[RuleMatch]], revealing: set[Rule], findings: Findings) -> None:

@@ -11,8 +11,8 @@ from kclone.masking.checks.fit import check_fit
 from kclone.masking.checks.versions import check_versions
 from kclone.masking.records.fields import reading_spec
 from kclone.masking.rules.matcher import MatchState
-from kclone.masking.rules.paths import unquote
-from kclone.masking.rules.rule import Rule
+from kclone.masking.rules.paths import has_layer, unquote
+from kclone.masking.rules.rule import Rule, sibling_named
 from kclone.masking.rules.schema_match import FieldLocation, match_schema
 from kclone.model.codes import Code, Severity
 from kclone.model.fields import NULL, Field, Kind, Node
@@ -46,8 +46,8 @@ def check_rules(coverage: Coverage, is_compacted: bool, findings: Findings) -> d
             check_when(rule, mine, findings)
         if mine and rule.masks:
             _check_choices(rule, coverage, findings)
-        if mine and rule.per_path:
-            _check_per(rule, mine, coverage, findings)
+        for path in rule.reads if mine else ():
+            _check_other_field(rule, path, mine, coverage, findings)
         if is_compacted and not rule.keeps_distinct and any(take.tree.part is Part.KEY for take in mine):
             message = f"the topic is compacted, and {rule.action} can give different entities the same key"
             findings.add(Code.RULE_MERGES_KEYS, message, rule=rule.source)
@@ -71,21 +71,22 @@ def _check_choices(rule: Rule, coverage: Coverage, findings: Findings) -> None:
         findings.add(Code.RULE_UNMATCHED, message, did_you_mean(name, fields), severity, rule.source)
 
 
-def _check_per(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:
+def _check_other_field(rule: Rule, path: str, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:
     """The field is beside each one that the rule masks, or else at that path from the record's root."""
     nodes: list[Node] = []
     needs_root = False
     for take in takes:
-        beside = [field.node for field in (take.place.parent or NULL).fields if field.name == rule.per_sibling]
+        beside = [field.node for field in (take.place.parent or NULL).fields if field.name == sibling_named(path)]
         nodes, needs_root = nodes + beside, needs_root or not beside
     if needs_root:
-        reading = Coverage(coverage.profile, reading_spec(coverage.spec, [rule.per]))
+        reading = Coverage(coverage.profile, reading_spec(coverage.spec, [path]))
         at_root = [match.place.node for match in reading.takes(reading.spec.rules[0])]
         nodes = nodes + at_root if at_root else []
-    kinds = {option.kind for node in nodes if node.kind is not Kind.ANY for option in node.alternatives}
+    types = [option for node in nodes if node.kind is not Kind.ANY for option in node.alternatives]
+    kinds = {option.kind for option in types if needs_root or not option.symbols}
     if not nodes or kinds - {Kind.STRING, Kind.INTEGER}:
         what = "is not text or an integer" if nodes else "is neither beside the field nor at the record's root"
-        findings.add(Code.RULE_PER, f"per={rule.per} {what}", rule=rule.source)
+        findings.add(Code.RULE_PER, f"{rule.reads[path]}={path} {what}", rule=rule.source)
 
 
 def _check_twins(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:
@@ -179,7 +180,7 @@ def _hidden(rule: Rule, coverage: Coverage, paths: set[str]) -> UnusedRule:
 
 def _suggestion(rule: Rule, trees: list[MatchedSchema], is_open: bool) -> str:
     # Names from a sample of framed records may be a map's keys, which are data.
-    places = [place for tree in trees for place in tree.match.places if not tree.is_supplement or "@json" in place.path]
+    places = [place for tree in trees for place in tree.match.places if not tree.is_supplement or has_layer(place.path)]
     paths = list(dict.fromkeys(place.path for place in places if place.field))
     written = rule.path.text.replace("[]", "").replace("[*]", "")
     last = written.rpartition(".")[2].lower()

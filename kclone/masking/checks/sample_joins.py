@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -33,6 +33,7 @@ class _IdField:
     rule: Rule | None  # None if it is not masked
     node: Node
     name: IdName | None
+    results: Mapping[str, set[str]]  # if its rule reads other fields: by sampled original, what it became
     values: set[str] = field(default_factory=set)
 
 
@@ -41,15 +42,19 @@ class SampleJoins:
         self._fields: dict[tuple[str, str, Rule | None], _IdField] = {}
         self._shared: SharedValues[_IdField] = SharedValues()
 
-    def add(self, topic: str, leaf: Leaf, takes: dict[Rule, list[RuleMatch]]) -> None:
+    def add(
+        self, topic: str, leaf: Leaf, takes: dict[Rule, list[RuleMatch]], results: Mapping[Rule, Mapping[str, set[str]]]
+    ) -> None:
         rule, kind = leaf.rule, type(leaf.value)
-        if kind not in (str, int, Decimal) or leaf.outcome is Outcome.NAME or leaf.is_excepted:
+        if kind not in (str, int, Decimal) or leaf.outcome in (Outcome.NAME, Outcome.REST) or leaf.is_excepted:
             return
         if rule and (rule.into or not rule.masker.one_to_one(rule.options)):
             return
         if not (held := self._fields.get((topic, leaf.path, rule))):
             node = _type_of(leaf, takes.get(rule, [])) if rule else TEXT
-            held = _IdField(topic, leaf.path, rule, node, id_name(topic, leaf.path))
+            held = _IdField(
+                topic, leaf.path, rule, node, id_name(topic, leaf.path), results.get(rule, {}) if rule else {}
+            )
             self._fields[topic, leaf.path, rule] = held
         if (rule or held.name) and 0 < len(text := str(leaf.value)) <= _LONGEST_ID:
             held.values.add(text)
@@ -60,7 +65,7 @@ class SampleJoins:
         """The one-to-one action of the first of those masked fields that has one of these very values."""
         texts = set(map(str, values))
         fields = (item for item in self._fields.values() if (item.topic, item.path) in origins)
-        return next((item.rule.action for item in fields if item.rule and item.values & texts), "")
+        return next((item.rule.action_on_parts for item in fields if item.rule and item.values & texts), "")
 
     def report(self, leaking: Collection[Where], findings: Findings) -> dict[Where, str]:
         """Gives the action that each unmasked field needs. Those that are `leaking` have a finding already."""
@@ -71,13 +76,21 @@ class SampleJoins:
                 continue
             assert other.rule
             reported.add(one)
-            message = f"{one.path} shares values with {other.topic}:{other.path}, which gets {other.rule.action}"
-            about, lines, hint = findings.about(one.topic), rule_line(one.topic, one.path, other.rule.action), ""
+            message = (
+                f"{one.path} shares values with {other.topic}:{other.path}, which gets {other.rule.action_on_parts}"
+            )
+            about, lines, hint = (
+                findings.about(one.topic),
+                rule_line(one.topic, one.path, other.rule.action_on_parts),
+                "",
+            )
             if not one.rule:
-                actions[one.topic, one.path] = other.rule.action
+                actions[one.topic, one.path] = other.rule.action_on_parts
                 about.add(Code.RULE_BREAKS_JOIN, f"{message}, and is not masked", paths=[one.path], lines=lines)
                 continue
-            if one.rule.action == other.rule.action:
+            if one.rule.reads and other.rule.reads:
+                hint = "give both a per= field with the same values, and the same country=; or give neither"
+            elif one.rule.action_on_parts == other.rule.action_on_parts:
                 message, hint, lines = f"{message} too, but {NARROW_TYPE}", FIX_NARROW_TYPE, ()
             is_telling = any(len(text) >= _TELLING_LENGTH for text in one.values & other.values)
             severity: Severity = "risk" if is_telling or _are_named_alike(one, other) else "warning"
@@ -125,10 +138,14 @@ def _overlap(one: _IdField, other: _IdField) -> bool:
 def _differ(one: _IdField, other: _IdField) -> bool:
     if not one.rule or not other.rule:
         return True
+    if shared := one.results.keys() & other.results.keys():
+        return any(one.results[text].isdisjoint(other.results[text]) for text in shared)
+    if bool(one.rule.per_path) != bool(other.rule.per_path):
+        return True
     by_size = (sorted(item.values, key=lambda text: (len(text), text), reverse=True) for item in (one, other))
     probes = [text for texts in by_size for text in itertools.islice(texts, _PROBES)]
     results = zip(results_of(one.rule, one.node, probes), results_of(other.rule, other.node, probes), strict=True)
     compared = [ours != theirs for ours, theirs in results if ours is not None and theirs is not None]
     if not compared or one.rule.siblings or other.rule.siblings:
-        return one.rule.action != other.rule.action
+        return one.rule.action_on_parts != other.rule.action_on_parts
     return any(compared)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kclone.masking.checks.coverage import RuleMatch
+from kclone.masking.checks.dry_run import DryRun
 from kclone.masking.checks.leftovers import Leftovers, may_leave_text
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.sample_joins import SampleJoins
@@ -27,7 +28,7 @@ from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
 from kclone.model.guard import Where
-from kclone.model.records import Part, Record, StoredRecord
+from kclone.model.records import Part
 from kclone.model.wording import some_of
 
 _LONGEST_ID = 200
@@ -56,11 +57,10 @@ class SampleLeaks(contextlib.ExitStack):
     def add(
         self,
         profile: TopicProfile,
-        masked: list[tuple[StoredRecord, Record]],
+        dry_run: DryRun,
         takes: dict[Rule, list[RuleMatch]],
         findings: Findings,
     ) -> None:
-        """`masked` has the sampled records, each with its result."""
         inspector, topic, leftovers = Inspector(self.guard, profile.spec, {}), profile.spec.topic, Leftovers()
         printable = functools.cache(
             lambda path: printable_path(path, profile.field_names, profile.masked_texts.__contains__)
@@ -75,14 +75,14 @@ class SampleLeaks(contextlib.ExitStack):
         self._schemas.append(SchemaValues(profile, takes))
         self._unvouched |= {topic} if profile.spec.schemas.is_unvouched(Part.KEY, Part.VALUE) else set()
         reads_results = any(may_leave_text(rule) for rule, mine in takes.items() if mine)
-        for stored, record in masked[:: profile.sample.stride]:
+        for stored, record in dry_run.masked[:: profile.sample.stride]:
             original = shown(profile.decoded(stored))
             result = shown(inspector.of_copies.decode(record)) if reads_results else Decoded()
             inspector.scan_leaves(LEARN | OWN | PATTERNS | KEEP, stored[:2], original, result)
             self.guard.tally.records[topic] += 1
             leftovers.add(original.leaves, result.leaves)
             for leaf in original.leaves:
-                self._joins.add(topic, leaf, takes)
+                self._joins.add(topic, leaf, takes, dry_run.results)
                 if leaf.outcome is not Outcome.REPLACED and is_exposed(leaf) and len(str(leaf.value)) < _LONGEST_ID:
                     self._exposed.setdefault((topic, leaf.path), set()).add(leaf.value)
         self.guard.collect()

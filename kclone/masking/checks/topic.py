@@ -13,7 +13,7 @@ from kclone.masking.checks.rules import UnusedRule, check_rules, why_unused
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.streams import check_foreign_key_join
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
-from kclone.masking.rules.paths import Segment, Step
+from kclone.masking.rules.paths import Segment, Step, has_layer
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -47,7 +47,7 @@ def check_masking(
     check_key_headers(coverage, findings)
     check_foreign_key_join(profile, has_rules, findings)
     if has_rules and not (spec.unlisted == "mask" and any(e.code == Code.FIELD_UNLISTED.code for e in findings.errors)):
-        leaks.add(profile, dry_run.masked, matches, findings)
+        leaks.add(profile, dry_run, matches, findings)
         check_reversible(matches, dry_run.revealing, findings)
     if spec.start(Part.VALUE).live:
         _check_schema_fit(profile, matches, dry_run, findings)
@@ -97,6 +97,6 @@ def _summary(
     if must_change and not changed and all(match.place.in_named_entry for match in matches):
         findings.add(Code.RULE_ENTRY_UNSEEN, rule=rule.source)
     # Names from a sample of framed records may be a map's keys, which are data.
-    paths = (match.place.path for match in matches if not match.tree.is_supplement or "@json" in match.place.path)
+    paths = (match.place.path for match in matches if not match.tree.is_supplement or has_layer(match.place.path))
     fields = list(dict.fromkeys(paths)) or ([rule.path.text] if matches or changed else [])
     return PlannedRule(rule.line, rule.path.text, rule.action, fields, changed, dry_run.previews[rule])

@@ -12,7 +12,7 @@ from kclone.masking.formats.connect import BASE64_LABEL, JSON_LABEL
 from kclone.masking.guard.unwrap import holds_binary
 from kclone.masking.records.fields import FieldReader
 from kclone.masking.records.spec import PREFIXES
-from kclone.masking.rules.paths import parse_path, unquote
+from kclone.masking.rules.paths import LAYERS, parse_path, unquote
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.schema_match import FieldLocation
 from kclone.model.fields import Kind, Node
@@ -28,7 +28,7 @@ class Fields:
         coverage = Coverage(profile, replace(profile.spec, rules=rules, unlisted="fail"))
         self._places = list(_places(coverage))
         every_place = (place for tree in coverage.trees for place in tree.match.places)
-        self._holding_json = {at.segments for at in every_place if any(node.embedded for node in at.node.alternatives)}
+        self._holding_json = {at.segments for at in every_place if any(map(_holds_json, at.node.alternatives))}
 
     def listed(self) -> list[PlannedField]:
         found: dict[str, PlannedField] = {}
@@ -95,13 +95,17 @@ def collect_values(profile: TopicProfile, fields: list[UnlistedField]) -> None:
                 mine[number - 1].records.append(index * stride)
 
 
+def _holds_json(node: Node) -> bool:
+    return node.is_text and node.layer == "@json" and node.embedded is not None
+
+
 def _opaque_type(place: FieldLocation, holds_json: bool) -> str:
     """The field's type, if that can hold more than kclone can list: bytes, an Any, or JSON that has no schema."""
     if place.node.kind is Kind.ANY:
         return "untyped JSON"
-    if (
-        holds_json or any(node.label == JSON_LABEL for node in place.node.alternatives)
-    ) and not place.state.embedded.partial_matches:
+    if any(map(place.state.looks_into, place.node.alternatives)):
+        return ""
+    if holds_json or any(node.label == JSON_LABEL for node in place.node.alternatives):
         return "JSON in a string"
     return next(
         (
@@ -141,8 +145,10 @@ def _beyond_the_schema(sampled: Segments, declared: dict[Segments, list[FieldLoc
         if any(not rule.is_unlisted and (is_any or node.kind is not Kind.STRING) for rule, node in applicable_rules):
             return None  # perhaps by a tag, which the sample's tree does not have
         rest, options = sampled[len(known) :], [option for place in places for option in place.node.alternatives]
-        if is_any or rest[:1] == ("@json",):
-            return known + rest if is_any or not applicable_rules else None
+        if is_any or rest[:1] == ("@query",):
+            return known + rest
+        if rest and rest[0] in LAYERS:
+            return None if applicable_rules else known + rest
         if not rest:
             return None
         if (*known, rest[0]) in declared:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kclone.masking.pii.evidence import Evidence
-from kclone.masking.rules.paths import unquote
+from kclone.masking.rules.paths import LAYERS, unquote
 from kclone.masking.rules.schema_match import FieldLocation
 from kclone.model.fields import Kind, Node
 
 Segments = tuple[str, ...]
-UNNAMED = ("*", "@key", "@json", "@header")
+UNNAMED = ("*", "@key", "@header", *LAYERS)
 
 
 @dataclass(eq=False)

@@ -27,11 +27,11 @@ def check_versions(rule: Rule, coverage: Coverage, findings: Findings) -> None:
             Code.RULE_VERSION_UNCOVERED, message, rule=rule.source, versions=_labels(found), lines=lines, keep=keep
         )
     # Where its field is missing, a condition does not hold and per= falls back to the key.
-    options = {"when": rule.when.path.text if rule.when else "", "per": rule.per_path}
-    holders = {place.segments[:-1] for _, place in coverage.named(rule)}
-    for option, path in ((option, path) for option, path in options.items() if path):
-        beside = {".".join((*holder, path)) for holder in holders}
-        for whole_path in sorted(beside | {path} if option == "per" else beside):
+    options = [*rule.reads.items(), *([(rule.when.path.text, "when")] if rule.when else [])]
+    for path, option in options:
+        end = -1 - rule.levels_up if option == "when" else -1
+        beside = {".".join((*place.segments[:end], path)) for _, place in coverage.named(rule)}
+        for whole_path in sorted(beside if option == "when" else beside | {path}):
             if found := _renamed(whole_path, coverage.profile):
                 message = f"some versions lack the field of {option}=, and have {all_of(found)}"
                 hint = f"if it has that name there, add a rule whose {option}= names it"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -11,12 +11,16 @@ from kclone.maskers.unavailable import is_unavailable
 from kclone.masking.formats.json.untyped import SCALARS
 from kclone.masking.pii.values import is_personal_key
 from kclone.masking.rules.decoded import embedded_json
+from kclone.masking.rules.layers import from_bytes, unpack
 from kclone.masking.rules.leaves import LOOKS_LIKE_NAME
 from kclone.masking.rules.matcher import NO_MATCH, MatchState
 from kclone.masking.rules.paths import QUOTED, unquote
 from kclone.model.fields import NULL, TEXT, Field, Kind, Node, Packed
 
 _SEGMENT = re.compile(rf"{QUOTED}|[^.]+")
+# The base64 is that of JSON or of gzip.
+_STARTS = {"@gzip": re.compile("\x1f\udc8b").match, "@base64": re.compile(r"ey[A-Za-z0-9]|ew[ok0]|W3s|WyJ|H4sI").match}
+_HAS_QUERY = re.compile(r"(?:\w++://|/)[^\s?#]*+\?[^\s=]++=\S*+|[\w.%-]++=[^\s&]*+(?:&[\w.%-]++=[^\s&]*+)++").fullmatch
 _DEEPEST = 50
 _MOST_FIELDS = 1000
 _BYTES = Node(Kind.OPAQUE, "bytes", b"")
@@ -63,12 +67,13 @@ def infer(values: list[Any], names: Names, state: MatchState = NO_MATCH, depth: 
     for value in values:
         # Debezium's placeholder shows the column's type, and nothing of what it holds.
         by_type[type(value)].append(type(value)() if is_unavailable(value) else value)
-    branches = list(dict.fromkeys(_SCALAR_OF[kind] for kind in by_type if kind in _SCALAR_OF and kind is not str))
+    branches = list(
+        dict.fromkeys(_SCALAR_OF[kind] for kind in by_type if kind in _SCALAR_OF and kind not in (str, bytes))
+    )
     if depth < _DEEPEST:
-        if str in by_type:
-            inner = list(map(embedded_json, by_type[str]))
-            embedded = infer(inner, names, state.embedded, depth + 1) if any(inner) else None
-            branches.append(Node(Kind.STRING, "string", "", embedded=embedded))
+        for kind, plain in ((str, TEXT), (bytes, _BYTES)):
+            if kind in by_type:
+                branches.append(_with_layer(replace(plain), by_type[kind], names, state, depth + 1))
         if list in by_type:
             items = infer([item for items in by_type[list] for item in items], names, state, depth + 1)
             branches.append(Node(Kind.ARRAY, "array", [], items=items))
@@ -77,6 +82,24 @@ def infer(values: list[Any], names: Names, state: MatchState = NO_MATCH, depth: 
     if not branches:
         return Node(Kind.ANY, "any", branches=[NULL, *SCALARS.values()])
     return Node(Kind.UNION, " or ".join(branch.label for branch in branches), branches=[NULL, *branches])
+
+
+def _with_layer(node: Node, values: list[Any], names: Names, state: MatchState, depth: int) -> Node:
+    """The layer is the one that a rule names, or else the one that the values show."""
+    texts = [from_bytes(value) if isinstance(value, bytes) else value for value in values if value]
+    named = next((layer for layer, inner in state.inside.items() if inner.partial_matches), None)
+    node.layer = named or layer_shown_by(texts) or "@json"
+    inner = [unpack(node.layer, text) for text in texts]
+    node.embedded = infer(inner, names, state.inside[node.layer], depth) if any(inner) else None
+    return node
+
+
+def layer_shown_by(texts: list[str]) -> str | None:
+    """Other than @json. All must be packed alike, while one URL with a query is enough."""
+    for layer, starts in _STARTS.items():
+        if texts and all(starts(text) and unpack(layer, text) for text in texts):
+            return layer
+    return "@query" if any(map(_HAS_QUERY, texts)) and not any(map(embedded_json, texts)) else None
 
 
 def _object(objects: list[dict[str, Any]], names: Names, state: MatchState, depth: int) -> Node:

@@ -64,7 +64,7 @@ def decode_plain(kind: Plain, payload: bytes) -> Any:
 def reads_json(kind: Plain | None, state: MatchState) -> bool:
     """Whether a payload that starts like JSON is masked as JSON. `@key drop` means a null key, not the text "null"."""
     drops = any(rule.masker is DROP and rule.is_final for rule in state.matched[:1])
-    return kind is Plain.JSON or (kind is Plain.TEXT and not state.embedded.live and not drops)
+    return kind is Plain.JSON or (kind is Plain.TEXT and not state.layer and not drops)
 
 
 def masks_text_alone(state: MatchState) -> bool:
@@ -83,7 +83,7 @@ def plain_editor(kind: Plain, state: MatchState, actions: Actions) -> PlainEdito
         except Rejected as rejection:
             raise Rejected(Reason.NOT_JSON) if rejection.reason is Reason.UNDECODABLE else rejection from None
 
-    if kind is Plain.JSON:
+    if kind is Plain.JSON and state.layer in ("", "@json"):
         return edit_json
     edit_text, masks_whole = text_editor(state, actions), any(rule.masks for rule in state.matched)
     as_json = reads_json(kind, state)
@@ -118,8 +118,8 @@ def text_editor(state: MatchState, actions: Actions) -> PlainEditor:
             result = edit_text.apply(text) if edit_text else text
             return None if result is None else utf8(result)
         if edit_bytes:
-            emptied: bytes | None = edit_bytes.apply(None)
-            return emptied
+            masked: bytes | None = edit_bytes.apply(payload)
+            return masked
         return payload
 
     return edit
@@ -133,7 +133,7 @@ def _expects_fields(state: MatchState) -> bool:
     """Whether a rule names a field here. A payload that is not JSON may then hold it in a form kclone cannot see."""
     if any(rule.is_final for rule in state.matched):
         return False
-    searching = {rule for rule, _, segment in state.pending if segment.step in (Step.DEEP, Step.JSON)}
+    searching = {rule for rule, _, segment in state.pending if segment.step in (Step.DEEP, Step.LAYER)}
     return any(rule.masks and rule not in searching for rule, _, _ in state.pending)
 
 

@@ -1,7 +1,7 @@
 """The rules to paste for a field in which personal data was found."""
 
 from kclone.masking.rules.paths import parse_path
-from kclone.model.options import WHOLE_VALUE
+from kclone.model.findings import WHOLE_VALUE
 
 NO_RULE_CAN = "no rule can mask that, so correct the producer or --exclude the topic"
 

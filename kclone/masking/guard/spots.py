@@ -11,6 +11,7 @@ from kclone.masking.formats.inference import names_on_path, printable_path
 from kclone.masking.pii.names import Surroundings, meaning_of
 from kclone.masking.pii.words import terms_of
 from kclone.masking.rules.leaves import Leaf, Outcome
+from kclone.masking.rules.paths import LAYERS
 from kclone.masking.rules.rule import Rule
 from kclone.model.guard import Where
 
@@ -59,8 +60,8 @@ class Spots:
         kind = str(rule.options.get("kind", "")) or _kind_of(*where)
         earlier = self.origins[number].finds if number < len(self.origins) else ()
         finds = rule.finds if rule.masker.free_text else earlier
-        is_simple = rule.keeps_distinct and rule.is_final and not rule.when
-        origin = Origin(where, finds, rule.action if is_simple else "", kind in _NAMES, kind in _PLACES)
+        is_simple = rule.keeps_distinct and not (rule.condition or rule.into or rule.when)
+        origin = Origin(where, finds, rule.action_on_parts if is_simple else "", kind in _NAMES, kind in _PLACES)
         self.origins[number : number + 1] = [origin]
         return number << FLAG_BITS | (FREE_TEXT if rule.masker.free_text else 0) | (NAME if origin.is_name else 0)
 
@@ -100,7 +101,7 @@ class TopicSpots:
         if len(self._paths) < _MOST_PATHS:
             self._paths.add(path)
         elif path not in self._paths:
-            path = printable_path(path, ("@key", "@json", "@header"), lambda _: True)
+            path = printable_path(path, ("@key", "@header", *LAYERS), lambda _: True)
         where = self._topic, path
         spot, masker = self._spots.spot(where), rule and rule.masker
         is_learnt = rule and kind in (str, int) and not rule.masker.approximates

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from kclone.maskers.fake import FAKE
+from kclone.maskers.fake import FAKE, is_personal
+from kclone.maskers.fakes.values import VALUES
 from kclone.maskers.hashing import HASH, HMAC
-from kclone.maskers.permute import PERMUTE, SMALL_TYPES
+from kclone.maskers.permute import PERMUTE, narrow_range
 from kclone.maskers.replacing import BLANK, DROP, REDACT
 from kclone.maskers.text import MASK, PARTIAL, ascii_replacements
 from kclone.maskers.unavailable import AS_TEXTS
@@ -19,7 +20,7 @@ _WIDEST = (LONG_RANGE[0], 2**64 - 1)
 def describe_edit(actions: Actions, row: Row | None) -> dict[str, Any]:
     """With no action in it, Python masks every value."""
     edit: dict[str, Any] = {"line": 0, "action": None, "passes": [], "is_constant": False}
-    if not row or row.op is not Op.REPLACE or row.edits_json or not (rule := actions.rules[row.actions[0]]).is_final:
+    if not row or row.op is not Op.REPLACE or row.layer or not (rule := actions.rules[row.actions[0]]).is_final:
         return edit
     node, in_python = row.node, actions.edit(row)
     if (rule.only_reads and not (node.logical or node.is_binary)) or (
@@ -47,16 +48,25 @@ def _on_text(rule: Rule, row: Row) -> str | dict[str, Any] | None:
         return {"Mask": ascii_replacements(options)}
     if masker is PARTIAL:
         return {"Partial": {"first": options["first"], "last": options["last"]}}
-    if masker is FAKE:
+    if (
+        masker is FAKE
+        and options["kind"] in VALUES.keys() - {"test_card"}
+        and not (is_personal(options) or options["max"])
+    ):
         return {"Fake": {"kind": options["kind"], **case}}
-    return "PermuteDigits" if masker is PERMUTE else None
+    return "PermuteDigits" if masker is PERMUTE and not options["within"] else None
 
 
 def _on_integer(rule: Rule, row: Row) -> str | dict[str, Any] | None:
     node = row.node
     if rule.only_reads and node.kind is Kind.INTEGER:
         return "Read"
-    if rule.masker is not PERMUTE or node.kind is not Kind.INTEGER or rule.exceptions or node.bounds in SMALL_TYPES:
+    if (
+        rule.masker is not PERMUTE
+        or node.kind is not Kind.INTEGER
+        or rule.exceptions
+        or narrow_range(rule.options, node)
+    ):
         return None
     least, most = node.bounds or _WIDEST
     return {"PermuteInteger": {"least": least, "most": most}}

@@ -45,7 +45,7 @@ class KernelMasker(BatchMasker):
             "headers_for_python": for_python,
             "masks_headers": records.masks_headers,
         }
-        words = resources.files("kclone.maskers").joinpath("words.json").read_bytes()
+        words = resources.files("kclone.maskers.fakes").joinpath("words.json").read_bytes()
         self._kernel = _native.Kernel(msgspec.json.encode(topic), self._secret, words)
 
     @functools.cached_property

@@ -90,6 +90,6 @@ class _MaskerWithReader(RecordMasker):
 def masker_for(
     spec: MaskingSpec, secret: bytes, translate: Translate = same_id, observe: Observer | None = None
 ) -> RecordMasker:
-    """With a field reader, if some rule has a per= field or looks for what the others mask."""
-    needs_reader = any(rule.per_path or "masked" in rule.finds for rule in spec.rules)
+    """With a field reader, if some rule reads another field or looks for what the others mask."""
+    needs_reader = any(rule.reads or "masked" in rule.finds for rule in spec.rules)
     return (_MaskerWithReader if needs_reader else RecordMasker)(spec, secret, translate, observe)

@@ -4,7 +4,7 @@ import functools
 
 from kclone.errors import Reason, Rejected, as_rejection
 from kclone.masking.formats.framing import APICURIO_HEADERS, ID_HEADERS, TYPE_HEADERS
-from kclone.masking.formats.json.editor import json_in_text
+from kclone.masking.formats.layers import edit_inside
 from kclone.masking.formats.plain import PlainEditor, text_editor
 from kclone.masking.records.clear_keys import ClearKeys
 from kclone.masking.records.key_headers import KEY_HEADERS, key_header_editor
@@ -20,11 +20,11 @@ class RecordMasker:
     def __init__(
         self, spec: MaskingSpec, secret: bytes, translate: Translate = same_id, observe: Observer | None = None
     ) -> None:
-        self.actions = Actions(spec.all_rules, secret, json_in_text, spec.keep_unknown_fields, observe)
+        self.actions = Actions(spec.all_rules, secret, edit_inside, spec.keep_unknown_fields, observe)
         self.spec, self.window_bytes = spec, spec.layout[Part.KEY].window_bytes
         self.parts = {part: PayloadMasker(spec, part, self.actions, translate) for part in spec.layout}
         self._keys, self._values = self.parts[Part.KEY], self.parts[Part.VALUE]
-        self._needs_record = self._reads_key = any(rule.masker.reads_record_key for rule in spec.rules)
+        self._needs_record = self._reads_key = any(rule.masker.reads_record_key or rule.reads for rule in spec.rules)
         self._header_state = spec.start(Part.HEADER)
         self.masks_headers = self._header_state.live
         self._header_editor = functools.lru_cache(CACHED_PLACES)(self._build_header_editor)

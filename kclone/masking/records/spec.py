@@ -62,7 +62,7 @@ class MaskingSpec:
             state = self.start(part, tags=False)
             masks_schema = any(r.masks and not done and "schema" in step.names for r, done, step in state.pending)
             drops = any(rule.masker is DROP and not rule.path.ends_deep for rule in state.matched)
-            if known.plain in (Plain.JSON, Plain.TEXT) and not (masks_schema or drops or state.embedded.live):
+            if known.plain in (Plain.JSON, Plain.TEXT) and not (masks_schema or drops or state.layer):
                 parts.add(part)
         return parts
 

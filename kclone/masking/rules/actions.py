@@ -1,17 +1,18 @@
 """Builds the functions that the table's rows name, from the rules and the secret."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from kclone.errors import KcloneError, Reason, Rejected
-from kclone.maskers.declaration import CurrentRecord, Mask, Setting, utf8
-from kclone.maskers.detectors import DETECTORS
+from kclone.maskers.declaration import CurrentRecord, Mask, Setting, Unfit, utf8
 from kclone.maskers.replacing import DROP
 from kclone.maskers.unavailable import AS_TEXTS
 from kclone.masking.rules.matcher import fits
-from kclone.masking.rules.rule import Rule
+from kclone.masking.rules.parts import Parts
+from kclone.masking.rules.rule import Rule, sibling_named
 from kclone.masking.rules.table import Op, Row
 from kclone.model.fields import TEXT, Node
 
@@ -29,18 +30,18 @@ class Edit:
 
 
 class Actions:
-    """One topic's actions in one process. Rules know no format, so `json_in_text` makes the editor for `@json`."""
+    """One topic's actions in one process. Rules know no format, so `edit_inside` makes the editor for a layer."""
 
     def __init__(
         self,
         rules: Iterable[Rule],
         secret: bytes,
-        json_in_text: Callable[["Actions", Row], Mask],
+        edit_inside: Callable[["Actions", Row], Mask],
         keep_unknown_fields: bool = False,
         observe: Observer | None = None,
     ) -> None:
         self.rules = {rule.line: rule for rule in rules}
-        self._secret, self._json_in_text, self._observe = secret, json_in_text, observe
+        self._secret, self._edit_inside, self._observe = secret, edit_inside, observe
         self.keep_unknown_fields = keep_unknown_fields
         self.hits: list[int] = []  # a rule's line for each value that it replaced
         self.record = CurrentRecord()
@@ -51,42 +52,45 @@ class Actions:
         if row.op is not Op.REPLACE:
             return Edit(_refuse, False) if row.op is Op.REJECT else None
         rules, node = [self.rules[line] for line in row.actions], row.node
-        steps = [(_condition(rule), self._action(rule, node, row.nullable)) for rule in rules]
-        if not row.edits_json and rules[0].is_final:
+        steps = [(rule, self._action(rule, node, row.nullable)) for rule in rules]
+        if not row.layer and rules[0].is_final:
             # To let a value pass, even an action that ignores values must see it.
             may_pass = bool(rules[0].exceptions) or node.is_text
             return Edit(steps[0][1], rules[0].masker.reads_value or may_pass)
-        edit_inside = self._json_in_text(self, row) if row.edits_json else None
+        edit_inside = self._edit_inside(self, row) if row.layer else None
 
-        def apply(value: str) -> Any:
+        def apply(value: Any) -> Any:
             if value in AS_TEXTS:
                 return value
-            for holds, mask in steps:
-                if holds and holds(value):
-                    return mask(value)
-            if edit_inside:
+            rule, mask = next((step for step in steps if step[0].holds_for(value)), (None, None))
+            if edit_inside and not (rule and rule.condition):
                 value = _checked(node, value, edit_inside(value))
-            return steps[-1][1](value) if steps and not steps[-1][0] else value
+            return mask(value) if mask else value
 
         return Edit(apply, True)
 
     def into(self, line: int) -> Callable[[str | None], str | None]:
         """From a field's text to that of the new field beside it."""
-        holds, mask = _condition(self.rules[line]), self._action(self.rules[line], TEXT, True)
-        return lambda text: None if text is None or (holds and not holds(text)) else mask(text)
+        rule, mask = self.rules[line], self._action(self.rules[line], TEXT, True)
+        return lambda text: mask(text) if text is not None and rule.holds_for(text) else None
 
     def _build_action(self, rule: Rule, stored: Node, nullable: bool) -> Mask:
         if not rule.masks:
             return lambda value: value
         if not fits(rule, stored, nullable):
             return _refuse
-        node, record = rule.view(stored), CurrentRecord() if rule.per else self.record
+        if rule.part:
+            return _in_parts(self._on_value(rule, TEXT, False), rule.part, stored)
+        return self._on_value(rule, stored, nullable)
+
+    def _on_value(self, rule: Rule, stored: Node, nullable: bool) -> Mask:
+        node, record = rule.view(stored), CurrentRecord() if rule.per or rule.reads else self.record
         gives_null = drops(rule, nullable)
         mask = (DROP if gives_null else rule.masker).build(Setting(rule.options, node, self._secret, record))
         if rule.siblings:
             mask = _over_siblings(mask, rule.siblings, self.record)
-        if rule.per_path:
-            mask = _per_field(mask, rule, self.record, record)
+        if rule.reads:
+            mask = _with_other_fields(mask, rule, self.record, record)
         hit, line, observe = self.hits.append, rule.line, self._observe
         constrained = bool(node.bounds or node.accepts)
         counts_unchanged, passing = not rule.masker.free_text, rule.excepted(node)
@@ -98,6 +102,9 @@ class Actions:
                 result = mask(value)
             except (Rejected, KcloneError, MemoryError, OSError):  # the last three are no fault of the value
                 raise
+            except Unfit as unfit:
+                where = f"{rule.path.text} {rule.masker.name} on line {line}"
+                raise Rejected(Reason.WRONG_TYPE, f"{where} cannot take a value: {unfit}") from None
             except Exception as error:
                 why = f"{rule.path.text} {rule.masker.name} on line {line} raised {type(error).__name__}"
                 raise Rejected(Reason.WRONG_TYPE, f"{Reason.WRONG_TYPE.meaning} ({why})") from None
@@ -147,8 +154,13 @@ def drops(rule: Rule, nullable: bool) -> bool:
     return rule.masker is DROP or (rule.is_unlisted and nullable and rule.options["mode"] == "mask")
 
 
-def _condition(rule: Rule) -> Callable[[str], bool] | None:
-    return DETECTORS[rule.condition].is_whole if rule.condition else None
+def _in_parts(mask: Mask, parts: Parts, node: Node) -> Mask:
+    def in_parts(text: str) -> Any:
+        pieces = parts.split(text)
+        pieces[1::2] = map(mask, pieces[1::2])
+        return _checked(node, text, "".join(pieces))
+
+    return in_parts
 
 
 def _checked(node: Node, original: Any, result: Any) -> Any:
@@ -171,16 +183,24 @@ def _converting(mask: Mask, read: Mask, write: Mask) -> Mask:
     return converting
 
 
-def _per_field(mask: Mask, rule: Rule, record: CurrentRecord, seen: CurrentRecord) -> Mask:
+def _with_other_fields(mask: Mask, rule: Rule, record: CurrentRecord, seen: CurrentRecord) -> Mask:
     """The action sees a record whose key is the value of the per= field. If that is null, it sees the real key."""
+    per, country = rule.per_path, rule.country_path
 
-    def per_field(value: Any) -> Any:
-        text = record.siblings.get(rule.per_sibling or "")
-        text = record.read(rule.per_path) if text is None else text
-        seen.key = record.key if text is None else utf8(text)
+    def read(path: str) -> str | None:
+        text = record.siblings.get(sibling_named(path) or "")
+        return record.read(path) if text is None else text
+
+    def with_other_fields(value: Any) -> Any:
+        if per:
+            seen.key = record.key if (text := read(per)) is None else utf8(text)
+        if country:
+            seen.country = ""
+            with contextlib.suppress(Rejected):  # an enum can be read only as a sibling, and that one was null
+                seen.country = read(country) or ""
         return mask(value)
 
-    return per_field
+    return with_other_fields
 
 
 def _over_siblings(mask: Mask, names: tuple[str, ...], record: CurrentRecord) -> Mask:

@@ -78,6 +78,7 @@ class Condition:
     operator: str
     literals: tuple[Literal, ...]
     names_null: bool
+    levels_up: int = 0  # for when=: how many ../ stand before its path
 
     @property
     def is_order(self) -> bool:
@@ -87,7 +88,7 @@ class Condition:
     def text(self) -> str:
         plain = re.compile(r"(?i)(?!null$)[\w.:+@-]+").fullmatch
         values = [item.text if plain(item.text) else quote(item.text) for item in self.literals]
-        return self.path.text + self.operator + ",".join(values + ["null"] * self.names_null)
+        return "../" * self.levels_up + self.path.text + self.operator + ",".join(values + ["null"] * self.names_null)
 
     def holds(self, values: list[Any]) -> bool:
         """For the values at its path. Raises Rejected if none meets it, and one cannot be compared."""

@@ -14,14 +14,14 @@ from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
 from kclone.maskers.coarsening import TRUNCATE
 from kclone.maskers.declaration import CurrentRecord, Setting
-from kclone.maskers.detectors import DETECTORS
 from kclone.maskers.never import means_never
-from kclone.maskers.perturbing import NOISE, SHIFT
+from kclone.maskers.perturbing import NOISE, SHIFT, WHOLE_NUMBER
 from kclone.maskers.unavailable import is_unavailable
 from kclone.masking.rules.cache import PlaceCache
-from kclone.masking.rules.decoded import UNKNOWN, embedded_json, likeness, parse_json
+from kclone.masking.rules.decoded import UNKNOWN, likeness, parse_json
+from kclone.masking.rules.layers import from_bytes, split_url, unpack
 from kclone.masking.rules.matcher import MatchState
-from kclone.masking.rules.paths import quote_name
+from kclone.masking.rules.paths import has_layer, quote_name
 from kclone.masking.rules.reading import when_decider
 from kclone.masking.rules.rule import Rule
 from kclone.model.fields import TEXT, Kind, Node, Packed
@@ -39,6 +39,7 @@ class Outcome(Enum):
     CONDITION_FALSE = auto()  # a rule could, but not for this value
     REPLACED = auto()
     NAME = auto()  # of a map's entry or an undeclared property, and not masked
+    REST = auto()  # what part= leaves of a text; a result may not match as its original did, so it is not compared
 
 
 class Leaf(NamedTuple):
@@ -54,7 +55,7 @@ class Leaf(NamedTuple):
     @property
     def is_unparsed(self) -> bool:
         """Whether it is a whole key, value or header."""
-        return self.path in ("", "@key") or (self.path.startswith("@header.") and "@json" not in self.path)
+        return self.path in ("", "@key") or (self.path.startswith("@header.") and not has_layer(self.path))
 
 
 class LeafReader:
@@ -72,6 +73,7 @@ class LeafReader:
         added: frozenset[str],
         is_loose: bool = False,
         hides_names: bool = False,
+        is_rest: bool = False,
     ) -> None:
         self._node, self.state, self.path, self.added = node, state, path, added
         self._hides_names = hides_names  # in an object that a rule replaces whole, undeclared names are masked too
@@ -83,8 +85,9 @@ class LeafReader:
         is_enum = Kind.OPAQUE in kinds and Kind.STRING not in kinds  # whose symbols decode as text
         self.of_text, self.of_other = self._rules(_OTHER if is_enum else TEXT), self._rules(_OTHER)
         self._blanks = (*((option.logical or option).empty for option in options), *["s0"] * is_enum)
-        self._unmasked = Outcome.CONDITION_FALSE if is_loose else Outcome.NO_RULE
-        self.is_untouched = not (state.live or is_loose or added)
+        self._unmasked = Outcome.REST if is_rest else Outcome.CONDITION_FALSE if is_loose else Outcome.NO_RULE
+        self.has_parts = any(rule.part for rule in self.of_text)
+        self.is_untouched = not (state.live or is_loose or is_rest or added)
         self.whole = {container: next(iter(self._rules(container)), None) for container in (*self.objects, self._list)}
         self._options, self._has_logical = options, any(option.logical for option in options)
         self.members = PlaceCache(self._build_member)
@@ -102,7 +105,10 @@ class LeafReader:
         node, state, path, is_loose = key
         is_loose |= self._unmasked is Outcome.CONDITION_FALSE or state.depends_on_when
         hides_names = self._hides_names or any(self.whole.values())
-        return LeafReader(node, state, path, self.added, is_loose, hides_names)
+        is_rest = self._unmasked is Outcome.REST or (
+            self.has_parts and state is self.state.inside.get(self.state.layer)
+        )
+        return LeafReader(node, state, path, self.added, is_loose, hides_names, is_rest)
 
     def _build_member(self, key: tuple[Node, str, str | None]) -> tuple[LeafReader, bool]:
         """Also says whether the schema declares it."""
@@ -130,7 +136,8 @@ class LeafReader:
 
     @functools.cached_property
     def embedded(self) -> LeafReader | None:
-        return self._reader(UNKNOWN, self.state.embedded, "@json") if self.state.embedded.live else None
+        layer = self.state.layer
+        return self._reader(UNKNOWN, self.state.inside[layer], layer) if layer else None
 
     def flatten(self, value: Any, position: str, out: list[Leaf], whole: Rule | None = None) -> None:
         """`whole` is the rule that replaces an object or list around this value."""
@@ -151,18 +158,35 @@ class LeafReader:
         else:
             rules = self.of_text if kind is str else self.of_other
             whole = whole or (self.whole[self.objects[0]] if kind is dict else None)
-            rule = whole or (
-                rules and next((r for r in rules if not r.condition or DETECTORS[r.condition].is_whole(value)), None)
-            )
-            if rule and rule.masks:
+            rule = whole or (next((rule for rule in rules if rule.holds_for(value)), None) if rules else None)
+            if rule and rule.masks and not rule.part:
                 self._flatten_masked(value, position, out, rule)
-            elif kind is str and self.embedded and (inner := embedded_json(value)) is not None:
-                self.embedded.flatten(inner, f"{position}@", out)
-            elif kind is str and self.embedded and self.embedded.of_other and _is_bare_json(value):
-                self.embedded.flatten(parse_json(value), f"{position}@", out)
-            else:
-                outcome = Outcome.CONDITION_FALSE if rules else self._unmasked
+                return
+            if self.embedded and kind in (str, bytes):
+                value = self._flatten_inside(self.embedded, value, position, out)
+            if value is not None and rule and rule.part:
+                self._flatten_parts(rule.part.split(value), position, out, rule)
+            elif value is not None:
+                outcome = Outcome.CONDITION_FALSE if rules and self._unmasked is Outcome.NO_RULE else self._unmasked
                 out.append(Leaf(position, self.path, value, outcome, None, (), self._is_reviewed))
+
+    def _flatten_inside(self, reader: LeafReader, value: str | bytes, position: str, out: list[Leaf]) -> Any:
+        """Gives what is left: the value itself if it cannot be opened, and of a URL all but its query."""
+        layer, text = self.state.layer, from_bytes(value) if isinstance(value, bytes) else value
+        inner = unpack(layer, text) if text.strip() else None
+        if inner is None and layer == "@json" and reader.of_other and _is_bare_json(text):
+            inner = parse_json(text)
+        elif inner is None:
+            return value
+        reader.flatten(inner, f"{position}@", out)
+        return "".join(split_url(text)[::2]) if layer == "@query" else None
+
+    def _flatten_parts(self, pieces: list[str], position: str, out: list[Leaf], rule: Rule) -> None:
+        out.append(
+            Leaf(f"{position}[rest]", self.path, "\n".join(pieces[::2]), Outcome.REST, None, (), self._is_reviewed)
+        )
+        for index, part in enumerate(pieces[1::2]):
+            self._flatten_masked(part, f"{position}[{index}]", out, rule)
 
     def _flatten_masked(self, value: Any, position: str, out: list[Leaf], rule: Rule) -> None:
         nodes = [rule.view(option) for option in self._options] if self._has_logical or rule.exceptions else ()
@@ -174,13 +198,15 @@ class LeafReader:
             value = repr(value)
         types = (*nodes, _NUMBER) if self._node is UNKNOWN and type(value) is not bool else nodes
         is_listed = any(value in rule.excepted(node) for node in types if rule.exceptions)
-        if is_listed or (rule.masker in _LEAVE_NEVER and self._means_never(value)):
+        if is_listed or (rule.masker in _LEAVE_NEVER and self._means_never(value, rule)):
             out.append(Leaf(position, self.path, value, Outcome.CONDITION_FALSE, is_excepted=True))
         else:
             out.append(Leaf(position, self.path, value, Outcome.REPLACED, rule, self._own_results(value, rule)))
 
-    def _means_never(self, value: Any) -> bool:
-        for node in self._options:
+    def _means_never(self, value: Any, rule: Rule) -> bool:
+        if rule.unit and type(value) is str and WHOLE_NUMBER.fullmatch(value):
+            value = int(value)
+        for node in map(rule.view, (*self._options, _NUMBER)) if rule.unit else self._options:
             with contextlib.suppress(ValueError):
                 is_encoded = type(value) is bytes and node.kind in (Kind.DATE, Kind.TIMESTAMP)  # Protobuf's own types
                 if means_never(node.reads(value) if is_encoded and node.reads else value, node):
@@ -190,7 +216,7 @@ class LeafReader:
     def _own_results(self, value: Any, rule: Rule) -> tuple[Any, ...]:
         if not rule.masker.coarsens:
             return self._blanks
-        for node in (TEXT,) if isinstance(value, str) else (*map(rule.view, self._options), _NUMBER):
+        for node in (TEXT,) if isinstance(value, str) else map(rule.view, (*self._options, _NUMBER)):
             with contextlib.suppress(ValueError, TypeError, ArithmeticError):
                 read = value
                 if isinstance(value, bytes) and node.kind is Kind.DECIMAL:  # the decoder leaves it encoded

@@ -15,8 +15,8 @@ from functools import cached_property
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_NAME_LENGTH
 from kclone.maskers.replacing import BLANK, DROP, KEEP
-from kclone.masking.rules.paths import Segment, Step
-from kclone.masking.rules.rule import Rule
+from kclone.masking.rules.paths import LAYERS, Segment, Step
+from kclone.masking.rules.rule import Rule, sibling_named
 from kclone.model.fields import READABLE, Field, Kind, Node
 from kclone.model.records import Part
 
@@ -44,6 +44,8 @@ class MatchState:
     met: frozenset[Rule] = frozenset()  # the when= rules that hold in the object that this place is a member of
     is_undecided: bool = False  # nobody has looked at that object, so `met` has every when= rule
     decided: frozenset[Rule] | None = None  # for an object: those that hold for its own members
+    noted: frozenset[Rule] = frozenset()  # for an object: the rules whose when="../…" holds in it
+    outer: tuple[frozenset[Rule], ...] = ()  # what was noted of each object around this place, nearest first
 
     @classmethod
     def at_root(cls, rules: Sequence[Rule], part: Part, tags: bool = True) -> MatchState:
@@ -73,13 +75,24 @@ class MatchState:
         ending = (rule for rule, done in _closure(steps) if done == len(rule.path.segments))
         return frozenset((*ending, *(rule for rule in self.regexes if rule.when)))
 
+    @cached_property
+    def far_conditions(self) -> frozenset[Rule]:
+        """The rules whose when="../…" may start at an object here."""
+        ahead = ((rule, rule.path.segments[done:]) for rule, done, _ in self.pending if rule.levels_up)
+        far = (rule for rule, segments in ahead if _may_end_after(segments, rule.levels_up + 1))
+        return frozenset((*far, *(rule for rule in self.regexes if rule.levels_up)))
+
     @property
     def is_waiting(self) -> bool:
         """Whether an object here must be looked at, and its conditions `given`, before its members are masked."""
-        return self.decided is None and bool(self.conditions)
+        return self.decided is None and bool(self.conditions or self.far_conditions)
 
-    def given(self, holding: frozenset[Rule]) -> MatchState:
-        return replace(self, decided=holding)
+    def given(self, holding: frozenset[Rule], noted: frozenset[Rule] = frozenset()) -> MatchState:
+        return replace(self, decided=holding, noted=noted)
+
+    def held_above(self, rule: Rule) -> bool:
+        """For an object, and a rule whose condition starts further out."""
+        return any(rule in noted for noted in self.outer[rule.levels_up - 1 : rule.levels_up])
 
     @cached_property
     def _ending_here(self) -> set[Rule]:
@@ -94,8 +107,10 @@ class MatchState:
 
     @cached_property
     def siblings(self) -> frozenset[str]:
-        """The fields beside this one that from= or per= reads here."""
-        return frozenset(name for rule in self.matched for name in (*rule.siblings, rule.per_sibling) if name)
+        """The fields beside this one that from=, per= or country= reads here."""
+        return frozenset(
+            name for rule in self.matched for name in (*rule.siblings, *map(sibling_named, rule.reads)) if name
+        )
 
     @cached_property
     def _covering(self) -> Rule | None:
@@ -189,31 +204,50 @@ class MatchState:
 
     @cached_property
     def map_keys(self) -> MatchState:
-        return self._past(Step.MAP_KEYS)
+        past = ((rule, done + 1) for rule, done, segment in self.pending if segment.step is Step.MAP_KEYS)
+        return MatchState(_closure(past))
 
     @cached_property
-    def embedded(self) -> MatchState:
-        """Steps into the JSON in this string. A rule for the whole string hides the rules after it."""
+    def inside(self) -> Mapping[str, MatchState]:
+        """By layer, the step into what this text holds. A rule for the whole text hides the rules after it."""
         last = next((rule for rule in self.matched if rule.is_final), None)
-        partial_matches = frozenset(
-            partial for partial in self._past(Step.JSON).partial_matches if not last or partial[0].line < last.line
-        )
-        # Once a rule looks inside, --unlisted applies to the fields there, and no longer to the string.
-        return MatchState(
-            partial_matches | _closure([(last, 0)])
-            if partial_matches and last and last.is_unlisted
-            else partial_matches
-        )
+        # Once a rule looks inside, --unlisted applies to the fields there.
+        unlisted = _closure([(last, 0)] if last and last.is_unlisted else [])
+        by_layer: dict[str, list[PartialMatch]] = defaultdict(list)
+        for rule, done, segment in self.pending:
+            if segment.step is Step.LAYER and (not last or rule.line < last.line):
+                by_layer[segment.text].append((rule, done + 1))
+        states = {layer: MatchState(_closure(found) | unlisted, outer=self.outer) for layer, found in by_layer.items()}
+        return dict.fromkeys(LAYERS, NO_MATCH) | states
+
+    @property
+    def embedded(self) -> MatchState:
+        return self.inside["@json"]
+
+    @cached_property
+    def layer(self) -> str:
+        """The layer under which something may be masked, if there is one."""
+        return next((layer for layer, inner in self.inside.items() if inner.live), "")
+
+    def layer_of(self, node: Node) -> str:
+        """Few bytes are JSON, so only a rule that names them takes them for that."""
+        is_packed = node.is_bytes and (self.layer != "@json" or self.expects_only_text)
+        return self.layer if node.is_text or is_packed else ""
+
+    def looks_into(self, node: Node) -> bool:
+        """Whether rules reach all that such a value holds. A URL has more than its query."""
+        is_opened = node.kind is Kind.STRING or bool(self.layer_of(node))
+        return is_opened and any(inner.partial_matches for layer, inner in self.inside.items() if layer != "@query")
 
     @cached_property
     def expects_only_text(self) -> bool:
-        """Whether a rule names this place as JSON in a string, and none names it as an object."""
+        """Whether a rule names this place as a text with something in it, and none names it as an object."""
         named = [
             (rule, step)
             for rule, done, step in self.pending
             if not done or rule.path.segments[done - 1].step is Step.NAME
         ]
-        as_text = [rule for rule, segment in named if segment.step is Step.JSON]
+        as_text = [rule for rule, segment in named if segment.step is Step.LAYER]
         return any(rule.masks for rule in as_text) and all(rule in as_text or rule.is_unlisted for rule, _ in named)
 
     @cached_property
@@ -228,9 +262,6 @@ class MatchState:
             for segments, done in paths
             if done == 0 or segments[done - 1].step is not Step.DEEP
         )
-
-    def _past(self, marker: Step) -> MatchState:
-        return MatchState(_closure((rule, done + 1) for rule, done, segment in self.pending if segment.step is marker))
 
     @cached_property
     def _branches(
@@ -266,8 +297,16 @@ class MatchState:
         if regexes:
             names = [name, *sorted(former_names)]
             dotted = tuple(f"{above}.{last}" for above in self.dotted[:4] for last in names) or tuple(names)
-        met = (self.conditions if self.decided is None else self.decided), self.is_waiting
-        return MatchState(deep | _closure(partial_matches), regexes, dotted, self._covering, self.history, paths, *met)
+        met = self.conditions if self.decided is None else self.decided
+        outer = (self.noted, *self.outer)[: self._levels_up]
+        matches = deep | _closure(partial_matches)
+        return MatchState(
+            matches, regexes, dotted, self._covering, self.history, paths, met, self.is_waiting, outer=outer
+        )
+
+    @cached_property
+    def _levels_up(self) -> int:
+        return max((rule.levels_up for rule in (*self.regexes, *(rule for rule, _, _ in self.pending))), default=0)
 
     def applicable_rules(self, node: Node, nullable: bool) -> list[Rule]:
         """The rules that apply to a present value of this type, in order. Only the last can be final.
@@ -279,7 +318,7 @@ class MatchState:
         for rule in self.matched:
             if (rule.strings_only and not node.is_text) or (rule.is_literal and not fits(rule, node, nullable)):
                 continue
-            if rule.is_unlisted and node.kind is Kind.STRING and self.embedded.partial_matches:
+            if rule.is_unlisted and self.looks_into(node):
                 continue
             if is_container and self._means_members(rule, node):
                 continue
@@ -306,6 +345,11 @@ class MatchState:
 
 _ANY_NAME = Segment(Step.GLOB, "*")
 NO_MATCH = MatchState()
+
+
+def _may_end_after(segments: Sequence[Segment], names: int) -> bool:
+    steps = [segment.step for segment in segments if segment.step is not Step.LAYER]
+    return len(steps) - steps.count(Step.DEEP) <= names if Step.DEEP in steps else len(steps) == names
 
 
 def _closure(partial_matches: Iterable[PartialMatch]) -> frozenset[PartialMatch]:

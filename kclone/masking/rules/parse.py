@@ -12,6 +12,7 @@ from kclone.maskers.detectors import DETECTORS
 from kclone.maskers.perturbing import SHIFT
 from kclone.maskers.replacing import BLANK, DROP, HARMLESS, KEEP
 from kclone.masking.rules.conditions import BadCondition, Condition, parse_condition
+from kclone.masking.rules.parts import Parts
 from kclone.masking.rules.paths import QUOTED, Step, parse_path, unquote
 from kclone.masking.rules.rule import Rule
 from kclone.model.fields import Kind
@@ -30,20 +31,33 @@ def _field_name(text: str) -> str:
 
 
 def _condition(text: str) -> Condition:
+    rest = re.sub(r"^\s*(\.\./)*", "", text)
+    start = len(text) - len(rest)
     try:
-        condition = parse_condition(text)
+        condition = parse_condition(rest)
     except BadCondition as error:
-        raise ValueError(f"{error} (at character {error.at + 1} of {text})") from None
+        raise ValueError(f"{error} (at character {start + error.at + 1} of {text})") from None
     if condition.path.part is not Part.VALUE or condition.path.by_tag:
         raise ValueError('takes a path from the field\'s own object, as in when="country=DE"')
-    return condition
+    return dataclasses.replace(condition, levels_up=text[:start].count("../"))
 
 
 IF = Option("if", f"only when the whole value is one: {', '.join(DETECTORS)}", None, choice(DETECTORS))
 INTO = Option(
     "into", "put the result in this new sibling field; the original falls to the next rule", None, _field_name
 )
-WHEN = Option("when", "only if this condition holds in the field's own object", None, _condition)
+WHEN = Option(
+    "when",
+    "only if this condition holds in the field's own object, or after ../ in the one around that",
+    None,
+    _condition,
+)
+PART = Option(
+    "part",
+    "mask only each match of this regex, or its first group; a text with none falls to the next rule",
+    None,
+    Parts.parse,
+)
 EXCEPT = Option(
     "except", "these exact values, with commas between them, pass unmasked", (), lambda text: tuple(text.split(","))
 )
@@ -100,18 +114,24 @@ def _parse_line(line: str, number: int, problems: list[str]) -> Rule | None:
     comment = next((match[0] for match in _WORD.finditer(line, written_path.end()) if not match.lastindex), "")
     accepted = frozenset(_ACCEPT.findall(comment.lower()))
     shared = options.pop("if"), options.pop("into", None), accepted, options.pop("except"), options.pop("when")
-    rule = Rule(number, topic[1], path, masker, options, *shared)
-    try:
-        parse_path(rule.per or "value")
-    except ValueError as error:
-        problems.append(f"per= {error}")
+    part = options.pop("part", None) if PART in _options_of(masker) else None
+    if changes := masker.for_options(options):
+        masker = dataclasses.replace(masker, **changes)
+    rule = Rule(number, topic[1], path, masker, options, *shared, part)
+    for written, option in rule.reads.items():
+        try:
+            parse_path(written)
+        except ValueError as error:
+            problems.append(f"{option}= {error}")
+    if rule.part and rule.siblings:
+        problems.append("from= ignores the field's own text, so it takes no part=")
     if rule.per == "value" and masker.shifts_dates:
         problems.append("shift takes per= with a field; per=value would not keep dates in order")
     if rule.exceptions and not rule.masks:
         problems.append(
             f"{masker.name} lets every value pass, so it takes no except=; put that on an action that masks"
         )
-    names_field = path.regex or (path.segments and path.segments[-1].step not in (Step.MAP_KEYS, Step.JSON))
+    names_field = path.regex or (path.segments and path.segments[-1].step not in (Step.MAP_KEYS, Step.LAYER))
     if (rule.into or rule.siblings) and not names_field:
         problems.append("from= and into= need a field inside an object")
     if rule.when and not (names_field and (path.part is not Part.HEADER or len(path.segments) > 1)):
@@ -127,7 +147,9 @@ def _parse_line(line: str, number: int, problems: list[str]) -> Rule | None:
 
 def _options_of(masker: Masker) -> tuple[Option, ...]:
     makes_text = Kind.STRING in masker.takes and masker not in (KEEP, HARMLESS, DROP, BLANK)
-    return (*masker.options, IF, WHEN, EXCEPT, *[INTO] * makes_text)
+    for_text = (INTO, PART) if makes_text else ()
+    own = {option.name for option in masker.options}  # a plugin may have a part= of its own
+    return (*masker.options, IF, WHEN, EXCEPT, *(it for it in for_text if it is INTO or it.name not in own))
 
 
 def _parse_options(masker: Masker, words: list[tuple[str | Any, ...]], problems: list[str]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """A rule's path.
 
-path    = "/" regex "/" | "@timestamp" | "@header." name ["." "@json" ...] | "@tag." name ... | segment ("." segment)*
-segment = (name | '"' quoted '"' | "{" name ("," name)+ "}" | "**" | "@key" | "@json") ("[]" | "[*]")*
+path    = "/" regex "/" | "@timestamp" | "@header." name ["." layer ...] | "@tag." name ... | segment ("." segment)*
+segment = (name | '"' quoted '"' | "{" name ("," name)+ "}" | "**" | "@key" | layer) ("[]" | "[*]")*
+layer   = "@json" | "@base64" | "@gzip" | "@query"
 """
 
 import fnmatch
@@ -25,7 +26,8 @@ _CHOICE = re.compile(rf"\{{(?:{_NAME})(?:,(?:{_NAME}))++\}}")
 _SEGMENT = re.compile(rf'({QUOTED}|{_CHOICE.pattern}|[^."\[\]]*+)((?:\[[^\]]*+\])*+)(\.|$)')
 _PLAIN_NAME = re.compile(r'[^\s."\[\]*@/#\\][^\s."\[\]*#\\]*')
 _ESCAPE = re.compile(r'\\(?:(["\\])|u\{((?:10)?[0-9a-fA-F]{1,4}|[0-9a-fA-F]{5})\})')
-_MARKERS = ("@key", "@header", "@json", "@tag")
+LAYERS = ("@json", "@base64", "@gzip", "@query")  # the segments that lead into a text or into bytes
+_MARKERS = ("@key", "@header", "@tag", *LAYERS)
 
 
 class Step(Enum):
@@ -34,7 +36,7 @@ class Step(Enum):
     DEEP = auto()
     TAG = auto()
     MAP_KEYS = auto()
-    JSON = auto()
+    LAYER = auto()
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,10 @@ class Path:
         return bool(self.regex.search(utf8(dotted)))
 
 
+def has_layer(path: str) -> bool:
+    return any(segment in LAYERS for segment in path.split("."))
+
+
 def spellings(path: Path) -> set[str]:
     """The path as written, and as findings write each field that it names: with no [] and no {a,b}."""
     found = [re.sub(r"\[\*?\]", "", path.text)]
@@ -112,11 +118,12 @@ def parse_path(text: str) -> Path:
         return Path(text, Part.VALUE, regex=_compile(text))
     words = _split(text)
     head, rest = words[0], words[1:]
+    _check_layers(words)
     if head in ("@header", "@tag") and (not rest or rest[0] in _MARKERS):
         raise ValueError(f"{head} needs a name, as in {head}.NAME")
     if head == "@header":
-        # Header names often hold dots, and a header has no fields unless @json says so.
-        end = rest.index("@json") if "@json" in rest else len(rest)
+        # Header names often hold dots, and a header has no fields unless a layer says so.
+        end = next((at for at, word in enumerate(rest) if word in LAYERS), len(rest))
         if choosing := [at for at, word in enumerate(rest[:end]) if _CHOICE.fullmatch(word)]:
             parts = (_segment(word).names if at in choosing else [unquote(word)] for at, word in enumerate(rest[:end]))
             names = tuple(map(".".join, itertools.islice(itertools.product(*parts), MAX_PATH_SEGMENTS + 1)))
@@ -138,13 +145,28 @@ def parse_path(text: str) -> Path:
     return Path(text, Part.VALUE, tuple(map(_segment, words)))
 
 
+def _check_layers(words: list[str]) -> None:
+    if words.count("@gzip") > 1:
+        raise ValueError("a path has at most one @gzip; mask the inner packed value whole")
+    for word, following in zip(words, (*words[1:], None), strict=True):
+        if word in ("@base64", "@gzip") and following not in (*LAYERS, None):
+            raise ValueError(f"{word} gives bytes, which have no fields; put @json or @query after it")
+        if word == "@query" and following in (*LAYERS, None):
+            raise ValueError("@query needs a parameter's name, as in @query.tel or @query.*")
+
+
 def _compile(text: str) -> Any:
     if len(text) < 3 or not text.endswith("/"):
         raise ValueError("a regex stands between two slashes, as in /ssn$/; for any letter case, /(?i)ssn$/")
+    return compile_regex(text[1:-1])
+
+
+def compile_regex(pattern: str) -> Any:
+    """For UTF-8 bytes."""
     options = re2.Options()
     options.log_errors = False
     try:
-        return re2.compile(text[1:-1].encode(), options)
+        return re2.compile(pattern.encode(), options)
     except re2.error as error:
         detail = error.args[0].decode(errors="replace")
         raise ValueError(f"bad regex ({detail}); use RE2 syntax: no look-around or back-references") from None
@@ -179,8 +201,10 @@ def _segment(word: str) -> Segment:
         return Segment(Step.NAME, word, tuple(map(unquote, names)))
     if word.count("{") != word.count("}") or re.search(r"\{.*,.*\}", word):
         raise ValueError("write {a,b} as a whole segment, with no spaces or dots in it; quote a name that has braces")
-    if step := {"**": Step.DEEP, "@key": Step.MAP_KEYS, "@json": Step.JSON}.get(word):
+    if step := {"**": Step.DEEP, "@key": Step.MAP_KEYS}.get(word):
         return Segment(step)
+    if word in LAYERS:
+        return Segment(Step.LAYER, word)
     if word in _MARKERS:
         raise ValueError(f"{word} can only start a path")
     if word.startswith("@"):

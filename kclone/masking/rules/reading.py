@@ -11,7 +11,8 @@ from kclone.errors import Reason, Rejected
 from kclone.maskers.declaration import Masker
 from kclone.masking.rules.cache import PlaceCache
 from kclone.masking.rules.conditions import Moment
-from kclone.masking.rules.decoded import UNKNOWN, embedded_json, likeness
+from kclone.masking.rules.decoded import UNKNOWN, likeness
+from kclone.masking.rules.layers import unpack
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.paths import Path
 from kclone.masking.rules.rule import Rule
@@ -63,12 +64,12 @@ class ValueReader:
             entry = str(value.get("key", "")) if node.is_map_entry else None
             readers = ((self._members[node, name, entry], inner) for name, inner in members.items())
             return [found for reader, inner in readers if reader for found in reader.read(inner)]
-        if value == UNAVAILABLE and (state.matched or state.embedded.live):
+        if value == UNAVAILABLE and (state.matched or state.layer):
             raise Rejected(Reason.UNDECIDED)
-        if isinstance(value, str) and not self._is_named and state.embedded.live and value.strip():
-            if (inner := embedded_json(value)) is None:
+        if isinstance(value, str | bytes) and not self._is_named and state.layer and value.strip():
+            if (inner := unpack(state.layer, value)) is None:
                 raise Rejected(Reason.UNDECIDED)
-            return self._below[UNKNOWN, state.embedded].read(inner)
+            return self._below[UNKNOWN, state.inside[state.layer]].read(inner)
         return [typed(node, value)] if state.matched else []
 
     def _branch(self, value: Any) -> Node:
@@ -104,8 +105,12 @@ def when_decider(node: Node, state: MatchState) -> Callable[[dict[str, Any]], Ma
     rules_of = PlaceCache(build_rules)
     reader = functools.cache(lambda path: ValueReader(node, relative_to(state, path)))
 
+    def holds(rule: Rule, members: dict[str, Any]) -> bool:
+        return bool(rule.when and rule.when.holds(reader(rule.when.path).read(members)))
+
     def decide(members: dict[str, Any]) -> MatchState:
         rules = {rule for name, value in members.items() if value is not None for rule in rules_of[name]}
-        return state.given(frozenset(r for r in rules if r.when and r.when.holds(reader(r.when.path).read(members))))
+        holding = (rule for rule in rules if (state.held_above(rule) if rule.levels_up else holds(rule, members)))
+        return state.given(frozenset(holding), frozenset(rule for rule in state.far_conditions if holds(rule, members)))
 
     return decide

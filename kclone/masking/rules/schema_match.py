@@ -87,6 +87,7 @@ def match_schema(root: Node, state: MatchState, prefix: str = "") -> SchemaMatch
             if (
                 applicable_rules
                 and branch.kind is not Kind.STRING
+                and not place.state.layer_of(branch)
                 and fits(applicable_rules[-1], branch, place.node.nullable)
             ):
                 continue
@@ -116,7 +117,7 @@ def _open_ended(place: FieldLocation, node: Node) -> Iterator[Rule]:
         place.node.kind is Kind.ANY or node.packs is not None or (node.kind is Kind.RECORD and not node.fields)
     )
     for rule, _, segment in place.state.pending:
-        if undescribed or (segment.step is Step.JSON and node.kind is Kind.STRING):
+        if undescribed or (segment.step is Step.LAYER and (node.kind is Kind.STRING or node.is_bytes)):
             yield rule
 
 
@@ -134,7 +135,7 @@ def _inside(
         yield below(None, node.items, state, field=place.field)
         return
     if node.embedded:
-        yield below("@json", node.embedded, state.embedded, in_named_entry=False)
+        yield below(node.layer, node.embedded, state.inside[node.layer], in_named_entry=False)
     entry = _UNNAMED_ENTRY if node.is_map_entry else None
     for member in (member for member in node.fields if not member.is_metadata):
         inner = state.field(member, entry)

@@ -32,7 +32,7 @@ class Row:
     nullable: bool
     state: MatchState = field(repr=False)  # from which the rows below are worked out
     actions: tuple[int, ...] = ()  # for REPLACE: the first whose if= holds, or that has none
-    edits_json: bool = False  # for REPLACE: the string holds JSON, which `json` has the row for
+    layer: str = ""  # for REPLACE: the value holds more, under this segment; `inside` has the row for that
 
     def branch(self, node: Node) -> Row:
         """For a value that turns out to have this type."""
@@ -47,13 +47,13 @@ class Row:
     def keys(self, node: Node = TEXT) -> Row:
         return row_at(self.state.map_keys, node)
 
-    def json(self, node: Node) -> Row:
-        return row_at(self.state.embedded, node)
+    def inside(self, node: Node) -> Row:
+        return row_at(self.state.inside[self.layer], node)
 
     def decider(self, is_open: bool = False) -> Callable[[dict[str, Any]], Row] | None:
         """For an object or map whose members have when= rules: from its decoded value to the row to go on with."""
         node, state = self.node, self.state
-        is_open |= node.kind is Kind.MAP
+        is_open |= node.kind is Kind.MAP or bool(state.far_conditions)
         if not state.is_waiting or not (is_open or any(state.field(item).depends_on_when for item in node.fields)):
             return None
         decide = when_decider(node, state)
@@ -86,13 +86,15 @@ def row_at(state: MatchState, node: Node, nullable: bool = False) -> Row:
     applicable = state.applicable_rules(node, nullable)
     rules = [rule for rule in applicable if not rule.into]
     leaves_original = len(rules) < len(applicable) and not applicable[-1].is_final  # into= with no rule after it
-    could_hold_text = node.kind in (Kind.RECORD, Kind.MAP) or isinstance(node.empty, bytes)
+    layer = state.layer_of(node)
+    if layer and sum(inner.live for inner in state.inside.values()) > 1:  # no value is in two forms
+        return Row(Op.REJECT, node, nullable, state)
+    could_hold_text = node.kind in (Kind.RECORD, Kind.MAP) or (isinstance(node.empty, bytes) and not layer)
     if leaves_original or (could_hold_text and state.expects_only_text and not any(r.masks for r in applicable)):
         return Row(Op.REJECT, node, nullable, state)
-    edits_json = node.is_text and state.embedded.live
-    if not edits_json and not any(rule.masks for rule in rules):
+    if not layer and not any(rule.masks for rule in rules):
         has_inside = node.kind in _CONTAINERS or (node.packs is not None and state.searches_below)
         return Row(Op.DESCEND if has_inside else Op.COPY, node, nullable, state)
-    if not edits_json and rules[0].is_final and not fits(rules[0], node, nullable):
+    if not layer and rules[0].is_final and not fits(rules[0], node, nullable):
         return Row(Op.REJECT, node, nullable, state)
-    return Row(Op.REPLACE, node, nullable, state, tuple(rule.line for rule in rules), edits_json)
+    return Row(Op.REPLACE, node, nullable, state, tuple(rule.line for rule in rules), layer)

@@ -95,6 +95,7 @@ impl Action {
                 let hidden = if length > first.saturating_add(*last) { *first..length - last } else { 0..length };
                 out.extend(text.chars().enumerate().map(|(at, shown)| if hidden.contains(&at) { '*' } else { shown }));
             }
+            Action::Fake { .. } if text.is_empty() => {}
             Action::Fake { kind, ignores_case } => {
                 *out = keys.fake.fake(*kind, &folded(text, *ignores_case)?, *ignores_case);
             }

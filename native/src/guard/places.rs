@@ -46,6 +46,8 @@ pub struct Place {
     pub asks_others: bool,
     /// Of the JSON inside a text.
     pub embedded: Option<PlaceId>,
+    /// Only Python can take a text or bytes here apart.
+    pub declines: bool,
 }
 
 #[derive(Deserialize)]

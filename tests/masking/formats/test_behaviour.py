@@ -19,6 +19,13 @@ NOTES = {"items.0.gift_note": R, "items.1.gift_note": R}
 
 ACTIONS = {
     "born truncate to=month; score round step=25": {"born": "1990-05-01", "score": 75.0},
+    'email hash part="^[^@]+"; note redact part="to (.*)@"': {
+        "email": h("ann") + "@example.org",
+        "note": "Call +44 20 7946 0958 or write to ***@example.org today",
+    },
+    'tags redact part="[0-9]{12}"; tags hash': {"tags": ["***1111", h("red")]},
+    "id truncate to=year unit=days": {"id": 4383},
+    "id shift by=2d unit=s; code shift by=1d unit=ms": {"id": 4711 + 172_800, "code": "86523456"},
     "email hash": {"email": h(ANN)},
     "email hash prefix=u_ length=6": {"email": "u_" + h(ANN)[:6]},
     "email hash from=name,id": {"email": h("John.Doe123!\x1f4711")},
@@ -55,6 +62,13 @@ PATHS = {
     'attrs.work_email redact when="colour=blue"': {"attrs.work_email": R},
     'name redact when="payload.@json.amount>1"': {"name": R},
     'payload.@json.iban redact when="amount=1.1"': {"payload": '{"iban":"***","amount":1.10}'},
+    'items.gift_note redact when="../id=4711"; home.city redact when="../id=1"': NOTES,
+    'boss.boss.email redact when="../../home.city=Leeds"; boss.email redact when="../nick=null"': {
+        "boss.boss.email": R
+    },
+    '**.email redact when="../email=bob@example.org"': {"boss.boss.email": R},
+    'attrs.* redact when="../active=true"': {"attrs.work_email": R, "attrs.colour": R},
+    'payload.@json.iban redact when="../id=4711"': {"payload": '{"iban":"***","amount":1.10}'},
     "born shift by=-2w": {"born": "1990-05-03"},
     "home.street redact": {"home.street": R},
     "items.gift_note redact": NOTES,
@@ -123,7 +137,7 @@ def test_absent_and_null_fields_are_skipped(kind):
 @pytest.mark.parametrize(
     ("rules", "reason"),
     [
-        ("email permute", "wrong-type"),
+        ("email round step=1", "wrong-type"),
         ("id hash", "wrong-type"),
         ("home hash", "wrong-type"),
         ("note.@json.iban redact", "not-json"),

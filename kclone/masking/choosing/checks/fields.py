@@ -158,7 +158,7 @@ def described(rule: Rule) -> str:
     if rule.is_unlisted:
         return "--unlisted mask" if rule.options["mode"] == "mask" else "keep"
     by_record = rule.masker.reads_record_key and rule.per != "value" and rule.fixed_days is None
-    return rule.action + _VARIES * bool(by_record or rule.siblings or rule.when) if rule.masks else "keep"
+    return rule.action + _VARIES * bool(by_record or rule.reads or rule.siblings or rule.when) if rule.masks else "keep"
 
 
 def _action(rules: list[Rule]) -> str:

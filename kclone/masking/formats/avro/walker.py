@@ -103,6 +103,9 @@ class Program:
             if node.kind in (Kind.STRING, Kind.INTEGER):
                 value, p = scalars.reader_for(node)(b, p)
                 texts[field.name] = str(value)
+            elif node.symbols:
+                index, p = read_long(b, p)
+                texts[field.name] = node.symbols[index]
             elif node.kind is not Kind.NULL:
                 raise Rejected(Reason.WRONG_TYPE)
         return texts

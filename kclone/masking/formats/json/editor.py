@@ -11,7 +11,6 @@ from msgspec import Raw
 
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_DEPTH
-from kclone.maskers.declaration import Mask, utf8
 from kclone.maskers.unavailable import AS_ITEMS, is_unavailable
 from kclone.masking.formats.json.untyped import UNTYPED
 from kclone.masking.rules.actions import Actions, Edit, Siblings
@@ -53,7 +52,7 @@ class JsonEditor:
         self._root = self._place(row)
         # If an object is expected and no rule applies to the whole document, a bare string would pass unseen.
         is_scalar = root.kind is not Kind.ANY and not all(option.has_members for option in root.alternatives)
-        self._takes_scalar = is_scalar or bool(state.matched) or state.embedded.live
+        self._takes_scalar = is_scalar or bool(state.matched) or bool(state.layer)
         self.needs_validation = False
 
     def edit(self, document: bytes) -> bytes:
@@ -241,19 +240,3 @@ def _sibling_text(raw: Raw | None) -> str | None:
     if value is not None and type(value) not in (str, int):
         raise Rejected(Reason.WRONG_TYPE)
     return None if value is None else str(value)
-
-
-def json_in_text(actions: Actions, text: Row) -> Mask:
-    """For `@json`. Empty text holds nothing; any other text that is not JSON cannot be masked."""
-    row = text.json(UNTYPED)
-    editor = JsonEditor(row, actions)
-    first = min((rule for rule, _ in row.state.partial_matches), key=lambda rule: rule.line)
-    not_json = f"{first.path.text.rpartition('@json')[0].rstrip('.') or 'the value'} holds text that is not JSON"
-
-    def edit(text: str) -> str:
-        try:
-            return editor.edit(utf8(text)).decode("utf-8", "surrogateescape") if text.strip() else text
-        except Rejected as rejection:
-            raise Rejected(Reason.NOT_JSON, not_json) if rejection.reason is Reason.UNDECODABLE else rejection from None
-
-    return edit

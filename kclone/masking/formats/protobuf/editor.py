@@ -322,9 +322,12 @@ def _rename_keys(entries: Any, visit_key: Visit) -> None:
 
 def _sibling_text(message: Any, field: Field) -> str | None:
     node, descriptor = field.node.alternatives[0], field.native
-    if node.kind not in (Kind.STRING, Kind.INTEGER) or descriptor.is_extension:
+    if not (node.kind in (Kind.STRING, Kind.INTEGER) or node.symbols) or descriptor.is_extension:
         raise Rejected(Reason.WRONG_TYPE)
     value = getattr(message, field.name)
+    if node.symbols:
+        symbol = descriptor.enum_type.values_by_number.get(value)
+        return symbol.name if symbol and (not descriptor.has_presence or message.HasField(field.name)) else None
     if not (message.HasField(field.name) if descriptor.has_presence else value != ""):
         return None
     value = node.native.read(value) if node.native else value

@@ -20,6 +20,7 @@ _ROLES = {
     Outcome.CONDITION_FALSE: "Required",
     Outcome.REPLACED: "Replaced",
     Outcome.NAME: "Name",
+    Outcome.REST: "Name",
 }
 _PROBES = ("probe", 7919, b"probe", 0.7919)  # a text, an integer, bytes and anything else
 _OTHER_NAME, _OTHER_FIELD = "\0", "zzprobe"
@@ -94,6 +95,7 @@ class Places:
             "asks_texts": [*AS_TEXTS, *exceptions] if is_near_a_rule and not is_name else [],
             "asks_others": bool(exceptions),
             "embedded": self.json(Site(reader.embedded)) if reader.embedded and not is_name else None,
+            "declines": not is_name and (reader.has_parts or reader.state.layer not in ("", "@json")),
         }
 
     def treatment(self, leaf: Leaf | None) -> Described:
@@ -185,7 +187,7 @@ def _leaves(site: Site, value: Any) -> list[Leaf]:
 
 
 def _leaf(site: Site, value: Any) -> Leaf:
-    return _leaves(site, value)[0]
+    return _leaves(site, value)[-1]
 
 
 def _parse(text: bytes) -> Any:

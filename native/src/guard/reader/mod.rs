@@ -112,6 +112,7 @@ impl<'r> Reader<'r> {
     }
 
     fn leaf(&mut self, place: &Place, at: At, kind: Kind, value: &[u8]) -> Done {
+        require(!(place.declines && kind == Kind::Text || kind == Kind::Bytes && place.embedded.is_some()))?;
         let is_listed = || place.asks_texts.iter().any(|text| text.as_bytes() == value);
         let (index, is_asked) = match kind {
             Kind::Nothing => {
