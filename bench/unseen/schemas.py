@@ -34,8 +34,10 @@ def labelled(half):
     for line in Path(__file__).with_name(f"{half}_fields.txt").read_text().splitlines():
         if line.startswith("## "):
             found.append(Labelled(*line[3:].split()))
-        elif match := re.fullmatch(r"([+-]) (.+?) (\[.*\])", line):
-            found[-1].values[match[2]] = json.loads(match[3])
+        elif match := re.fullmatch(r"([+-]) (.+?) (\[.*\])( few)?", line):  # "few" marks a set that many records share
+            found[-1].values[match[2]] = [it for it in json.loads(match[3]) if not isinstance(it, dict | list)] * (
+                10 if match[4] else 1
+            )
             found[-1].personal |= {match[2]} if match[1] == "+" else set()
     return found
 

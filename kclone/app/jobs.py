@@ -12,7 +12,7 @@ import msgspec
 
 from kclone.config.choice_flags import choices_hash, parse_erasure, parse_link, parse_where, read_erasure_list
 from kclone.config.endpoint import endpoint_of
-from kclone.config.inputs import check_for_run, load_secret, read_rules
+from kclone.config.inputs import check_for_run, load_secret, masking_of
 from kclone.config.job import EXPORT_ONLY, FLAGS, Job
 from kclone.config.schema_files import read_schema_files
 from kclone.errors import UsageError
@@ -59,10 +59,7 @@ def load_job(job: Job) -> LoadedJob:
 def options_of(job: Job) -> Options:
     pairs = (item.partition(":") for item in job.subset_by)
     subset_by = [(topic.strip(), path.strip()) for topic, _, path in pairs]
-    masking = read_rules(job.rules) if job.rules else MaskingOptions()
-    masking = dataclasses.replace(
-        masking, unlisted=job.unlisted, keep_unknown_fields=job.keep_unknown_fields, raw=job.raw
-    )
+    masking = masking_of(job)
     return Options(
         TopicOptions(job.topic, job.exclude, job.prefix, job.renamed, job.scopes(time.time()), subset_by, job.shares),
         masking,

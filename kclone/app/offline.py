@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kclone.app.jobs import check_options
-from kclone.config.inputs import load_secret, read_rules
+from kclone.config.inputs import load_secret, masking_of
 from kclone.config.job import Job
 from kclone.config.schema_files import read_schema_files
 from kclone.errors import Rejected, UsageError, did_you_mean
@@ -39,9 +39,7 @@ class Tried:
 def _load(job: Job, topic: str) -> tuple[MaskingOptions, bytes | None, WithFiles | None]:
     if not job.rules:
         raise UsageError("no rules are given", "Give --rules FILE.")
-    masking = dataclasses.replace(
-        read_rules(job.rules), unlisted=job.unlisted, keep_unknown_fields=job.keep_unknown_fields
-    )
+    masking = masking_of(job)
     files, rules = read_schema_files(job.schema, topic), tuple(r for r in rules_of(masking) if r.selects(topic))
     secret = load_secret(dataclasses.replace(job, incremental=False, follow=False), rules)
     return masking, secret, WithFiles(files, None) if files else None

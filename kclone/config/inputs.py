@@ -9,7 +9,7 @@ from pathlib import Path
 from kclone.config.files import as_text, read_bytes
 from kclone.config.job import Job
 from kclone.errors import UsageError, require_extra
-from kclone.masking.rules.parse import parse_rules
+from kclone.masking.rules.parse import parse_rules, unlisted_in
 from kclone.masking.rules.paths import parse_path
 from kclone.masking.rules.rule import Rule
 from kclone.model.options import MaskingOptions
@@ -60,11 +60,17 @@ def read_rules(path: Path) -> MaskingOptions:
     text = as_text(content := read_bytes(path, "rules file"), path, "rules file")
     if not parse_rules(text, str(path)):
         raise UsageError(f"{path} has no rules", "Add one, as in users:contact.email hash, or give --no-masking.")
-    return MaskingOptions(str(path), text, rules_file_sha256=hashlib.sha256(content).hexdigest())
+    sha256, unlisted = hashlib.sha256(content).hexdigest(), unlisted_in(text) or "keep"
+    return MaskingOptions(str(path), text, rules_file_sha256=sha256, unlisted=unlisted)
 
 
-def load_rules(path: Path) -> tuple[Rule, ...]:
-    return parse_rules(read_rules(path).rules_text, str(path))
+def masking_of(job: Job) -> MaskingOptions:
+    masking = read_rules(job.rules) if job.rules else MaskingOptions()
+    unlisted = job.unlisted or masking.unlisted
+    if unlisted != "keep" and job.keep_unknown_fields:
+        what = f"{job.rules} says unlisted {unlisted}, which cannot be combined with --keep-unknown-fields"
+        raise UsageError(what, "Leave that flag out, or give --unlisted keep.")
+    return dataclasses.replace(masking, unlisted=unlisted, keep_unknown_fields=job.keep_unknown_fields, raw=job.raw)
 
 
 def load_secret(job: Job, rules: tuple[Rule, ...]) -> bytes | None:

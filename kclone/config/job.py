@@ -86,10 +86,10 @@ class Job:
     secret: bytes | str | None = None
     no_masking: bool = _flag(False, BY_CONTENT, "Mask nothing; still copy the schemas and rewrite their ids.")
     raw: bool = _flag(False, BOTH, "Copy the bytes as they are, with no rules and no registry.")
-    unlisted: str = _flag(
-        "keep",
+    unlisted: str | None = _flag(
+        None,
         BOTH,
-        "Fields that no rule covers: copy them, refuse them, or null or blank them.",
+        "Fields that no rule covers: copy, refuse, or null or blank them.  [default: the rules file's, or keep]",
         choices=("keep", "fail", "mask"),
     )
     keep_unknown_fields: bool = _flag(False, BOTH, "Copy Protobuf fields that the schema does not declare.")
@@ -197,7 +197,7 @@ class Job:
         for flag, given in (("--no-masking", self.no_masking), ("--raw", self.raw)):
             if given and self.rules:
                 raise UsageError(f"--rules and {flag} cannot be combined", "Leave one of them out.")
-        if self.unlisted != "keep" and (self.no_masking or self.raw or self.keep_unknown_fields):
+        if self.unlisted not in (None, "keep") and (self.no_masking or self.raw or self.keep_unknown_fields):
             raise UsageError(
                 f"--unlisted {self.unlisted} needs --rules, and cannot be combined with --keep-unknown-fields",
                 "Leave one of them out.",

@@ -1,5 +1,6 @@
 """fake: realistic values, each decided by the keyed hash of the original, or of the person whom it belongs to."""
 
+import base64
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -24,7 +25,8 @@ from kclone.maskers.fakes.people import PERSONAL, Person
 
 KINDS = tuple({**values.VALUES, **PERSONAL, "text": None, **SCHEMES})
 _WORDS = ("name", "first_name", "last_name", "street", "city", "region", "company", "postcode", "text")  # can be cut
-SHORTEST_DISTINCT_EMAIL = 16 + len(values.EMAIL_DOMAIN)
+_SHORT_DOMAIN = "@x.test"  # RFC 2606 reserves that too
+SHORTEST_DISTINCT_EMAIL = 13 + len(_SHORT_DOMAIN)
 Make = Callable[[bytes, str], str]  # from the original's hash, and the original
 
 
@@ -54,11 +56,18 @@ def _personal(setting: Setting) -> Make:
 def _shortened(kind: str, result: str, most: int) -> str:
     if kind in _WORDS:
         return (re.sub("[ -]", "", result) if kind == "postcode" else result)[:most].rstrip(" ,")
-    if kind == "email" and most > len(values.EMAIL_DOMAIN):  # the name goes first, and then the hex digits
-        name, rest = result[: -SHORTEST_DISTINCT_EMAIL - 1], result[-SHORTEST_DISTINCT_EMAIL:]
-        name = name[: max(0, most - len(rest) - 1)].rstrip(".")
-        return f"{name}.{rest}" if name else rest[-most:]
+    if kind == "email" and most > len(_SHORT_DOMAIN):
+        return _short_email(result, most)
     raise Unfit(f"its result is longer than max={most}, and cannot be cut; permute keeps a value's length")
+
+
+def _short_email(email: str, most: int) -> str:
+    """Its 64 bits take 13 characters in base 32. The name gives way first, then the domain, and last those."""
+    name, _, in_hex = email.removesuffix(values.EMAIL_DOMAIN).rpartition(".")
+    unique = base64.b32encode(bytes.fromhex(in_hex)).decode().rstrip("=").lower()
+    domain = values.EMAIL_DOMAIN if most >= len(unique + values.EMAIL_DOMAIN) else _SHORT_DOMAIN
+    name = name[: max(0, most - len(unique + domain) - 1)].rstrip(".")
+    return (f"{name}.{unique}" if name else unique[: most - len(domain)]) + domain
 
 
 def _fake(setting: Setting) -> Mask:

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from kclone.maskers.declaration import Mask, Masker, Option, Options, Setting, Unfit, choice
 from kclone.maskers.ff1 import permutation
-from kclone.maskers.shapes import BY_CLASS, LOWER_HEX, MIXED_HEX, UPPER_HEX, text_permuter, walk
+from kclone.maskers.shapes import BY_CLASS, LOWER_HEX, MIXED_HEX, UPPER_HEX, text_permuter, texts_of_shape, walk
 from kclone.model.fields import Kind, Node
 
 _DIGITS = re.compile(r"([+-]?0*+)([0-9]{0,1000})")
@@ -24,6 +24,12 @@ def narrow_range(options: Options, node: Node) -> tuple[int, int] | None:
     if node.bounds in SMALL_TYPES:
         return node.bounds
     return SMALL_TYPES[1] if options["within"] == "int16" else None
+
+
+def possible_results(value: object) -> int:
+    """About how many values permute could give for this one."""
+    text = str(value)[:100].encode(errors="replace").decode()
+    return int(10 ** len(text.lstrip("+-0"))) if _ONLY_DIGITS(text) else texts_of_shape(text)
 
 
 def _integer_permuter(key: bytes, narrow: tuple[int, int] | None) -> Callable[[int], int]:

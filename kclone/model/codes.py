@@ -251,7 +251,9 @@ class Code(Enum):
     RULE_GUESSABLE = ("warning",
         "the action keeps an id's shape, and under 1,000,000 ids have that of some here, so they can be guessed",
         "use hash where the field takes text")
-    SHIFT_TO_NOW = "note", "shift by=to-now moves the values of this run by the days that are shown", "nothing"
+    SHIFT_TO_NOW = ("note",
+        "shift by=to-now moves the values of this run by the days that are shown; it is a warning if that is none",
+        "nothing")
     RULE_REVERSIBLE = ("risk", "a record's timestamp shows how far shift moved its dates",
         "keep the event's own time, or drop or blank the other dates")
 

@@ -47,9 +47,11 @@ class Node:
     embedded: Node | None = None  # what a sample showed inside this string, or these bytes
     layer: str = "@json"  # the path segment that leads to that
     bounds: tuple[Any, Any] | None = None
+    max_length: int | None = None  # of a text
     per_day: int = 1
     accepts: Callable[[Any], bool] | None = None
     examples: tuple[Any, ...] = ()  # valid values, for trying an action before the copy
+    quoted: tuple[str, ...] = ()  # the texts that the schema shows as examples
     advises: Callable[[Any], bool] | None = None  # a constraint that only some readers enforce
     native: Any = None  # the format's own description, for that format's eyes only
     is_binary: bool = False  # a string to the actions, and bytes on the wire: Avro's uuid on a fixed
@@ -58,6 +60,7 @@ class Node:
     converts: tuple[Callable[[Any], Any], Callable[[Any], Any]] | None = (
         None  # on that: from the stored value, and back
     )
+    is_inferred: bool = False  # from a sample
     is_unknown: bool = False  # of a logical type that kclone does not know
     packs: Mapping[str, Node] | None = None  # for a Protobuf Any, the types that it is known to hold, by name
     reads: Callable[[Any], Any] | None = (

@@ -219,9 +219,9 @@ class Report:
 @dataclass
 class ScannedField:
     path: str  # as a rule would write it
-    action: str  # the action that scan proposes
+    action: str  # the action that scan proposes; empty if none fits, and a person must decide
     remark: str  # why
-    needs_review: bool = False  # scan could not settle it; such lines come first
+    needs_review: bool = False  # it needs a person's decision; such lines come first
     confidence: str = ""  # that a masked field is personal: high or low
 
 
@@ -231,6 +231,7 @@ class ScannedTopic:
     formats: list[str]  # with their subjects and versions
     sampled: int  # records in the sample
     fields: list[ScannedField] = field(default_factory=list)  # in the order that their rules must have
+    unsettled: list[str] = field(default_factory=list)  # what preflight will find, and no other rule would mend
 
 
 @dataclass(kw_only=True)

@@ -157,7 +157,16 @@ def _with_days_to_now(
     if not any(rule.shifts_to_now for rule in rules_of(options.masking)):
         return options.masking
     days = resumed.days_to_now if resumed else days_to_now(context.servers.source, reader, names, options.topics, now)
-    findings.add(Code.SHIFT_TO_NOW, f"shift by=to-now moves values by {plural(days, 'day')}")
+    if days:
+        findings.add(Code.SHIFT_TO_NOW, f"shift by=to-now moves values by {plural(days, 'day')}")
+    else:
+        message = "shift by=to-now moves nothing, because some topic of this job has a record from the last day"
+        findings.add(
+            Code.SHIFT_TO_NOW,
+            message,
+            "copy the old topics in a job of their own, or give by= a number of days",
+            "warning",
+        )
     return dataclasses.replace(options.masking, days_to_now=days)
 
 

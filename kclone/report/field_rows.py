@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kclone.model.codes import Code
-from kclone.model.report import PlannedTopic, Report
+from kclone.model.report import PlannedField, PlannedTopic, Report
 from kclone.report.outline import treatment
 
 _BEFORE = re.compile(r"^(payload[.])?before(?=[.]|$)")
@@ -14,7 +14,7 @@ _ABOUT_CLEAR_DATA = (Code.FIELD_LOOKS_PERSONAL, Code.PERSONAL_DATA, Code.VALUE_E
 
 class FieldRow(NamedTuple):
     path: str
-    status: str  # a PlannedField's, or `clear` for personal data that is not masked
+    status: str  # a PlannedField's, `harmless`, or `clear` for personal data that is not masked
     done: str
     lines: tuple[int, ...] = ()
     opaque: str = ""
@@ -23,7 +23,8 @@ class FieldRow(NamedTuple):
 def field_rows(topic: PlannedTopic) -> list[FieldRow]:
     """A change event's `before` and `after` are one row, if the same was done to both."""
     rows = {
-        it.path: FieldRow(it.path, it.status, treatment(it, topic), tuple(it.lines), it.opaque) for it in topic.fields
+        it.path: FieldRow(it.path, _status(it, topic), treatment(it, topic), tuple(it.lines), it.opaque)
+        for it in topic.fields
     }
     for path, row in list(rows.items()):
         after = _BEFORE.sub(r"\1after", path)
@@ -31,6 +32,11 @@ def field_rows(topic: PlannedTopic) -> list[FieldRow]:
             lines = tuple(sorted({*row.lines, *rows.pop(after).lines}))
             rows[path] = row._replace(path=_BEFORE.sub(r"\1{before,after}", path), lines=lines)
     return list(rows.values())
+
+
+def _status(field: PlannedField, topic: PlannedTopic) -> str:
+    is_judged = any(rule.action.startswith("harmless") for rule in topic.rules if rule.line in field.lines)
+    return "harmless" if field.status == "kept" and is_judged else field.status
 
 
 def personal_rows(topic: PlannedTopic, report: Report) -> Iterator[FieldRow]:

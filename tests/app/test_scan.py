@@ -10,20 +10,26 @@ from tests.support.wire import avro_map, frame, json_object, record, to_avro, to
 pytestmark = pytest.mark.in_memory
 
 
+def rule_lines(result):
+    return [line for line in result.out.splitlines() if line[:1] not in "#" and line != "unlisted fail"]
+
+
 def actions(result):
+    """Of each path's first line, in the file's order."""
     assert result.code == 0, result.err
-    rules = (line.partition(" # ")[0].split(None, 1) for line in result.out.splitlines() if line[:1] not in "#")
-    return {path.partition(":")[2]: action.strip() for path, action in rules}
+    rules = (line.partition(" # ")[0].split(None, 1) for line in rule_lines(result))
+    found = {}
+    for path, action in rules:
+        found.setdefault(path.partition(":")[2], action.strip())
+    return found
 
 
 def accepted(world, scanned, command="preflight", *more):
-    """What scan printed, unedited, as an allow-list."""
+    """What scan printed, unedited."""
     assert scanned.code == 0, scanned.err
     (world.folder / "scanned.txt").write_text(scanned.out)
-    result = world.command(
-        command, *world.flags(None, "--rules", world.folder / "scanned.txt", "--unlisted", "fail", *more)
-    )
-    assert result.code == 0, (result.err or result.codes, scanned.out)
+    result = world.command(command, *world.flags(None, "--rules", world.folder / "scanned.txt", *more))
+    assert result.code == 0, f"{result.out and result.why} {result.out and result.codes} {result.err} {scanned.out!r}"
     return result
 
 
@@ -42,7 +48,7 @@ def test_the_demo_shop(double_world, monkeypatch):
     found = actions(scanned)
     assert found["id"] == found["customer_id"] == "permute"
     assert found["contact.email"] == found["receipt_email"] == found["payer_email"] == "fake kind=email"
-    assert (found["card"], found["memo"], found["country"]) == ("fake kind=card", "scrub find=all", "harmless")
+    assert (found["card"], found["memo"], found["country"]) == ("fake kind=test_card", "fake kind=text", "harmless")
     assert "example.org" not in scanned.out
     assert accepted(world, scanned, "run", "--verify").json["verification"]["ok"]
 
@@ -62,8 +68,7 @@ def test_every_corpus_schema(double_world, name):
     world.source.create(world.topic)
     accepted(world, world.scan(), "preflight", "--strict")
     world.source.produce(world.topic, [frame(schema_id, body) for body in corpus.bodies(name)])
-    # Made-up values have one text in every field, and a schema's own examples are in the schema.
-    accepted(world, world.scan(), "run", "--accept", "value-elsewhere", "--accept", "schema-holds-value")
+    accepted(world, world.scan(), "run", "--strict", "--verify")
 
 
 @pytest.mark.parametrize("kind", SOURCES)
@@ -75,8 +80,8 @@ def test_every_field_key_and_header_is_listed(double_world, kind):
     scanned = world.scan()
     found = actions(scanned)
     masked = {"id", "name", "email", "nick", "born", "note", "tags", "home.street", "home.city", "home.ssn"}
-    masked |= {"items.gift_note", "boss.**.email", "attrs.*", "payload.@json.iban", "@header.x-user"}
-    kept = {"code", "score", "active", "attrs.@key", "items.sku", "payload.@json.amount", "@key"}
+    masked |= {"items.gift_note", "boss.**.email", "attrs.*", "payload.@json.iban", "@header.x-user", "code", "@key"}
+    kept = {"score", "active", "attrs.@key", "items.sku", "payload.@json.amount"}
     assert {path: action != "harmless" for path, action in found.items()} == dict.fromkeys(
         masked, True
     ) | dict.fromkeys(kept, False)
@@ -88,7 +93,7 @@ def test_every_field_key_and_header_is_listed(double_world, kind):
 def test_with_rules_it_prints_only_what_is_missing(world):
     world.users()
     assert actions(world.scan("email hash; id keep; phone redact if=phone")) == {
-        "@key": "harmless",
+        "@key": "permute",
         "phone": "fake kind=phone",
     }
 
@@ -101,21 +106,21 @@ def test_actions_fit_constraints_and_blind_spots_are_flagged(world):
     world.source.register(f"{world.topic}b-value", json_object(login={"type": "string", "maxLength": 12}), "JSON")
     world.source.create(f"{world.topic}b")
     scanned = world.scan()
-    wanted = {"blob": "harmless", "user_id": "fake kind=uuid", "visits.@key": "fake kind=email", "visits.*": "harmless"}
-    assert actions(scanned) == wanted | {"login": "hash length=12"}
+    wanted = {"blob": "blank", "user_id": "fake kind=uuid", "visits.@key": "fake kind=email", "visits.*": "harmless"}
+    assert actions(scanned) == wanted | {"login": "permute"}
     assert "CANNOT SEE INTO IT: bytes" in scanned.out
     accepted(world, scanned, "run")
 
 
 def test_statements_are_dropped(world):
     world.source.produce(world.topic, [to_json({"source": {"query": None}, "last": "DELETE FROM people WHERE id=7"})])
-    assert actions(world.scan()) == {"source.query": "drop", "last": "drop"}
+    assert actions(world.scan()) == {"source.query": "drop", "last": "blank"}
 
 
 def test_timestamps_order_numbers_and_dates_are_not_taken_for_phones(world):
     values = ({"at": 1735689600000 + n, "ref": str(4155550000 + n), "day": f"2024-01-{n + 1:02}"} for n in range(25))
     world.source.produce(world.topic, map(to_json, values))
-    assert set(actions(world.scan()).values()) == {"harmless"}
+    assert actions(world.scan()) == {"at": "harmless", "ref": "permute", "day": "harmless"}
 
 
 def test_a_fields_name_cannot_add_a_rule(world):

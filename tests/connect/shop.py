@@ -96,22 +96,24 @@ class Shop:
         self.postgres.sql("production", DDL + FOREIGN_KEYS + SETTINGS + inserts(1, 30))
         self.postgres.sql("production", "CREATE PUBLICATION everything FOR ALL TABLES")
         for kind in FORMATS:
-            settings = {
-                "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-                "plugin.name": "pgoutput",
-                "publication.name": "everything",
-                "slot.name": kind,
-                "topic.prefix": self.prefix(kind),
-                "database.hostname": "127.0.0.1",
-                "database.port": str(self.postgres.port),
-                "database.user": "shop",
-                "database.dbname": "production",
-                "topic.creation.default.replication.factor": "1",
-                "topic.creation.default.partitions": "2",
-                "topic.creation.default.cleanup.policy": "compact",
-            }
+            settings = self.capturing(kind, "production") | {"topic.prefix": self.prefix(kind)}
             self.capture.add(kind, settings | converters(kind, self.source))
         self.await_events("payments", 60)
+
+    def capturing(self, slot, database):
+        return {
+            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+            "plugin.name": "pgoutput",
+            "publication.name": "everything",
+            "slot.name": slot,
+            "database.hostname": "127.0.0.1",
+            "database.port": str(self.postgres.port),
+            "database.user": "shop",
+            "database.dbname": database,
+            "topic.creation.default.replication.factor": "1",
+            "topic.creation.default.partitions": "2",
+            "topic.creation.default.cleanup.policy": "compact",
+        }
 
     def await_events(self, table, count):
         def have_arrived():
@@ -127,9 +129,12 @@ class Shop:
         """The JDBC sink, from the target's topics into a new database. Its tables are production's own."""
         self.postgres.sql("postgres", f"CREATE DATABASE {database}")
         self.postgres.sql(database, ddl)
-        settings = {
+        topics = {"topics.regex": f"{prefix}{self.prefix(kind)}[.]public[.].*"}
+        self.load.add(database, self.loading(kind, database) | topics)
+
+    def loading(self, kind, database):
+        return converters(kind, self.target) | {
             "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector",
-            "topics.regex": f"{prefix}{self.prefix(kind)}[.]public[.].*",
             "connection.url": f"jdbc:postgresql://{self.postgres.address}/{database}?stringtype=unspecified",
             "connection.username": "shop",
             "connection.password": "unused",
@@ -141,4 +146,3 @@ class Shop:
             "primary.key.mode": "record_key",
             "delete.enabled": "true",
         }
-        self.load.add(database, settings | converters(kind, self.target))

@@ -11,39 +11,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import lacking
-from tests.connect.shop import CHANGES, DDL, FOREIGN_KEYS, FORMATS, NEW_COLUMNS, PLANTED, TABLES, Shop
+from tests.connect.shop import CHANGES, DDL, FOREIGN_KEYS, FORMATS, NEW_COLUMNS, PLANTED, TABLES
 from tests.support.placement import java_partitions
-from tests.support.world import KCLONE, Result, Side, eventually
-from tests.testbed.connect import Connect, Postgres, compiled, postgres_programs, run_shop_application
-from tests.testbed.servers import Broker, running
+from tests.support.world import KCLONE, Result, eventually
+from tests.testbed.connect import run_shop_application
 
 RECIPE = re.findall(r"^```sh\n(.*?)^```", (Path(__file__).parents[2] / "docs/debezium.md").read_text(), re.S | re.M)
 WITH_SCHEMAS = FORMATS[:2]
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("shop")
-
-
-@pytest.fixture(scope="module")
-def classpath(java, folder):
-    return compiled(folder)
-
-
-@pytest.fixture(scope="module")
-def shop(sides, classpath, folder):
-    """On brokers of its own, since Connect and Streams leave groups and topics on them."""
-    if not postgres_programs():
-        lacking("this test needs Postgres: install Debian's postgresql package")
-    with running(Broker(folder / "source"), Broker(folder / "target"), Postgres(folder / "postgres")) as servers:
-        source, target = (Side(broker.address, side.registry) for broker, side in zip(servers, sides, strict=False))
-        workers = (Connect(folder / name, side.address, classpath) for name, side in (("in", source), ("out", target)))
-        with running(*workers) as (capture, load):
-            shop = Shop(f"s{uuid.uuid4().hex[:8]}", source, target, servers[2], capture, load)
-            shop.start_capturing()
-            yield shop
+def shop(servers):
+    servers.start_capturing()
+    return servers
 
 
 def shell(shop, folder, kind, script, **more):

@@ -1,5 +1,6 @@
 """Other projects' schemas, read from KCLONE_CORPUS, each with sample values where it has any."""
 
+import itertools
 import json
 import os
 import random
@@ -31,6 +32,14 @@ _JSON_EXAMPLES = {
     "OpenLineage.json": "example_full*",
     "SchemaDatasetFacet.json": "Schema*",
 }
+
+
+_numbers = itertools.count(1)
+
+
+def _text():
+    """Each is different, or a masked field's value would be in every other field too."""
+    return f"Some text {next(_numbers)} x"
 
 
 def _project(path):
@@ -123,7 +132,7 @@ def _avro_body(kind, named, draw, depth):
             return wire.to_avro("bytes", b"\2\1\0" if described.get("logicalType") == "big-decimal" else b"\1")
         case "string":
             is_uuid = described.get("logicalType") == "uuid"
-            return wire.to_avro("string", "3f2a8c1e-5b7d-4e9f-a6c0-1d2e3f4a5b6c" if is_uuid else "Some text")
+            return wire.to_avro("string", "3f2a8c1e-5b7d-4e9f-a6c0-1d2e3f4a5b6c" if is_uuid else _text())
         case "null" | "boolean" | "int" | "long" | "float" | "double" as name:
             return wire.to_avro(name, {"null": None, "boolean": True}.get(name, 42))
         case name:
@@ -132,7 +141,7 @@ def _avro_body(kind, named, draw, depth):
 
 def _json_value(document):
     members = document.get("properties", {})
-    plain = {name: "Some text" for name, inner in members.items() if inner == inner | {"type": "string"}}
+    plain = {name: _text() for name, inner in members.items() if inner == inner | {"type": "string"}}
     return [] if document.get("type") == "array" else plain
 
 
@@ -140,7 +149,7 @@ def _filled(message, depth):
     for field in message.DESCRIPTOR.fields:
         is_own = field.message_type and not field.message_type.full_name.startswith("google.protobuf.")
         if field.type == field.TYPE_STRING:
-            message.MergeFrom(type(message)(**{field.name: ["Some text"] if field.is_repeated else "Some text"}))
+            message.MergeFrom(type(message)(**{field.name: [_text()] if field.is_repeated else _text()}))
         elif is_own and depth < 3 and not field.message_type.GetOptions().map_entry:
             holder = getattr(message, field.name)
             _filled(holder.add() if field.is_repeated else holder, depth + 1)

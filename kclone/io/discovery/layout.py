@@ -8,11 +8,13 @@ from kclone.errors import Rejected
 from kclone.masking.checks.debezium import content_of
 from kclone.masking.checks.profile import PartProfile, Sample, TopicProfile
 from kclone.masking.formats import framing
+from kclone.masking.formats.inference import layer_shown_by
 from kclone.masking.formats.plain import as_text, decode_plain, kind_of_keys
 from kclone.masking.formats.windows import window_bytes
 from kclone.masking.records.opening import LONG_BYTES, PayloadOpener
 from kclone.masking.records.spec import MaskingSpec, spec_for
 from kclone.masking.records.subjects import history_of, topic_record_histories
+from kclone.masking.rules.layers import from_bytes
 from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Framed, Layout, PartLayout, Plain, PlannedVersion
 from kclone.model.options import MaskingOptions
@@ -67,6 +69,8 @@ def _read_plain(spec: MaskingSpec, part: Part, found: PartProfile) -> None:
                 found.decoded.append(content.value)
             elif content.value is not None:
                 found.unframed.append(content.value)
+    if not (found.unframed or found.decoded) and layer_shown_by(list(map(from_bytes, found.plain_payloads))):
+        found.unframed += found.plain_payloads
 
 
 def _with_tags(spec: MaskingSpec) -> Layout:

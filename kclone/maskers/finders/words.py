@@ -41,3 +41,13 @@ class NameLists:
 def name_lists() -> NameLists:
     lists = json.loads(resources.files(__package__).joinpath("names.json").read_bytes())
     return NameLists(**{name: word_set(words) for name, words in lists.items() if name != "source"})
+
+
+@functools.cache
+def _english() -> frozenset[str]:
+    return word_set(json.loads(resources.files(__package__).joinpath("english.json").read_bytes())["words"])
+
+
+def is_english(word: str) -> bool:
+    """For a word of three letters or more, in lower case."""
+    return word in _english() or (word.endswith("s") and word[:-1] in _english())

@@ -48,7 +48,7 @@ def without_payload(segments: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[s
 def with_rows_swapped(events: list[Any]) -> list[Any]:
     """A snapshot has no `before`, and a delete no `after`. So each side is given the other's fields too.
 
-    Likewise `source.query`, which appears once the database is set to log statements.
+    Likewise MongoDB's `updateDescription`, and `source.query`, which appears once the database logs statements.
     """
 
     def swapped(event: Any) -> Any:
@@ -59,6 +59,8 @@ def with_rows_swapped(events: list[Any]) -> list[Any]:
         source = event.get("source")
         may_quote = isinstance(source, dict) and source.get("connector", "mysql") in ("mysql", "mariadb")
         rows = {new: event[old] for new, old in (ROWS, ROWS[::-1]) if event.get(old)}
+        if isinstance(source, dict) and source.get("connector") == "mongodb":
+            rows["updateDescription"] = None
         return rows | ({"source": {"query": None}} if may_quote else {})
 
     return [*events, *map(swapped, events)]

@@ -1,9 +1,9 @@
 """The fields, and the whole topics, that no rule covers."""
 
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.checks.proposals import propose
 from kclone.masking.checks.unlisted import Fields
 from kclone.masking.guard.settling import fitting_action
+from kclone.masking.scan.proposing import propose
 from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
 from kclone.model.report import PlannedField
@@ -18,7 +18,14 @@ def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings
     if paths and (mode == "fail" or (mode == "mask" and blanks_key)):
         why = "" if mode == "fail" else ", and compaction would merge the records of blank keys"
         message = f"no rule covers {plural(len(paths), 'field')}{why}: {all_of(paths)}"
-        findings.add(Code.FIELD_UNLISTED, message, "review and add:", lines=[item.rule for item in propose([profile])])
+        findings.add(
+            Code.FIELD_UNLISTED,
+            message,
+            "review and add:",
+            lines=[
+                line for item in propose(profile) for line in item.rules or [f"{item.topic}:{item.field.path} keep"]
+            ],
+        )
     elif paths and mode == "mask":
         message = f"no rule covers these, so they are nulled or blanked: {some_of(paths)}"
         findings.add(Code.FIELD_UNLISTED, message, severity="note")
@@ -28,9 +35,13 @@ def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings
         if field.evidence and field.evidence.is_sure and mode == "keep"
     }:
         listed = all_of(f"{path} ({why})" for path, why in personal.items())
-        proposals = [item for item in propose([profile]) if item.action != "keep"]
+        proposals = [item for item in propose(profile) if item.masks and not item.field.pair_key]
         inside = tuple(f"{path}." for path in personal)  # a map or a string of JSON gets a rule for each field in it
-        actions = {it.field.path: it.action for it in proposals if f"{it.field.path}.".startswith(inside)}
+        actions = {
+            it.field.path: fitting_action(it.field.path) if it.part else it.action
+            for it in proposals
+            if f"{it.field.path}.".startswith(inside)
+        }
         for path in personal:
             if not any(f"{other}.".startswith(f"{path}.") for other in actions):
                 actions[path] = fitting_action(path)
@@ -45,8 +56,8 @@ def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings
 
 
 def report_unmasked_topic(profile: TopicProfile, findings: Findings) -> None:
-    topic, proposals = profile.spec.topic, propose([profile])
-    keep = [f"{topic}:{item.field.path} keep" for item in proposals] or [f"{topic}:** keep"]
-    lines = [item.rule for item in proposals] if any(item.action != "keep" for item in proposals) else []
+    topic, proposals = profile.spec.topic, propose(profile)
+    keep = [f"{topic}:{item.field.path} keep" for item in proposals if not item.field.pair_key] or [f"{topic}:** keep"]
+    lines = [line for item in proposals for line in item.rules] if any(item.masks for item in proposals) else []
     severity: Severity = "risk" if profile.sample else "warning"  # an empty topic lets nothing out
     findings.add(Code.TOPIC_UNMASKED, severity=severity, lines=lines if profile.sample else (), keep=keep)

@@ -7,7 +7,7 @@ from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.maskers.perturbing import UNIT
 from kclone.maskers.replacing import DROP
 from kclone.masking.checks.coverage import RuleMatch
-from kclone.masking.checks.foreign_keys import id_name
+from kclone.masking.checks.id_names import id_name
 from kclone.masking.formats.connect import JSON_LABEL
 from kclone.masking.rules.matcher import fits
 from kclone.masking.rules.parse import make_rule

@@ -18,9 +18,10 @@ from kclone.masking.formats.inference import Names, infer
 from kclone.masking.formats.plain import as_text
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.key_headers import KEY_HEADERS, typed_key
-from kclone.masking.records.spec import MaskingSpec
-from kclone.masking.rules.matcher import MatchState
+from kclone.masking.records.spec import PREFIXES, MaskingSpec
+from kclone.masking.rules.matcher import NO_MATCH, MatchState
 from kclone.masking.rules.renames import all_fields
+from kclone.masking.rules.schema_match import match_schema
 from kclone.model.fields import Field, Kind, Node
 from kclone.model.layout import Content, Plain
 from kclone.model.records import Part, Record, StoredRecord
@@ -73,6 +74,7 @@ class Root:
     # Inferred from framed records. It only adds what their schemas leave open: JSON in strings, and map entries.
     is_supplement: bool = False
     codec: Codec | None = None
+    is_in_use: bool = True  # false for a Protobuf message that the sample lacks, where it has others
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,9 @@ class TopicProfile:
             known, state = spec.layout[part], spec.start(part, tags=False)
             for version in (version for version in spec.schemas.versions(part) if version.id in codecs):
                 codec = codecs[version.id]
-                roots += [Root(part, node, version, codec=codec) for node in codec.roots(known.type_names)]
+                nodes = codec.roots(known.type_names)
+                in_use = [node for node in nodes if node.label in known.type_names] or nodes
+                roots += [Root(part, node, version, codec=codec, is_in_use=node in in_use) for node in nodes]
             for number, codec in enumerate(found.envelopes, 1):
                 roots.append(
                     Root(part, codec.root, Version(f"the {part}s' envelope", number, 0, codec.schema), codec=codec)
@@ -160,6 +164,18 @@ class TopicProfile:
             for node in (*declared_keys[-1:], *with_json):
                 roots.append(Root(Part.HEADER, key_headers(node), is_supplement=True))
         return roots
+
+    @functools.cached_property
+    def sampled_layers(self) -> dict[tuple[str, ...], Node]:
+        """By path, the texts and bytes that the sample shows to have more inside."""
+        places = (at for root in self.roots for at in match_schema(root.node, NO_MATCH, PREFIXES[root.part]).places)
+        return {at.segments: node for at in places for node in at.node.alternatives if node.embedded}
+
+    @functools.cached_property
+    def is_from_a_database(self) -> bool:
+        """Its copy may then be loaded into columns of a fixed width."""
+        texts = (version.schema.text for version in self.spec.schemas.versions(Part.VALUE))
+        return self.repeats_keys or bool(self.found[Part.VALUE].envelopes) or any("connect." in text for text in texts)
 
     @functools.cached_property
     def _holds_data(self) -> Callable[[str], bool]:

@@ -3,8 +3,8 @@
 import datetime
 from typing import Any
 
+from kclone.maskers.permute import possible_results
 from kclone.maskers.perturbing import UNITS_PER_DAY, WHOLE_NUMBER
-from kclone.maskers.shapes import texts_of_shape
 from kclone.masking.checks.coverage import RuleMatch
 from kclone.masking.pii.words import words_of
 from kclone.masking.rules.rule import Rule
@@ -18,14 +18,7 @@ _EVENT_WORDS = frozenset({"created", "updated", "modified", "occurred", "at", "t
 
 
 def is_short_id(value: Any) -> bool:
-    text = str(value)
-    if text.lstrip("+-").isascii() and text.lstrip("+-").isdecimal():
-        return 0 < len(text.lstrip("+-0")) < len(str(_FEWEST_IDS))
-    return (
-        isinstance(value, str)
-        and len(text) < _FEWEST_IDS.bit_length()
-        and 1 < texts_of_shape(text.encode(errors="replace").decode()) < _FEWEST_IDS
-    )
+    return 1 < possible_results(value) <= _FEWEST_IDS
 
 
 def is_near(value: Any, timestamp: int) -> bool:

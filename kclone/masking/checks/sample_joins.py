@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from kclone.masking.checks.coverage import RuleMatch
-from kclone.masking.checks.foreign_keys import IdName, id_name
+from kclone.masking.checks.id_names import IdName, id_name
 from kclone.masking.checks.single_value import results_of
 from kclone.masking.guard.settling import rule_line
 from kclone.masking.pii.joins import SharedValues

@@ -1,5 +1,6 @@
 """Finds real values in schemas, which go to the target's registry as they are."""
 
+import re
 from collections import defaultdict
 
 from kclone.maskers.detectors import detected_spans
@@ -12,6 +13,8 @@ from kclone.model.findings import Findings
 from kclone.model.records import Part
 from kclone.model.schemas import Version, version_labels
 from kclone.model.wording import all_of
+
+_PLACEHOLDER = re.compile(r'(?i)"(?:example|sample|dummy)[ _-][\w -]*"')  # such as "example_user"
 
 
 class SchemaValues:
@@ -34,7 +37,8 @@ class SchemaValues:
         for version in self._versions:
             for schema in version.schema.closure():
                 # A Protobuf descriptor is base64, and has no comments or examples.
-                for topic, path in guard.origins_in(f"{schema.text} {schema.public_metadata}"):
+                text = _PLACEHOLDER.sub("", f"{schema.text} {schema.public_metadata}")
+                for topic, path in guard.origins_in(text):
                     self._quoting[path if topic == self._topic else f"{topic}:{path}"].append(version)
         if self._quoting:
             message = f"its schemas quote values of the masked {all_of(self._quoting)}, and are copied as they are"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.debezium import BOTH_ROWS, OWN_FIELDS, POSITION_FIELDS, ROWS, without_payload
-from kclone.masking.checks.describing import add_evidence
+from kclone.masking.checks.describing import Describer
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted_field import UNNAMED, Segments, UnlistedField
 from kclone.masking.formats.connect import BASE64_LABEL, JSON_LABEL
@@ -26,6 +26,8 @@ class Fields:
     def __init__(self, profile: TopicProfile, rules: tuple[Rule, ...]) -> None:
         self._profile = profile
         coverage = Coverage(profile, replace(profile.spec, rules=rules, unlisted="fail"))
+        if profile.spec.unlisted == "fail":  # a record of any other type is then refused, should one come
+            coverage.trees = [tree for tree, root in zip(coverage.trees, profile.roots, strict=True) if root.is_in_use]
         self._places = list(_places(coverage))
         every_place = (place for tree in coverage.trees for place in tree.match.places)
         self._holding_json = {at.segments for at in every_place if any(map(_holds_json, at.node.alternatives))}
@@ -37,7 +39,7 @@ class Fields:
             if rules and (place.node.kind is not Kind.ANY or not rules[-1].is_unlisted):
                 own = [rule for rule in rules if not rule.is_unlisted]
                 is_open = len(own) < len(rules)
-                masks = any(rule.masks and rule.is_final for rule in own)
+                masks = any(rule.masks and (rule.is_final or rule.part) for rule in own)
                 path = ".".join(segments) or "(the value)"
                 status: FieldStatus = "unreviewed" if is_open else "masked" if masks else "kept"
                 listed = PlannedField(
@@ -63,7 +65,7 @@ class Fields:
                 by_pattern.setdefault(pattern, UnlistedField(pattern, is_debeziums=is_debeziums)).places.append(place)
         fields = list(by_pattern.values())
         collect_values(self._profile, [field for field in fields if not field.is_debeziums])
-        add_evidence(self._profile, fields)
+        Describer(self._profile).add_evidence(fields)
         return fields
 
     def _merged(self, segments: Segments) -> tuple[Segments, bool]:
@@ -87,7 +89,8 @@ def collect_values(profile: TopicProfile, fields: list[UnlistedField]) -> None:
     exact_first = sorted(fields, key=lambda field: sum(segment in ("*", "**") for segment in field.segments))
     for part in Part:
         mine = [field for field in exact_first if parse_path(field.path).part is part]
-        reader = FieldReader(profile.spec, [field.path for field in mine], is_literal=True)
+        paths, conditions = [field.path for field in mine], [field.condition for field in mine]
+        reader = FieldReader(profile.spec, paths, is_literal=True, conditions=conditions)
         stride = profile.sample.stride if part is Part.VALUE else 1
         for index, number, value in reader.read(Batch.of(profile.sample.stored[::stride] if mine else ()))[0]:
             if not isinstance(value, str) or not holds_binary(value):  # a binary key or header is no text

@@ -57,6 +57,7 @@ def apply_connect_type(node: Node, name: object, stored_as: object = None, param
         _constrain(node, BASE64_LABEL, BASE64.fullmatch, "", "AAEC")
     length = str(given.get("__debezium.source.column.length"))  # with column.propagate.source.type
     if node.kind is Kind.STRING and not name and stored_as != "bytes" and length.isdecimal():
+        node.max_length = int(length[:10])
         _constrain(node, f"string of up to {length[:10]}", lambda text: len(text) <= int(length[:10]), "")
     if not isinstance(name, str) or not name:
         return

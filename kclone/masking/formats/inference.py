@@ -81,7 +81,9 @@ def infer(values: list[Any], names: Names, state: MatchState = NO_MATCH, depth: 
             branches.append(_object(by_type[dict], names, state, depth + 1))
     if not branches:
         return Node(Kind.ANY, "any", branches=[NULL, *SCALARS.values()])
-    return Node(Kind.UNION, " or ".join(branch.label for branch in branches), branches=[NULL, *branches])
+    return Node(
+        Kind.UNION, " or ".join(branch.label for branch in branches), branches=[NULL, *branches], is_inferred=True
+    )
 
 
 def _with_layer(node: Node, values: list[Any], names: Names, state: MatchState, depth: int) -> Node:
@@ -91,6 +93,8 @@ def _with_layer(node: Node, values: list[Any], names: Names, state: MatchState, 
     node.layer = named or layer_shown_by(texts) or "@json"
     inner = [unpack(node.layer, text) for text in texts]
     node.embedded = infer(inner, names, state.inside[node.layer], depth) if any(inner) else None
+    if node.embedded and node.layer == "@query":  # other records may have other parameters
+        node.embedded.alternatives[0].items = node.embedded.alternatives[0].items or TEXT
     return node
 
 

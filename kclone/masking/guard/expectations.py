@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from kclone.maskers.declaration import CurrentRecord, Mask, Setting
-from kclone.maskers.permute import SMALL_TYPES
+from kclone.maskers.permute import SMALL_TYPES, possible_results
 from kclone.masking.pii.hashing import keyed_hash
 from kclone.masking.rules.leaves import Leaf, Outcome
 from kclone.masking.rules.rule import Rule
@@ -85,7 +85,7 @@ def may_stay(leaf: Leaf, secret: bytes | None = None) -> Stays:
         nodes = (TEXT,) if type(leaf.value) is str else _INTEGERS
         fitting = (node for node in nodes if node.allows(leaf.value))
         return Stays.RIGHTLY if any(_gives_back(rule, node, secret, leaf.value) for node in fitting) else Stays.NEVER
-    return Stays.NEVER if type(leaf.value) in (str, int) and len(str(leaf.value)) >= 10 else Stays.BY_CHANCE
+    return Stays.NEVER if type(leaf.value) in (str, int) and possible_results(leaf.value) >= 10**10 else Stays.BY_CHANCE
 
 
 def _changes(rule: Rule, leaf: Leaf) -> bool:

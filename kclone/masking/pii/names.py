@@ -13,6 +13,7 @@ from kclone.masking.pii.words import terms_of
 
 Terms = tuple[str, ...]
 _QUESTIONS = frozenset({"is", "has", "can", "use", "allow", "should", "enable", "total", "count", "max", "min", "avg"})
+IN_A_PERSONAL_FIELD = "the field that it is in"
 _LONGEST_PHRASE = 4
 # Where a field is one of these, so is nearly every part of it.
 _WHOLES = frozenset({"street", "name", "first_name", "last_name", "phone", "birth", "place", "trait"})
@@ -65,7 +66,33 @@ def meaning_of(name: str, around: Surroundings) -> Meaning | None:
         return Meaning("sql")
     if terms[-1] == "login" and terms[0] in ("last", "first"):  # a time
         return None
-    return _by_phrase(terms, around) or _by_person(terms, around) or _by_holder(terms, around) or _likely(terms, around)
+    found = _by_phrase(terms, around) or _by_person(terms, around) or _by_holder(terms, around)
+    return found or _likely(terms, around) or _firm(terms, around)
+
+
+def sensitive_meaning(name: str, around: Surroundings) -> Meaning | None:
+    """For any name that has such a word in it, whatever its last word is: `has_disability`, `visa_type`."""
+    names = (name, *around.holders[:1]) if len(terms_of(name)) == 1 else (name,)
+    if any(v.SENSITIVE.match(term) for it in names for term in terms_of(it)):
+        return Meaning("trait", is_sure=False, why="a word of its name")
+    return None
+
+
+def _firm(terms: Terms, around: Surroundings) -> Meaning | None:
+    """A customer's firm is often named after the customer."""
+    rest = terms[:-1] if terms[-1] == "name" else terms
+    if rest[-1:] and rest[-1] in v.FIRMS and is_in_a_person(around):
+        return Meaning("company", is_sure=False, why="it is in a person's record")
+    return None
+
+
+def is_in_a_person(around: Surroundings) -> bool:
+    return "person" in around.beside or any(map(_person_in, _holders(around)))
+
+
+def person_named_in(name: str) -> str:
+    """Such as "sender" for `sender_email`."""
+    return next((term for term in terms_of(name) if term in v.PEOPLE), "")
 
 
 def says_little(name: str) -> bool:
@@ -196,14 +223,16 @@ def _by_person(terms: Terms, around: Surroundings) -> Meaning | None:
 
 
 def _by_holder(terms: Terms, around: Surroundings) -> Meaning | None:
-    outer, why = _holder_kind(around), "the field that it is in"
+    outer, why = _holder_kind(around), IN_A_PERSONAL_FIELD
     is_located = outer == "place" or bool(v.WHEREABOUTS & {*_inner_holder(around)})
     is_somewhere = outer == "street" or "address" in around.beside or is_located
     part = _phrase(terms, v.OF_ADDRESSES)
     is_other_thing = part and part[0] == "street" and not (v.WHEREABOUTS | v.PEOPLE).issuperset(terms[: part[1]])
     if is_somewhere and part and not is_other_thing:
         return Meaning(part[0], is_sure=outer == "street", why="it is part of an address")
-    if (terms[-1] == "long" and ("point" in around.beside or is_located)) or (terms in (("x",), ("y",)) and is_located):
+    if (terms[-1] == "long" and ("point" in around.beside or is_located)) or (
+        terms in (("x",), ("y",)) and (is_located or "point" in around.beside)
+    ):
         return Meaning("place", why="it is part of a point")
     if terms[-1] in ("location", "position") and v.WHEREABOUTS & {*terms[:-1]}:
         return Meaning("region", is_sure=False)

@@ -5,12 +5,14 @@ import datetime
 import functools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from kclone.maskers.detectors import DETECTORS, LIKE_A_VERSION, detected_spans, folded
 from kclone.maskers.finders.words import name_lists, plain
 from kclone.masking.pii.names import Meaning
+from kclone.masking.pii.vocabulary import SENSITIVE_VALUES
+from kclone.masking.pii.words import words_of
 
 _SQL = re.compile(r"(?i)\s*(insert\s+into|replace\s+into|delete\s+from|update\s+\S+\s+set|select\s.*\sfrom)\s")
 _MOST_VALUES, _MOST_CHARACTERS = 200, 2000
@@ -38,7 +40,7 @@ _WORDS = {
     "number": "ids of people or devices",
     "place": "coordinates",
     "link": "profile pages",
-    "encoded": "base64 of JSON, which no rule can see into",
+    "encoded": "base64 of JSON",
 }
 _BY_HEURISTIC = ("name", "street")
 
@@ -59,7 +61,7 @@ def meaning_of_values(values: Sequence[Any]) -> Meaning | None:
             return Meaning(
                 "number" if kind == "ssn" else kind, "", not is_guess or (share > 0.8 and len(distinct) > 4), why
             )
-    if found := _of_all(distinct):
+    if found := _of_all(distinct) or meaning_of_choices(distinct):
         return found
     by_chance = any(text.isdigit() and len(text) > 12 and not read for read, text in zip(readings, texts, strict=True))
     weak = ("", "prose", *_BY_HEURISTIC, *["card"] * by_chance)
@@ -135,6 +137,16 @@ def _of_all(distinct: set[str]) -> Meaning | None:
     are_spread = len({text[:6] for text in short}) >= min(3, len(short))  # not a counter or a clock
     if are_spread and sum(map(_is_bare_phone, short)) >= 0.9 * len(distinct):
         return Meaning("phone", is_sure=False, why="sampled values are valid phone numbers")
+    return None
+
+
+def meaning_of_choices(texts: Collection[str]) -> Meaning | None:
+    """For the symbols of an enum too."""
+    short = [text for text in texts if len(text) < 40 and text.count(" ") < 3]
+    telling = sum(not SENSITIVE_VALUES.isdisjoint(words_of(text)[-2:]) for text in short)
+    is_sex = {"M", "F"} <= {*map(str.upper, texts)} <= {*"MFXUDO"}
+    if is_sex or (telling >= 2 and 3 * telling >= len(texts)):
+        return Meaning("trait", is_sure=False, why="its values tell of sex, health or belief")
     return None
 
 

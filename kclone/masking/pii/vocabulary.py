@@ -3,6 +3,8 @@
 A phrase is written without separators, and in the singular.
 """
 
+import re
+
 from kclone.maskers.finders.words import word_set
 
 
@@ -11,19 +13,19 @@ def _by_word(lists: dict[str, str]) -> dict[str, str]:
 
 
 PEOPLE = word_set("""user customer client person people member employee patient contact author committer pusher owner
-sender recipient receiver buyer seller payer payee guest driver passenger student subscriber holder cardholder
-assignee creator reporter reviewer performer actor principal caller callee requester requestor applicant beneficiary
-manager account profile individual human consumer shopper purchaser visitor lead prospect candidate worker staff
-contractor agent supervisor approver submitter responder respondent assigner follower collaborator participant
-attendee invitee inviter organizer organiser speaker presenter moderator admin administrator editor uploader commenter
-player gamer friend rider traveler traveller booker occupant resident landlord borrower coborrower cosigner guarantor
-insured policyholder claimant adjuster dependent dependant spouse guardian mother father kin doctor physician
-practitioner clinician nurse prescriber surgeon therapist caregiver teacher instructor tutor learner pupil donor
-volunteer voter citizen taxpayer officer attorney lawyer plaintiff defendant witness victim suspect signer signatory
-debtor creditor remitter originator consignee addressee courier technician cashier clerk salesperson salesrep rep
-recruiter interviewer referee enduser contributor watcher mentor coach athlete pilot assistant party kunde kunden
-benutzer nutzer mitarbeiter empfanger absender inhaber mitglied fahrer utilisateur employe salarie destinataire
-expediteur titulaire usuario cliente empleado paciente titular destinatario remitente utente klant gebruiker""")
+sender recipient receiver buyer seller payer payee guest driver passenger student subscriber holder cardholder assignee
+creator reporter reviewer performer actor principal caller callee requester requestor applicant beneficiary manager
+account profile individual human consumer shopper purchaser visitor lead prospect candidate worker staff contractor
+agent supervisor approver submitter responder respondent assigner follower collaborator participant attendee invitee
+inviter organizer organiser speaker presenter moderator admin administrator editor uploader commenter player gamer
+friend rider traveler traveller booker occupant resident landlord borrower coborrower cosigner guarantor insured
+policyholder claimant adjuster dependent dependant spouse guardian mother father kin doctor physician practitioner
+clinician nurse prescriber surgeon therapist caregiver teacher instructor tutor learner pupil donor volunteer voter
+citizen taxpayer officer attorney lawyer plaintiff defendant witness victim suspect signer signatory debtor creditor
+remitter originator consignee addressee courier technician cashier clerk salesperson salesrep rep recruiter interviewer
+referee enduser contributor watcher mentor coach athlete pilot assistant party kunde kunden benutzer nutzer mitarbeiter
+empfanger absender inhaber mitglied fahrer utilisateur employe salarie destinataire expediteur titulaire usuario
+cliente empleado paciente titular destinatario remitente utente klant gebruiker""")
 # On their own, these are as often not a person.
 DOUBTFUL_PEOPLE = word_set("account profile client agent party lead rep")
 
@@ -52,7 +54,7 @@ PHRASES = _by_word(
         stadt wohnort geburtsort ville ciudad citta woonplaats cidade""",
         "postcode": "zip zipcode postcode postalcode plz postleitzahl codepostal codigopostal cep",
         "place": """latitude longitude lat lon lng latlng latlon latlong lnglat coordinate coord geolocation geopoint
-        geocode gps geohash polyline waypoint pluscode breitengrad langengrad latitud longitud""",
+        geocode gps wkb wkt ewkb geohash polyline waypoint pluscode breitengrad langengrad latitud longitud""",
         "iban": "iban",
         "card": """cardnumber creditcard debitcard ccnumber pan maskedpan kreditkarte kartennummer numerocarte
         tarjeta""",
@@ -107,7 +109,7 @@ OF_PEOPLE = _by_word(
         "login": "handle facebook github social",
         "link": "url uri link href website homepage blog photo picture image thumbnail",
         "number": "document identification identifier",
-        "trait": """age height weight occupation profession jobtitle employer education bonus commission earning
+        "trait": """age height weight occupation profession employer education bonus commission earning
         relationship grade gpa rating""",
         "region": "location",
         "text": "about signature headline",
@@ -124,17 +126,34 @@ OF_ADDRESSES = _by_word(
     }
 )
 
+FIRMS = word_set("company firm firma business societe empresa azienda bedrijf")
+FIRM = re.compile(
+    r"\b(?:Inc|LLC|Ltd|Ltda|Corp|Co|PLC|LLP|GmbH|AG|KG|AB|Oy|SARL|SAS|S[.]?[AL]|B[.]?V|S[.]?r[.]?l|Group)[.]?$"
+)
+# The starts of the words for health, sex, belief, origin and pay.
+SENSITIVE = re.compile(
+    "diagnos|diag$|dx$|icd|snomed|loinc|ndc$|atc$|rx$|rxnorm|cpt$|drug|medicat|medik|dosage|dose$|disab(?!led?$)|handicap|behinder"
+    "|discapac|wheelchair|pregnan|schwanger|smok|raucher|allerg|symptom|disease|illness|sick|krank|malad|enferm|diabet|hiv$|cancer"
+    "|therap|treatment|surgery|vaccin|blood|gender|sex$|sexo|sexe|sesso|geschl|geslacht|ethnic|religio|konfession|marital"
+    "|pep$|veteran|citizen|nationalit|visa$|immigra|refugee|convict|criminal|felony|salar|sueldo|gehalt|lohn|wage|stipend|bankrupt"
+)
+# The values of a small set that give it away.
+SENSITIVE_VALUES = word_set("""male female man woman nonbinary mr mrs ms miss herr frau mme homme femme hombre mujer
+mannlich weiblich masculino femenino married divorced widowed ledig verheiratet christian catholic protestant muslim
+jewish hindu buddhist atheist asian hispanic latino caucasian gay lesbian bisexual heterosexual diabetes asthma cancer
+hypertension depression pregnant smoker vegan vegetarian halal kosher wheelchair maternity paternity sick""")
+
 IDS = word_set("id uid uuid guid number nummer key ref reference identifier identification sid gid code")
 # Words that may stand between a person and `id`, or before `id` in a person's record.
 ID_QUALIFIERS = word_set("""external internal unique global legacy alternate alt other foreign source system original
-hashed x xref ref account profile public private crm erp sso oauth ldap stripe paypal salesforce hubspot facebook google
-apple twitter slack""")
+hashed x xref ref account profile public private crm erp sso oauth ldap stripe paypal salesforce hubspot facebook
+google apple twitter slack""")
 # A name that ends so is about the personal field, and is not it: email_verified, address_type.
 ABOUT = word_set("""type kind count verified confirmed valid validated enabled format status flag length provider
 domain version at on time timestamp date datetime updated changed consent template country iso code policy required
 source speed size rate score limit mode method setting config level category class label use purpose preference optin
-optout subscribed bounced sent opened clicked check result match error expiry expiration expires ttl timeout range
-mask port prefix carrier brand currency unit language locale timezone total amount percent quality accuracy visibility
+optout subscribed bounced sent opened clicked check result match error expiry expiration expires ttl timeout range mask
+port prefix carrier brand currency unit language locale timezone total amount percent quality accuracy visibility
 permission role group index order rank duration frequency period reason issuer scheme system""")
 # A name that ends so says no more than the words before it, or than the field that it is in.
 GENERIC = word_set("""value val text string str data info information detail list item entry element raw formatted
@@ -145,7 +164,8 @@ list node edge object body result event events v created updated changed changel
 after""")
 THINGS = word_set("""product item line sku article catalog plan price policy rule template category tag label error
 exception display gateway system log response failure warning validation business company organization status metric
-service server cluster node resource file license repository project role permission type""")
+carrier fraud rule state checkpoint service server cluster node resource file license repository project role
+permission type""")
 NOT_DONE_BY = word_set("sort order group filter due complete deliver use ship pay arrive respond stand near search")
 MACHINES = word_set("""server host network bind listen broker node proxy gateway service contract memory base endpoint
 socket web local internal cluster subnet bus register start end virtual physical hardware""")

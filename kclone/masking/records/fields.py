@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -14,6 +15,7 @@ from kclone.masking.records.masker import RecordMasker
 from kclone.masking.records.payloads import Translate, same_id
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.actions import Observer
+from kclone.masking.rules.parse import WHEN
 from kclone.masking.rules.paths import parse_path
 from kclone.masking.rules.reading import reading_rule
 from kclone.masking.rules.rule import Rule
@@ -26,9 +28,14 @@ def _python(records: RecordMasker, secret: bytes) -> BatchMasker:
     return BatchMasker(records)
 
 
-def reading_spec(spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False) -> MaskingSpec:
+def reading_spec(
+    spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False, conditions: Sequence[str] = ()
+) -> MaskingSpec:
     """A table that reads those paths in place of masking. So a path means exactly what it does in a rule."""
-    rules = (reading_rule(parse_path(path), n, is_literal) for n, path in enumerate(paths, 1))
+    rules = (
+        dataclasses.replace(reading_rule(parse_path(path), n, is_literal), when=WHEN.parse(when) if when else None)
+        for n, (path, when) in enumerate(itertools.zip_longest(paths, conditions), 1)
+    )
     return dataclasses.replace(spec, rules=tuple(rules), unlisted="keep", keep_unknown_fields=False)
 
 
@@ -44,9 +51,14 @@ class FieldReader:
     """
 
     def __init__(
-        self, spec: MaskingSpec, paths: Sequence[str], is_literal: bool = False, engine: Engine = _python
+        self,
+        spec: MaskingSpec,
+        paths: Sequence[str],
+        is_literal: bool = False,
+        engine: Engine = _python,
+        conditions: Sequence[str] = (),
     ) -> None:
-        spec = reading_spec(spec, paths, is_literal)
+        spec = reading_spec(spec, paths, is_literal, conditions)
         self._parts = {rule.path.part for rule in spec.rules}
         self._walker = engine(RecordMasker(spec, b"", observe=self._observe), b"")
 

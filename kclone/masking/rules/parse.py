@@ -21,6 +21,8 @@ from kclone.model.records import Part
 _TOPIC = re.compile(r"([^\s:]*+)\s*+:\s*+")
 _PATH = re.compile(rf"/(?:[^\\/]|\\.)*+/(?!\S)|(?:{QUOTED}|\S)++")
 _WORD = re.compile(rf"\s*+(?:#.*|([^\s=]++)(?:\s*+=(\s*+{QUOTED}(?!\S)|\s++[^\s=#]++(?!\S)|\S*+))?|(\S++))")
+_UNLISTED = re.compile(r"(?i)unlisted\s+([^\s:#]+)\s*(?:#.*)?")
+UNLISTED_MODES = ("keep", "fail", "mask")
 _ACCEPT = re.compile(r"\[accept\s+([a-z-]+)\s*\]")
 
 
@@ -69,7 +71,12 @@ def parse_rules(text: str, file_name: str) -> tuple[Rule, ...]:
     rules, mistakes = [], []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = line.lstrip("\ufeff").strip()
-        if line and not line.startswith("#"):
+        if default := _UNLISTED.fullmatch(line):
+            if (mode := default[1].lower()) not in UNLISTED_MODES:
+                mistakes.append(f"{file_name}:{number}: write unlisted keep, unlisted fail or unlisted mask")
+            elif mode != unlisted_in(text):
+                mistakes.append(f"{file_name}:{number}: an earlier line says unlisted {unlisted_in(text)}; keep one")
+        elif line and not line.startswith("#"):
             problems: list[str] = []
             if rule := _parse_line(line, number, problems):
                 rules.append(rule)
@@ -77,6 +84,12 @@ def parse_rules(text: str, file_name: str) -> tuple[Rule, ...]:
     if mistakes:
         raise UsageError("\n".join(mistakes))
     return tuple(rules)
+
+
+def unlisted_in(text: str) -> str | None:
+    """The file's default for --unlisted."""
+    lines = (_UNLISTED.fullmatch(line.lstrip("\ufeff").strip()) for line in re.split(r"\r\n?|\n", text))
+    return next((line[1].lower() for line in lines if line), None)
 
 
 def make_rule(path: str, action: str, line: int = 1) -> Rule:

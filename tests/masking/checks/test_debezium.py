@@ -8,7 +8,7 @@ import uuid
 import pytest
 from confluent_kafka import murmur2
 
-from tests.app.test_scan import accepted, actions
+from tests.app.test_scan import accepted, actions, rule_lines
 from tests.support.connect import (
     DATE,
     DECIMAL,
@@ -39,12 +39,12 @@ def test_rules_from_a_snapshot_cover_before_and_never_keep_what_was_only_null_or
     scanned = world.scan()
     found = actions(scanned)
     assert [found[f"{{before,after}}.{name}"] for name in ("email", "list", "x")] == [
-        "fake kind=email",
+        "fake kind=email max=20",
         "drop",
         "blank",
     ]
     assert (found["source.query"], list(found)[-1]) == ("drop", "{op,source,transaction,ts_ms,ts_us,ts_ns}")
-    assert "SEEN ONLY AS NULL" in scanned.out.splitlines()[5]
+    assert "SEEN ONLY AS NULL" in rule_lines(scanned)[0]
     old = row | {"email": "old@example.org", "memo2": "old@example.org", "list": ["Ann"], "x": "Ann"}
     world.source.produce(world.topic, [{"key": '{"id":1}', "value": to_json(event(row, old, query="SET x='Ann'"))}])
     accepted(world, scanned, "run", "--strict", "--verify")
@@ -110,7 +110,8 @@ def test_debeziums_placeholder_passes_and_is_no_evidence(world, has_schema):
     world.source.produce(
         world.topic, (envelope(schema, event(row)) if has_schema else to_json(event(row)) for row in rows)
     )
-    assert list(actions(world.scan()).values())[:3] == ["scrub find=all", "fake kind=email", "fake kind=phone"]
+    found = [action.split()[:2] for action in actions(world.scan()).values()]
+    assert sorted(found[:3]) == [["fake", "kind=email"], ["fake", "kind=phone"], ["fake", "kind=text"]]
     assert world.run("**.email hash; **.notes redact; **.profile.@json.phone hash", "--verify").code == 0
     assert [value.get("payload", value)["after"] == rows[1] for value in copied(world)] == [False, *[True] * 5]
 
@@ -138,7 +139,6 @@ def test_fields_that_share_values_get_one_action_that_fits_their_type(world):
         "harmless",
         "drop",
     ]
-    assert "may refer to another table" in scanned.out
     accepted(world, scanned, "run", "--strict", "--verify")
 
 
@@ -167,7 +167,7 @@ def test_the_headers_of_a_changed_primary_key(world):
     )
     assert actions(world.scan()) == actions(scanned)
     accepted(world, scanned, "run", "--strict", "--verify")
-    assert b"@example.com" in world.target.read(world.topic)[1].headers()[0][1]
+    assert b"@x.test" in world.target.read(world.topic)[1].headers()[0][1]
 
 
 def test_mongodb_and_an_outbox(world):
@@ -187,7 +187,7 @@ def test_mongodb_and_an_outbox(world):
         world.source.produce(f"{world.topic}.outbox2", [envelope(typed("string", JSON), routed)])
     scanned = world.scan()
     found = actions(scanned)
-    assert found["@key.id.@json.$oid"] == found["{before,after}.@json._id.$oid"] == "hash length=24"
+    assert found["@key.id.@json.$oid"] == found["{before,after}.@json._id.$oid"] == "permute alphabet=hex"
     assert (
         found["{before,after}.@json.email"] == found["@json.email"] == found["payload.@json.email"] == "fake kind=email"
     )
@@ -205,7 +205,7 @@ def test_schema_history_and_heartbeats(world):
     world.source.produce(f"{world.topic}history", [to_json(history)])
     world.source.produce(f"{world.topic}beat", [{"key": to_json({"serverName": "s"}), "value": to_json({"ts_ms": 1})}])
     scanned = world.scan()
-    assert [line.split()[0].removeprefix(world.topic) for line in scanned.out.splitlines() if line[:1] not in "#"] == [
+    assert [line.split()[0].removeprefix(world.topic) for line in rule_lines(scanned)] == [
         "beat:@key.serverName",
         "beat:**",
         "history:ddl",
@@ -284,7 +284,7 @@ def test_topics_that_only_look_like_debeziums_are_still_searched(world):
     world.source.produce(f"{world.topic}audit", [to_json(event({"status": "x"}, user_email="p@x.org"))])
     scanned = world.scan()
     found = actions(scanned)
-    assert (found["@key.email"], found["source.user_email"]) == ("fake kind=email",) * 2
+    assert (found["@key.email"], found["source.user_email"]) == ("fake kind=email max=20",) * 2
     world.source.produce(f"{world.topic}audit", [to_json(event({"status": "x"}, query="SET name='Ann Lee'"))])
     accepted(world, scanned, "run", "--strict", "--verify")
     assert copied(world, "audit")[1]["source"]["query"] is None

@@ -99,7 +99,7 @@ def test_a_change_events_twin_field(world):
     [
         ("AVRO", record("R", a=logical("string", "uuid")), "redact", "fake kind=uuid"),
         ("AVRO", record("R", a={"type": "enum", "name": "E", "symbols": ["A"]}), "redact", "blank"),
-        ("JSON", json_object(a={"type": "string", "maxLength": 12}), "hash", "hash length=12"),
+        ("JSON", json_object(a={"type": "string", "maxLength": 12}), "hash", "permute"),
     ],
 )
 def test_an_action_that_can_never_fit_is_refused_with_one_that_does(world, kind, schema, action, fitting):

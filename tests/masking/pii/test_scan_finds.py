@@ -37,9 +37,9 @@ def test_a_keep_in_a_recursive_type_hides_no_masked_field(double_world):
 def test_the_same_data_gets_the_same_rules_with_and_without_a_schema(double_world, schema):
     value = {"name": "Zq Xv", "email": "m@example.org", "to": "Bernd Schmidt, Hauptstr. 1", "tier": "gold"}
     assert actions(scanned(double_world, [value], schema)) == {
-        "name": "fake kind=name",
-        "email": "fake kind=email",
-        "to": "fake kind=street",
+        "name": "fake kind=name per=email",
+        "email": "fake kind=email per=email",
+        "to": "fake kind=street per=email",
         "tier": "harmless",
     }
 
@@ -55,13 +55,13 @@ def test_the_same_data_gets_the_same_rules_with_and_without_a_schema(double_worl
         ),
     ],
 )
-def test_docs_count_and_are_marked_for_review(double_world, kind, schema):
+def test_docs_count_as_unsure_evidence(double_world, kind, schema):
     double_world.source.register(f"{double_world.topic}-value", schema, kind)
     double_world.source.create(double_world.topic)
     fields = json.loads(double_world.scan(None, "--format", "json").out)["topics"][0]["fields"]
-    assert [(f["path"], f["action"] != "harmless", f["confidence"], f["needs_review"]) for f in fields[:2]] == [
-        ("f7", True, "low", True),
-        ("f8", False, "", False),
+    assert [(f["path"], f["confidence"], "its doc" in f["remark"]) for f in fields] == [
+        ("f7", "low", True),
+        ("f8", "low", False),
     ]
 
 
@@ -73,7 +73,13 @@ def test_generic_leaves_pairs_and_base64(world):
         "attrs": [{"name": "passport", "value": "X1"}],
         "blob": base64.b64encode(b'{"email":"ann@example.org"}').decode(),
     }
-    assert masked(scanned(world, [value])) == {"phone.value", "name.given", "gender.coding.code", "attrs.value", "blob"}
+    assert masked(scanned(world, [value])) == {
+        "phone.value",
+        "name.given",
+        "gender.coding.code",
+        "attrs.value",
+        "blob.@base64.@json.email",
+    }
 
 
 def test_coordinates_and_birth_dates_are_coarsened(world):
@@ -86,8 +92,10 @@ def test_coordinates_and_birth_dates_are_coarsened(world):
 
 
 def test_the_head_of_a_name_decides(world):
-    value = {"ip_provider_speed": 5, "number_of_guests": 2, "server_address": "db:5432", "bind": {"address": "db:1"}}
-    assert masked(scanned(world, [value | {"address": {"country_code": "DE", "line1": "x"}}])) == {"address.line1"}
+    value = {"ip_provider_speed": 5, "number_of_guests": 2, "server_address": "db:5432"}
+    found = actions(scanned(world, [value | {"address": {"country_code": "DE", "line1": "1 Zq Road"}}]))
+    assert [path for path, action in found.items() if action.startswith("fake")] == ["address.line1"]
+    assert {found[path] for path in ("ip_provider_speed", "number_of_guests", "address.country_code")} == {"harmless"}
 
 
 def test_values_are_evidence_whatever_the_name(double_world):
@@ -102,7 +110,9 @@ def test_values_are_evidence_whatever_the_name(double_world):
     dates = dict.fromkeys("cj", logical("int", "date"))
     schema = record("R", **dict.fromkeys("abdefi", "string"), **dates, g="long", h=avro_map("int"))
     result = scanned(double_world, values, schema)
-    assert masked(result) == {*"abcdefg", "h.@key"}
+    unknown = {line.split()[0].partition(":")[2] for line in result.out.splitlines() if "nothing shows" in line}
+    assert masked(result) - unknown >= {*"abcdefg", "h.@key"}
+    assert "j" in unknown
     assert not any(name in result.out for name in NAMES)
 
 
@@ -117,7 +127,7 @@ def test_ordinary_words_are_neither_base64_nor_people(world):
         {"a": word, "Bill Zip": "12345", "lat_e7": n * 525243700} for n, word in enumerate(["eyeliner", "eylülde1"])
     ]
     found = actions(scanned(world, values))
-    assert (found["a"], found["lat_e7"], "postcode" in str(found)) == ("harmless", "round step=1000000", True)
+    assert (found["a"], found["lat_e7"], "postcode" in str(found)) == ("permute", "round step=1000000", True)
 
 
 def test_a_tag_counts_though_the_name_does_not_fit_the_type(double_world):

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 
 from kclone.masking.checks.debezium import BOTH_ROWS
-from kclone.masking.checks.foreign_keys import id_name, word_stem
+from kclone.masking.checks.id_names import id_name, word_stem
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted import Fields
 from kclone.masking.checks.unlisted_field import UnlistedField

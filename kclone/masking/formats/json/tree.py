@@ -105,6 +105,10 @@ class TreeBuilder:
             node.examples += tuple(value for value in listed if _TYPE_OF.get(type(value)) == json_type)
             if json_type == "string" and isinstance(schema.get("format"), str) and schema["format"] in FORMATS:
                 node.label, node.advises = f"string (format {schema['format']})", FORMATS[schema["format"]]
+            if json_type == "string" and isinstance(schema.get("examples"), list):
+                node.quoted += tuple(text for text in schema["examples"] if isinstance(text, str))
+            if json_type == "string" and type(schema.get("maxLength")) is int:
+                node.max_length = min(schema["maxLength"], node.max_length or schema["maxLength"])
         if node.examples:
             node.label, node.empty = "enum", node.examples[0]
         for schema in schemas if not node.examples else ():

@@ -1,0 +1,1 @@
+"""Writes the rules that topics lack. `proposing.py` has the steps."""
