@@ -40,6 +40,12 @@ def single(words):
     return {word for word in words if re.fullmatch("[a-z]{2,}", word)}
 
 
+def in_other_scripts(words):
+    """Greek, Cyrillic, Hebrew, Arabic and Devanagari."""
+    firsts = (word.split()[0] for word in words if word.strip())
+    return {word for word in firsts if re.fullmatch("[\u0370-\u06ff\u0900-\u097f]{3,}", word)}
+
+
 def write_english(folder):
     """SCOWL's small dictionary, without the plurals."""
     files = (folder / f"{kind}-words.{size}" for kind in ("english", "american", "british") for size in (10, 20, 35))
@@ -63,9 +69,10 @@ if __name__ == "__main__":
         "last": last,
         "also_english": (first | last) & lower["american-english"],
         "also_words": (first | last) & set().union(*lower.values()),
+        "first_in_other_scripts": in_other_scripts(listed("person", "first_.*names")),
         "also_places": first & places,
         "common": single(listed("lorem", "^word_list$", LANGUAGES)),
     }
     source = f"From the word lists of Faker {faker.VERSION} (MIT licence, copyright Daniele Faraglia)."
     content = {"source": source} | {name: " ".join(sorted(words)) for name, words in lists.items()}
-    (FINDERS / "names.json").write_text(json.dumps(content, indent=0) + "\n")
+    (FINDERS / "names.json").write_text(json.dumps(content, indent=0, ensure_ascii=False) + "\n")

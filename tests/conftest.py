@@ -27,6 +27,7 @@ def lacking(reason):
 LONGEST_FILES = (
     "outages",
     "shop",
+    "northwind",
     "chaos",
     "spark",
     "resume",
@@ -41,7 +42,7 @@ LONGEST_FILES = (
 # Each takes a minute or more. `make soak` runs them, and `make test` does not.
 SOAKS = re.compile(
     r"every_corpus_schema.*(test_messages|gtfs)|regex.JSON|outage_of_a_minute|one_to_one_below_a_million|sixty_mib"
-    r"|slow_tiered_storage|only_look_personal_pass.python-(JSON|PROTOBUF|envelope)"
+    r"|columns_lengths|hand_written_rules|slow_tiered_storage|only_look_personal_pass.python-(JSON|PROTOBUF|envelope)"
 )
 
 
@@ -53,12 +54,13 @@ def pytest_addoption(parser):
     parser.addoption("--kill-points", type=int, default=2, help="how many seeded moments to kill a run at")
     parser.addoption("--engine-seeds", type=int, default=25, help="how many sets of rules to compare the engines on")
     parser.addoption("--link-seeds", type=int, default=12, help="how many random graphs of links to try")
+    parser.addoption("--scan-seeds", type=int, default=3, help="how many random jobs to run under scan's rules")
     parser.addoption("--canary-seeds", type=int, default=3, help="how many generated schemas to try in each format")
 
 
 def pytest_generate_tests(metafunc):
     options = {"kill_point": "--kill-points", "canary_seed": "--canary-seeds", "engine_seed": "--engine-seeds"}
-    options["link_seed"] = "--link-seeds"
+    options |= {"link_seed": "--link-seeds", "scan_seed": "--scan-seeds"}
     for name, option in options.items():
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, range(metafunc.config.getoption(option)))

@@ -36,6 +36,8 @@ def _scrub(setting: Setting) -> Mask:
 
 def _finder(kinds: frozenset[str], setting: Setting) -> Callable[[str, bool], list[tuple[int, int]]]:
     from kclone.maskers.finders import addresses, identity, people, repeats  # their patterns are slow to compile
+    from kclone.maskers.finders.loose_names import loose_name_spans
+    from kclone.maskers.finders.scripts import spans_in_other_scripts
 
     by_kind = {"birth": identity.birth_spans, "id": identity.id_spans, "address": addresses.address_spans}
     of_numbers = [finder for kind, finder in by_kind.items() if kind in kinds]
@@ -44,7 +46,10 @@ def _finder(kinds: frozenset[str], setting: Setting) -> Callable[[str, bool], li
         text = _UNSPACED.sub("|", folded(original))
         spans = [span for finder in of_numbers for span in finder(text)] if _DIGIT.search(text) else []
         spans += repeats.repeat_spans(original, setting.record.masked()) if "masked" in kinds and text else ()
-        return spans + (people.name_spans(text, has_others or bool(spans)) if "name" in kinds else [])
+        if "name" in kinds:
+            names = people.name_spans(text, has_others or bool(spans))
+            spans += *names, *loose_name_spans(text, names), *spans_in_other_scripts(original)
+        return spans
 
     return find
 

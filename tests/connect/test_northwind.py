@@ -26,6 +26,9 @@ BY_HAND = """
 *.employees:*.photo           drop
 *.employees:*.title_of_courtesy drop
 *.suppliers:*.contact_name    fake kind=name country=country max=30
+*.suppliers:*.company_name    fake kind=company  country=country max=40
+*.territories:*.territory_description fake kind=city country=US
+*.suppliers:*.homepage        drop
 *.shippers:*.phone            fake kind=phone
 *:*.address                   fake kind=street   country=country max=60
 *:*.city                      fake kind=city     country=country max=15
@@ -38,7 +41,8 @@ SAME = (
     """SELECT country, round(sum(unit_price::numeric * quantity * (1 - discount::numeric))) FROM order_details
        JOIN orders USING (order_id) JOIN customers USING (customer_id) GROUP BY 1 ORDER BY 1""",
     """WITH RECURSIVE chain AS (SELECT employee_id, title::text AS titles FROM employees WHERE reports_to IS NULL
-       UNION ALL SELECT e.employee_id, titles || '>' || e.title FROM employees e JOIN chain ON reports_to = chain.employee_id)
+       UNION ALL SELECT e.employee_id, titles || '>' || e.title
+       FROM employees e JOIN chain ON reports_to = chain.employee_id)
        SELECT titles FROM chain ORDER BY 1""",
     "SELECT shipped_date - order_date, count(*) FROM orders GROUP BY 1 ORDER BY 1",
     "SELECT product_name, category_name FROM products JOIN categories USING (category_id) ORDER BY 1",
@@ -83,7 +87,7 @@ def assert_usable_and_masked(northwind, database):
         assert northwind.sql(database, query) == northwind.sql("northwind", query), query
     values = ", ".join(f"($${row[0]}$$)" for row in northwind.sql("northwind", PERSONAL) if row[0])
     rows = " UNION ALL ".join(f"SELECT it::text AS whole FROM {table} it" for table in TABLES)
-    found = f"SELECT DISTINCT text FROM (VALUES {values}) AS personal(text) JOIN ({rows}) AS everything ON strpos(whole, text) > 0"
+    found = f"SELECT DISTINCT text FROM (VALUES {values}) AS them(text) JOIN ({rows}) AS al ON strpos(whole, text) > 0"
     assert len(northwind.sql("northwind", found)) > 500
     assert northwind.sql(database, found) == []
 

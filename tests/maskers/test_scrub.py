@@ -7,7 +7,7 @@ from kclone.maskers.declaration import CurrentRecord, Setting
 from kclone.masking.rules.parse import make_rule
 from kclone.model.fields import TEXT
 from tests.support import person
-from tests.support.masking import rules_of
+from tests.support.masking import action, rules_of
 from tests.support.person import PERSON, SOURCES
 from tests.support.wire import frame
 
@@ -99,3 +99,22 @@ def test_a_masked_value_is_found_in_any_script_and_spelling():
         mask("田中太郎様, Mu\u0308ller, ユーザーzq0abcです, de89 3704 0044 0532 0130 00")
         == "***様, ***, ユーザー***です, ***"
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "result"),
+    [
+        ("can you ping adaeze about the invoice", "can you ping *** about the invoice"),
+        ("REFUND INGRID HALVORSEN DEPOSIT", "REFUND *** DEPOSIT"),
+        ("op=login surname=Qorvath attempt=2", "op=login surname=*** attempt=2"),
+        ("Заказ получила Ольга Смирнова вчера.", "Заказ получила *** вчера."),
+        ("Please call 田中 一郎 about the order", "Please call *** about the order"),
+        ("佐藤様より連絡がありました", "***様より連絡がありました"),
+        ("Send it to 4 Elm Road, Flat 2, Upper Fold, Leeds LS6 2AB today", "Send it to *** today"),
+        ("the backup job is running late again", None),
+        ("MONTHLY ACCOUNT FEE", None),
+        ("Склад закрыт в понедельник.", None),
+    ],
+)
+def test_names_where_no_capital_shows_them(text, result):
+    assert action("scrub find=all")(text) == (result or text)

@@ -27,7 +27,7 @@ _FRENCH = any_of("""rue avenue av\\.? boulevard bd bld boul\\.? chemin impasse a
 square passage r[ée]sidence chauss[ée]e faubourg sentier lotissement mont[ée]e esplanade rang""")
 _SOUTHERN = any_of("""calle c/ cl\\.? avenida avda\\.? av\\.? paseo pº plaza pza\\.? camino carrera cra\\.? carretera
 ctra\\.? ronda traves[ií]a carrer avinguda passeig rambla calzada pasaje jir[oó]n glorieta rua travessa pra[cç]a
-alameda viale piazza vicolo ul\\.? ulica aleja jalan (?-i:V[ií]a|VIA|Corso|Largo)""")
+alameda viale piazza vicolo os\\.? ul\\.? ulica aleja jalan (?-i:V[ií]a|VIA|Corso|Largo)""")
 
 _UNIT_NAME = any_of("""apt apartment appt app flat unit suite ste floor fl room bldg building blk block whg wohnung top
 stiege b[aâ]t b[aâ]timent [ée]tage esc escalera piso puerta pta planta portal depto dpto apto int m""")
@@ -45,6 +45,14 @@ _REST = re.compile(
         | (?:{_GAP}(?!{_NOT_TOWN}\b){_WORD}){{1,5}}?{_GAP}{_POSTCODE}(?:[ ]{_TOWN})?
         | (?:,[ ]|[ ](?:in|à|en)[ ]){_TOWN}
     )?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Whatever short parts stand between the street and a postcode belong to the address too.
+_TAIL = re.compile(
+    rf"""(?:[ ,.\n-]{{1,3}}+(?!{_NOT_TOWN}\b)(?:(?-i:[A-ZÀ-Ý0-9\#])[^\s,]{{0,25}}+|[^\s,]{{1,4}}+(?![^\s,]))){{0,9}}?
+    [ ,\n-]{{1,3}}+(?:{_POSTCODE}|[0-9]{{3}}[ ][0-9]{{2}}\b|(?-i:[A-Z][0-9]{{2}}[ ][A-Z0-9]{{4}})\b)
+    (?:[ ]{_TOWN}(?:[ ](?-i:[A-HJ-Z][A-Z]?|[0-9]{{1,2}})\b)?)?
+    (?:[ ]\((?-i:[A-Z]{{2}})\))?(?:,[ ]{_TOWN}(?=[ ]?[.,\n-]|\Z))?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _BEFORE = re.compile(
@@ -107,4 +115,5 @@ def address_spans(text: str) -> Iterator[tuple[int, int]]:
         before = _BEFORE.search(text, max(done, start - 40), start)
         rest = _REST.match(text, end)
         done = rest.end() if rest and rest[0] != "." else end
+        done = tail.end() if (tail := _TAIL.match(text, end)) and tail.end() > done else done
         yield before.start() if before else start, done

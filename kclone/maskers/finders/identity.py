@@ -38,7 +38,8 @@ aadhaa?r pan id[\x20_-]?(?:card|number|no|nr) identity steuer\w* idnr (?:persona
 (?:reise)?pass(?:nummer|-?nr) reisepass f[uü]hrerschein\w* (?:sozial|renten|kranken)?versich\w*(?:nummer|nr) sv-?n\w*
 svnr kvnr rvnr ahv\w* nir s[ée]cu\w* insee passeport permis cni identit[ée] (?:codice|num[ée]ro)[\x20]fiscale?
 registre[\x20]national niss s[ée]jour nas dni nie nif nss seg\w*\.?[\x20]social pasaporte c[ée]dula curp rfc rut
-cui[lt] carn[eé]t? cpf rg bsn pesel personn\w+ cpr mrn""")
+cui[lt] carn[eé]t? cpf rg bsn pesel personn\w+ cpr mrn ת\.?ז\.?
+инн снилс паспорт\w*""")
 _ID_CUE = re.compile(rf"\b{_ID_WORDS}(?![^\W\d])[^\n]{{0,40}}\Z")
 # Groups of capitals and digits. Small letters count only in a group that has a digit.
 _GROUP = r"(?:[A-Za-z]{0,8}+[0-9][0-9A-Za-z]{0,20}+)"

@@ -25,15 +25,15 @@ hijo hija vecino vecina sono mvh auntie aunt uncle grandma kin""")
 # After these, a word that is on the lists is a name.
 _WEAK_CUES = word_set("""is am was with by from for to via call cc ist bin war von bei mit fur suis avec par pour
 de es fue con por para a""")
-_PARTICLES = word_set("van von der den de del della di da do dos das du la le el al bin ben ibn ter ten y zu mac")
-_BEFORE_PLACES = word_set("san santa santo saint sainte st ste sankt sao fort port lake mount new los las rue calle")
-_AFTER_THINGS = word_set("""gmbh ag kg inc ltd llc plc corp co sa sl sarl sas group bank street st road rd avenue ave
+PARTICLES = word_set("van von der den de del della di da do dos das du la le el al bin ben ibn ter ten y zu mac")
+BEFORE_PLACES = word_set("san santa santo saint sainte st ste sankt sao fort port lake mount new los las rue calle")
+AFTER_THINGS = word_set("""gmbh ag kg inc ltd llc plc corp co sa sl sarl sas group bank street st road rd avenue ave
 lane square station airport hospital university college school hotel park center centre hall house bridge store county
 city stadium foundation day""")
 _ARTICLES = word_set("""the an our your this der die das dem den des ein eine einen einem einer im am zum zur vom ins
 keine le la les un une du au el los las una del al in nach en""")
 _GERMAN = word_set("der die das und ist nicht bitte mit fur auf wurde bei ein eine wird im zum von nach ich sich")
-_NEVER = word_set("""january february march april may june july august september october november december monday
+NEVER = word_set("""january february march april may june july august september october november december monday
 tuesday wednesday thursday friday saturday sunday jan feb mar apr jun jul aug sep sept oct nov dec mon tue wed thu fri
 sat sun januar februar marz mai juni juli oktober dezember montag dienstag mittwoch donnerstag freitag samstag sonntag
 avril abril mayo junio julio agosto domingo tel phone mobile email mail fax dob ssn iban dni nie nir visa amex team
@@ -55,7 +55,7 @@ class _Word:
     def __init__(self, written: str) -> None:
         lists, self.text = name_lists(), plain(written)
         parts = re.split("[-']", self.text)
-        is_never = self.text in _NEVER or self.text in _TITLES or self.text in _CUES
+        is_never = self.text in NEVER or self.text in _TITLES or self.text in _CUES
         self.is_capital = written[0].isupper() and not is_never
         self.is_title = self.is_capital and not written.isupper()
         self.is_first = not is_never and all(part in lists.first for part in parts)
@@ -69,7 +69,7 @@ class _Word:
             or (self.is_listed and (self.is_capital or not self.is_english))
             or (self.is_capital and len(written) == 1)
         )
-        self.names_place = parts[0] in _BEFORE_PLACES
+        self.names_place = parts[0] in BEFORE_PLACES
 
 
 _word = functools.lru_cache(20_000)(_Word)
@@ -87,8 +87,8 @@ def is_a_name(text: str) -> bool:
     written = text.replace(",", " ").replace(".", " ").split()
     if not 0 < len(written) <= _MOST_WORDS or not all(map(_WORD.fullmatch, written)):
         return False
-    words = [word for word in map(_word, written) if word.text not in _PARTICLES and word.text not in _TITLES]
-    if not words or words[-1].text in _AFTER_THINGS or words[0].text in _BEFORE_PLACES:
+    words = [word for word in map(_word, written) if word.text not in PARTICLES and word.text not in _TITLES]
+    if not words or words[-1].text in AFTER_THINGS or words[0].text in BEFORE_PLACES:
         return False
     if len(words) == 1:
         (only,) = words
@@ -140,7 +140,7 @@ class _Sentence:
             )
             if gap != " " and not is_inverted and not (gap in (". ", ".") and len(self._words[at - 1].text) == 1):
                 break
-            if word.text in _PARTICLES or (len(word.text) == 1 and first.is_capital):
+            if word.text in PARTICLES or (len(word.text) == 1 and first.is_capital):
                 continue
             if first.is_title or (first.is_capital and word.is_title):
                 belongs = word.is_capital and (is_listed or not word.is_common)
@@ -157,8 +157,8 @@ class _Sentence:
         before = self._words[start - 1].text if self._gaps[start] in (" ", ". ") else ""
         after = self._words[end].text if self._gaps[end] == " " else ""
         own = {word.text for word in self._words[start + 1 : end]}
-        is_place = before in _BEFORE_PLACES or self._words[start].names_place
-        return is_place or not _AFTER_THINGS.isdisjoint({after, *own})
+        is_place = before in BEFORE_PLACES or self._words[start].names_place
+        return is_place or not AFTER_THINGS.isdisjoint({after, *own})
 
     def _chance(self, start: int, end: int) -> _Chance:
         words, gap = self._words[start:end], self._gaps[start]
@@ -166,7 +166,7 @@ class _Sentence:
         is_cued = before in _CUES and "." not in gap
         is_adjective = first.text.endswith(("ed", "ing")) and not first.is_listed  # Dear Valued Customer
         if (before in _TITLES and gap in (" ", ". ", ".")) or (before == "m" and gap == ". "):
-            if first.is_title or first.is_listed or not first.is_common or first.text in _PARTICLES:
+            if first.is_title or first.is_listed or not first.is_common or first.text in PARTICLES:
                 return _Chance.LIKELY
         elif is_cued and first.is_listed and (first.is_title or not first.is_english):
             return _Chance.LIKELY

@@ -31,6 +31,7 @@ def any_of(text: str) -> str:
 class NameLists:
     first: frozenset[str]
     last: frozenset[str]
+    first_in_other_scripts: frozenset[str]  # Greek, Cyrillic, Hebrew, Arabic and Devanagari
     also_english: frozenset[str]  # the names that are ordinary words too
     also_words: frozenset[str]  # likewise, in English, German, French or Spanish
     also_places: frozenset[str]

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from kclone.masking.checks.debezium import ROWS
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted_field import UnlistedField, names_on
-from kclone.masking.pii.candidate import Candidate, is_understood, names_an_event
+from kclone.masking.pii.candidate import Candidate, is_understood, known_terms, names_an_event
 from kclone.masking.pii.evidence import Described, Evidence, evidence_for
 from kclone.masking.pii.harmless import Harmless, harmless, surely_harmless
+from kclone.masking.pii.harmless_words import CATALOGUES, INTIMATE
 from kclone.masking.pii.names import (
     IN_A_PERSONAL_FIELD,
     Meaning,
@@ -26,13 +27,7 @@ _TIMES = (Kind.DATE, Kind.TIMESTAMP)
 _MOST_PLACES = 50
 _UNDERSTOOD = 0.5  # of a topic's names; with fewer, it may be about people although no name shows it
 _NO_SIGN_OF_PEOPLE = ("text", "secret", "sql", "encoded", "link")
-_OUTWEIGHED = (
-    "text",
-    "name",
-    "street",
-    "link",
-    "region",
-)  # the guesses that a product's name or description also earns
+_OUTWEIGHED = ("text", "name", "street", "link")  # the guesses that a product's name or description also earns
 
 
 class Describer:
@@ -51,6 +46,7 @@ class Describer:
         """Once they have their evidence of personal data, finds that of being harmless. No field keeps both."""
         names = {field.name for field in fields if field.name and not field.is_debeziums}
         is_known = sum(map(is_understood, names)) >= _UNDERSTOOD * len(names)
+        is_known |= not CATALOGUES.isdisjoint(known_terms(self._subjects[0]))
         has_people = not is_known or self._has_people(fields)
         with_traits = {it.segments[:-1] for it in fields if it.evidence and it.evidence.kind in ("trait", "birth")}
         for field in (field for field in fields if field.places and field.nodes):
@@ -79,7 +75,8 @@ class Describer:
         found = (field.evidence for field in fields if field.evidence)
         if any(it.kind not in _NO_SIGN_OF_PEOPLE and (it.is_sure or it.kind not in _OUTWEIGHED) for it in found):
             return True
-        return bool(person_named_in(self._subjects[0].rpartition(".")[2]))
+        topic = self._subjects[0]
+        return bool(person_named_in(topic.rpartition(".")[2])) or not INTIMATE.isdisjoint(known_terms(topic))
 
     def _described(self, field: UnlistedField, place: FieldLocation) -> Described:
         *outer, name = names_on(place.segments) or [""]

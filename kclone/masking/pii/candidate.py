@@ -19,7 +19,7 @@ _KNOWN = frozenset().union(
 )
 # A name that ends so means what the words before it mean.
 _FILLERS = (
-    (v.GENERIC | v.WRAPPERS | word_set("iso local original internal external unique usd eur"))
+    (v.GENERIC | v.WRAPPERS | word_set("default iso local original internal external unique usd eur"))
     - h.TIMES
     - {"number", "hash"}
 )
@@ -55,6 +55,8 @@ class Candidate:
                 terms = (*known_terms(outer), *terms)
         while len(terms) > 1 and is_filler(terms[-1]):
             terms = terms[:-1]
+        if terms[1:] and not _is_plain(terms[-1]) and terms[0] in h.MEASURES | h.TIMES and not is_english(terms[0]):
+            return terms[::-1]  # as in fecha_entrega
         return terms
 
     @property
@@ -79,9 +81,14 @@ class Candidate:
         return ""
 
     @cached_property
-    def is_of_a_person(self) -> bool:
+    def is_intimate(self) -> bool:
+        """Whether it stands in a record about somebody's health or pay."""
         outer = (term for name in (*self.around.holders, *self.around.above) for term in known_terms(name))
-        return self.may_be_intimate or is_in_a_person(self.around) or not h.INTIMATE.isdisjoint(outer)
+        return self.topic_has_people and not h.INTIMATE.isdisjoint(outer)
+
+    @cached_property
+    def is_of_a_person(self) -> bool:
+        return self.may_be_intimate or self.is_intimate or is_in_a_person(self.around)
 
     @cached_property
     def texts(self) -> list[str]:

@@ -10,6 +10,7 @@ from kclone.maskers.finders.words import word_set
 from kclone.masking.pii import harmless_words as h
 from kclone.masking.pii import vocabulary as v
 from kclone.masking.pii.candidate import Candidate, is_a_thing, known_terms, names_an_event
+from kclone.masking.pii.names import is_in_a_person
 from kclone.masking.pii.words import words_of
 from kclone.model.fields import Kind
 
@@ -39,6 +40,7 @@ _DELIMITED = re.compile(r"[^;|\t]*([;|\t])\S.*\1|(?:[^,\s]+,){2}\S")  # a row of
 _COUNTING = word_set("count total num number max min avg sum n unit anzahl nb")
 _TITLES = word_set("title position role jobtitle designation function")
 _MAY_BE_PEOPLE = word_set("source operator referrer issuer origin entity object")  # among the statuses
+_NOTES = word_set("note comment memo remark instruction")  # a person wrote these, whatever they are about
 _LEAST_ID, _RECENT_YEARS = 10_000, 4
 
 
@@ -119,6 +121,8 @@ def _measure(field: Candidate) -> Harmless | None:
         measures |= h.MEASURES_OF_THINGS
     if field.head in v.IDS and field.terms[:2] != ("number", "of"):
         return None
+    if field.is_intimate and not h.INTIMATE_MEASURES.isdisjoint(field.terms) and field.head not in ("count", "unit"):
+        return None
     is_named = field.head in measures or "per" in field.terms or not _COUNTING.isdisjoint(field.terms[:1])
     has_units = field.has_labels and (field.head in h.MEASURES or "per" in field.terms)
     if is_named and (field.is_number or not field.values or has_units):
@@ -143,7 +147,7 @@ def _id_of_a_thing(field: Candidate) -> Harmless | None:
         field.owner in ("unit", "room", "building", "floor", "house") and "address" in field.around.beside
     )
     if field.head in v.IDS and field.most_spaces < 5 and not is_in_an_address:
-        if field.owner:
+        if field.owner in h.THINGS or (field.owner and not (field.head == "number" and is_in_a_person(field.around))):
             return Harmless(f"the id of a thing: {field.owner}")
         if field.has_a_plain_name and not field.topic_has_people:
             return Harmless("an id in a topic that has no person in it")
@@ -181,7 +185,8 @@ def _is_link(field: Candidate) -> bool:
 def _may_tell_of_someone(field: Candidate) -> bool:
     is_written = not h.WRITTEN_BY_PEOPLE.isdisjoint((field.owner, *field.terms[-2:]))
     is_a_place = field.head in ("region", "area") and not field.owner
-    return field.topic_has_people and (is_written or is_a_place or field.may_name_people)
+    is_clinical = field.is_intimate and field.owner not in h.THINGS
+    return field.topic_has_people and (is_written or is_a_place or is_clinical or field.may_name_people)
 
 
 def _link(field: Candidate) -> Harmless | None:
@@ -193,7 +198,7 @@ def _link(field: Candidate) -> Harmless | None:
 
 
 def _description(field: Candidate) -> Harmless | None:
-    if field.is_number or _is_link(field) or field.head in v.IDS or any(map(_DELIMITED.match, field.texts)):
+    if field.is_number or _is_link(field) or field.head in v.IDS | _NOTES or any(map(_DELIMITED.match, field.texts)):
         return None
     of_what = (*field.terms, *known_terms("_".join(field.around.holders[:1])))
     if field.head == "message" and not h.SYSTEMS.isdisjoint(of_what) and not field.may_name_people:
@@ -203,7 +208,8 @@ def _description(field: Candidate) -> Harmless | None:
     if field.head in h.DESCRIPTIONS and field.owner:
         return Harmless(f"it describes a thing: {field.owner}")
     if not field.topic_has_people:
-        is_known = field.is_plain_english or (field.has_a_plain_name and not field.may_name_people)
+        is_named = field.has_a_plain_name or field.head in h.DESCRIPTIONS
+        is_known = field.is_plain_english or ((is_named or field.is_small_set) and not field.may_name_people)
         return Harmless("descriptive text in a topic that has no person in it") if is_known else None
     if field.is_of_a_person or not field.has_labels:
         return None

@@ -3,17 +3,17 @@
 from kclone.maskers.finders.words import word_set
 
 # A choice among a few values that says nothing of a person, wherever it stands.
-STATUSES = word_set("""check schedule operator isp placement interface quality rarity purpose issuer rel system rule
-status state type subtype kind category subcategory class classification mode method source medium channel platform
-currency ccy cur curr country locale language lang timezone tz zone version ver revision rev level priority severity
-stage phase step action event operation op verb result outcome direction unit uom format encoding charset mime scheme
-schema protocol processor gateway carrier courier brand manufacturer model make plan tier segment role permission scope
-department dept division team color colour theme os browser environment env service app application frequency period
-interval cadence cycle term visibility resolution disposition decision origin network topic queue namespace cluster
-feature flag indicator ind option variant algorithm alg engine runtime sdk framework continent mcc mnc incoterm cabin
-object entity trigger strategy policy sort layout weekday shift funding style statut estado estatus stato typ tipo
-soort kategorie categorie categoria waehrung wahrung devise moneda moeda valuta land pays pais paese sprache langue
-idioma lingua taal kanal canal canale einheit abteilung""")
+STATUSES = word_set("""availability symbol check schedule operator isp placement interface quality rarity purpose
+issuer rel system rule status state type subtype kind category subcategory class classification mode method source
+medium channel platform currency ccy cur curr country locale language lang timezone tz zone version ver revision rev
+level priority severity stage phase step action event operation op verb result outcome direction unit uom format
+encoding charset mime scheme schema protocol processor gateway carrier courier brand manufacturer model make plan tier
+segment role permission scope department dept division team color colour theme os browser environment env service app
+application frequency period interval cadence cycle term visibility resolution disposition decision origin network
+topic queue namespace cluster feature flag indicator ind option variant algorithm alg engine runtime sdk framework
+continent mcc mnc incoterm cabin object entity trigger strategy policy sort layout weekday shift funding style statut
+estado estatus stato typ tipo soort kategorie categorie categoria waehrung wahrung devise moneda moeda valuta land pays
+pais paese sprache langue idioma lingua taal kanal canal canale einheit abteilung""")
 # Likewise, but free text often stands under these, so the values must be short.
 LABELS = word_set("""tag label reason code campaign keyword group cause error genre collection family line grund motif
 motivo codigo codice""")
@@ -41,23 +41,24 @@ settlement start end begin hire hired join joined signup registered registration
 event effective valid expiry expiration expires issue issued purchase transaction publish published release scheduled
 arrival departure checkin checkout renewal termination report period request response processed approved submitted
 activation service bestell liefer rechnung buchung commande livraison facture pedido entrega factura alta""")
-THINGS = word_set("""widget sticker tracker consent log order product item sku article catalog catalogue category
-variant brand price plan invoice bill payment transaction txn transfer charge refund payout settlement dispute quote
-cart basket checkout receipt coupon promotion promo discount offer deal opportunity subscription shipment parcel
-package delivery pickup route trip ride flight leg stop station warehouse store shop branch site office location
-facility venue hotel room property listing unit territory region zone country currency language company organization
-organisation org business merchant vendor supplier shipper carrier partner bank tenant workspace team department dept
-division group school course class lesson assignment job task project issue ticket case incident alert request response
-event message thread conversation channel call campaign ad adset creative list segment template form survey question
-content page post document file attachment asset image video media report batch run build pipeline workflow step stage
-process trace span correlation causation idempotency entry line record node cluster host server service app application
-instance repository repo commit release version schema table queue topic partition rule policy role permission tag
-label status type reason error code metric sensor machine game match level reservation booking appointment slot shift
-schedule calendar meeting activity operation action source feature experiment test tax fee ledger journal statement
-program programme model network gateway terminal config configuration setting folder term section module component
-object entity market exchange symbol stock lot inventory auftrag bestellung artikel produkt rechnung lieferung filiale
-lager commande produit facture magasin pedido producto factura tienda ordine prodotto fattura bestelling factuur
-produto fatura loja""")
+THINGS = word_set("""voucher restaurant server printer beleg posten rabatt zahlung unternehmen konto firma empresa
+societe azienda pagamento paiement pago widget sticker tracker consent log order product item sku article catalog
+catalogue category variant brand price plan invoice bill payment transaction txn transfer charge refund payout
+settlement dispute quote cart basket checkout receipt coupon promotion promo discount offer deal opportunity
+subscription shipment parcel package delivery pickup route trip ride flight leg stop station warehouse store shop
+branch site office location facility venue hotel room property listing unit territory region zone country currency
+language company organization organisation org business merchant vendor supplier shipper carrier partner bank tenant
+workspace team department dept division group school course class lesson assignment job task project issue ticket case
+incident alert request response event message thread conversation channel call campaign ad adset creative list segment
+template form survey question content page post document file attachment asset image video media report batch run build
+pipeline workflow step stage process trace span correlation causation idempotency entry line record node cluster host
+server service app application instance repository repo commit release version schema table queue topic partition rule
+policy role permission tag label status type reason error code metric sensor machine game match level reservation
+booking appointment slot shift schedule calendar meeting activity operation action source feature experiment test tax
+fee ledger journal statement program programme model network gateway terminal config configuration setting folder term
+section module component object entity market exchange symbol stock lot inventory auftrag bestellung artikel produkt
+rechnung lieferung filiale lager commande produit facture magasin pedido producto factura tienda ordine prodotto
+fattura bestelling factuur produto fatura loja""")
 # The id or the name of one of these leads to a person, as often as not.
 NEAR_PEOPLE = word_set("""name phone certificate agreement code context account profile device card session identity
 subject target resource license licence loan case claim household family home wallet token credential badge passport
@@ -71,8 +72,14 @@ photo picture route note query search answer input output body text annotation m
 # Machines write the messages of these.
 SYSTEMS = word_set("error exception failure status state gateway response validation warning checkpoint system")
 # Whatever is in one of these is about somebody's health or money.
-INTIMATE = word_set("""care patient clinic clinical health medical encounter vital lab pharmacy hospital payroll
-payslip salary benefit loan mortgage pension credit""")
+INTIMATE = word_set("""patient clinic clinical health medical medication encounter vital lab pharmacy prescription
+hospital ehr emr radiology imaging therapy care payroll payslip paycheck salary compensation benefit loan mortgage
+pension declaration withholding""")
+# In such a place, these are somebody's pay, debt or dose.
+INTIMATE_MEASURES = word_set("""amount amt total sum net gross rate percent percentage pct quantity qty value cost tax
+deduction contribution principal interest premium betrag montant importe""")
+# A topic that is named after one of these is about things, whatever its fields are called.
+CATALOGUES = word_set("catalog catalogue product inventory stock price metric sensor telemetry config build artikel")
 DESCRIPTIONS = word_set("""name title description desc label summary slug abbr abbreviation caption heading headline
 display bezeichnung titel libelle titre descripcion titulo descrizione titolo omschrijving descricao""")
 # What a protocol or a machine writes about itself.

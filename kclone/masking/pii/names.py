@@ -72,7 +72,8 @@ def meaning_of(name: str, around: Surroundings) -> Meaning | None:
 
 def sensitive_meaning(name: str, around: Surroundings) -> Meaning | None:
     """For any name that has such a word in it, whatever its last word is: `has_disability`, `visa_type`."""
-    names = (name, *around.holders[:1]) if len(terms_of(name)) == 1 else (name,)
+    is_a_part = len(terms_of(name)) == 1 and terms_of(name)[0] not in v.IDS - {"code"} | {"status", "unit"}
+    names = (name, *around.holders[:1]) if is_a_part and around.above else (name,)
     if any(v.SENSITIVE.match(term) for it in names for term in terms_of(it)):
         return Meaning("trait", is_sure=False, why="a word of its name")
     return None

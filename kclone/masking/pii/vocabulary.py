@@ -42,7 +42,9 @@ PHRASES = _by_word(
         "last_name": """lastname lname surname familyname maidenname birthname namelast namefamily patronymic nachname
         familienname geburtsname nomdefamille nom apellido cognome achternaam sobrenome apelido""",
         "name": """fullname realname legalname personname nameoncard nameonaccount billingname shippingname billtoname
-        shiptoname careof attention attn initials salutation honorific nextofkin emergencycontact""",
+        shiptoname
+        shipname billname deliveryname careof attention attn initials salutation honorific nextofkin
+        emergencycontact""",
         "login": """username login nickname nick screenname gamertag userprincipalname upn samaccountname benutzername
         gebruikersnaam usertext gravatarid twitter linkedin skype instagram""",
         "ip": "ip ipaddress ipv4 ipv6 remoteaddress remotehost xforwardedfor forwardedfor",
@@ -64,7 +66,7 @@ PHRASES = _by_word(
         tin itin nino nin sin tfn nhs nric aadhaar governmentid idnumber idcard identitynumber identitydocument
         driverlicense driverlicence drivinglicence drivinglicense licensenumber licencenumber licenseplate
         licenceplate numberplate platenumber vin accountnumber bankaccount bban routingnumber sortcode last4 lastfour
-        lasttwo firstsix expmonth expyear expirymonth expiryyear vatnumber vatid loyaltyprogram documentnumber
+        lasttwo firstsix expdate expmonth expyear expirymonth expiryyear vatnumber vatid loyaltyprogram documentnumber
         cardexpiry cardexpirydate lastdigit cardbin cardfingerprint walletaddress mrn medicalrecord medicare medicaid
         npi policynumber insurancepolicyid
         insurancenumber insuranceid loyaltynumber loyaltyid loyaltycard frequentflyer membershipnumber membershipid
@@ -78,7 +80,8 @@ PHRASES = _by_word(
         contrasena wachtwoord senha""",
         "trait": """gender sex pronoun ethnicity ethnicgroup race religion nationality citizenship maritalstatus
         civilstatus sexualorientation disability veteranstatus immigrationstatus politicalparty salary wage income
-        payrate hourlyrate grosspay netpay basepay compensation networth creditscore fico diagnosis diagnoses icd
+        creditlimit payrate hourlyrate grosspay netpay basepay compensation networth creditscore fico
+        diagnosis diagnoses icd
         allergy allergies medication prescription symptom bloodtype bloodgroup bloodpressure heartrate pulse vital
         vitalsign labresult taxresidency bmi pregnancy smoker smokingstatus immunization vaccination medicalcondition
         medicalhistory dietary biometric kyc geschlecht familienstand gehalt diagnose sexe salaire genero salario
@@ -135,7 +138,8 @@ SENSITIVE = re.compile(
     "diagnos|diag$|dx$|icd|snomed|loinc|ndc$|atc$|rx$|rxnorm|cpt$|drug|medicat|medik|dosage|dose$|disab(?!led?$)|handicap|behinder"
     "|discapac|wheelchair|pregnan|schwanger|smok|raucher|allerg|symptom|disease|illness|sick|krank|malad|enferm|diabet|hiv$|cancer"
     "|therap|treatment|surgery|vaccin|blood|gender|sex$|sexo|sexe|sesso|geschl|geslacht|ethnic|religio|konfession|marital"
-    "|pep$|veteran|citizen|nationalit|visa$|immigra|refugee|convict|criminal|felony|salar|sueldo|gehalt|lohn|wage|stipend|bankrupt"
+    ""
+    "|debt$|loan$|residen(?:t|cy)$|withhold|bonus|subsid(?:y|ies)|pep$|veteran|citizen|nationalit|visa$|immigra|refugee|convict|criminal|felony|salar|sueldo|gehalt|lohn|wage|stipend|bankrupt"
 )
 # The values of a small set that give it away.
 SENSITIVE_VALUES = word_set("""male female man woman nonbinary mr mrs ms miss herr frau mme homme femme hombre mujer
@@ -143,7 +147,8 @@ mannlich weiblich masculino femenino married divorced widowed ledig verheiratet 
 jewish hindu buddhist atheist asian hispanic latino caucasian gay lesbian bisexual heterosexual diabetes asthma cancer
 hypertension depression pregnant smoker vegan vegetarian halal kosher wheelchair maternity paternity sick""")
 
-IDS = word_set("id uid uuid guid number nummer key ref reference identifier identification sid gid code")
+IDS = word_set("""id uid uuid guid number nummer numero key ref reference referenz referencia identifier identification
+sid gid code""")
 # Words that may stand between a person and `id`, or before `id` in a person's record.
 ID_QUALIFIERS = word_set("""external internal unique global legacy alternate alt other foreign source system original
 hashed x xref ref account profile public private crm erp sso oauth ldap stripe paypal salesforce hubspot facebook

@@ -8,6 +8,8 @@ from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.topic import check_masking
 from kclone.masking.pii.evidence import Evidence
+from kclone.masking.pii.vocabulary import FIRMS
+from kclone.masking.pii.words import terms_of
 from kclone.masking.rules.paths import parse_path, spellings
 from kclone.masking.scan.covering import with_rules
 from kclone.masking.scan.groups import share_evidence
@@ -73,7 +75,7 @@ def _check(proposals: Proposals, profiles: list[TopicProfile]) -> tuple[dict[str
             proposals.unused.update(
                 it for rule in unused if rule.line in lines[topic] for it in _each(lines[topic][rule.line])
             )
-        leaks.report(findings, is_final=False)
+        leaks.report(findings, is_final=True)
     for finding in findings.all:
         accepting = [it for it in lines[finding.topic or ""].values() if finding.code in it.accepts]
         if finding.paths and all(any(_is_about(it, [path]) for it in accepting) for path in finding.paths):
@@ -89,7 +91,8 @@ def _mended(finding: Finding, lines: dict[int, Proposal], proposals: Proposals) 
         return True
     if finding.code == Code.SCHEMA_HOLDS_VALUE.code:
         quoted = [it for it in lines.values() if _is_about(it, finding.paths) and finding.code not in it.accepts]
-        only_unknown = [it for it in quoted if not it.field.evidence]  # nothing says that their examples are personal
+        # Where scan only doubts a field, nothing says that its examples are personal.
+        only_unknown = [it for it in quoted if not (it.field.evidence and it.field.evidence.is_sure)]
         for item in only_unknown:
             item.accepts.add(finding.code)
         return bool(only_unknown)
@@ -99,6 +102,7 @@ def _mended(finding: Finding, lines: dict[int, Proposal], proposals: Proposals) 
                 item.refused.add("part")
             is_prose = any(" " in text for text in item.field.texts)
             kind = "text" if is_prose and finding.code != Code.RULE_BREAKS_JOIN.code else "unknown"
+            kind = "company" if FIRMS.intersection(terms_of(item.field.name)) and is_prose else kind
             item.field.harmless, item.field.evidence = (
                 None,
                 item.field.evidence or Evidence(kind, _SHOWS[finding.code], is_sure=False),
