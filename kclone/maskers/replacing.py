@@ -23,7 +23,7 @@ KEEP = Masker(
 HARMLESS = dataclasses.replace(
     KEEP,
     name="harmless",
-    summary="Unchanged, because scan saw nothing personal in it. That is no review, so the guard's detectors watch it.",
+    summary="Unchanged, because scan has evidence that it is harmless. That is no review, so the guard keeps watching it.",
 )
 DROP = Masker(
     "drop",
