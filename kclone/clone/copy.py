@@ -83,7 +83,7 @@ class TopicCopy:
         """It holds the whole batch back if the guard finds something in it, or under --follow if preflight must."""
         if not batch:
             return
-        counts, before = self.counts, (self._filter.entities, self._masker.by_kernel)
+        counts, entities = self.counts, self._filter.entities
         wanted, undecided = self._filter.judge(batch)
         try:
             if self._plan.writing.follow and self._topic.source in self._plan.unsampled:
@@ -93,11 +93,16 @@ class TopicCopy:
             rejections |= self._guard(originals, wanted, rejections)
         except HeldBack:
             self._masker.take_hits()
-            self._filter.entities, self._masker.by_kernel = before
+            self._masker.take_engine_counts()
+            self._filter.entities = entities
             for partition, offset in zip(batch.partitions, batch.offsets, strict=True):
                 self.held_back[partition] = self.held_back.get(partition, (offset,))[0], offset + 1
             return
         self._hits += self._masker.take_hits()  # now, since the next batch's may be thrown away
+        by_kernel, in_python = self._masker.take_engine_counts()
+        counts.by_kernel += by_kernel
+        for rule in counts.rules if in_python else ():
+            rule.in_python += in_python[rule.line]
         if self._plan.writing.follow:
             self._open()
         counts.read += len(batch)
@@ -131,7 +136,6 @@ class TopicCopy:
             counts.schema_ids[source_id] = counts.schema_ids_by_part.setdefault(part, {})[source_id] = target_id
         counts.entities, self._filter.entities = self._filter.entities, 0
         counts.lost, batches.lost = batches.lost, []
-        counts.by_kernel, self._masker.by_kernel = self._masker.by_kernel, 0
         hits, self._hits, parts = self._hits + self._masker.take_hits(), Counter(), self._masker.records.parts
         for rule in counts.rules:
             rule.hits = hits[rule.line]

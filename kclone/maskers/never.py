@@ -39,6 +39,9 @@ _UNTYPED = frozenset(
     )
 )
 
+# Between the years 1901 and 2098, no other number means never.
+ODD_NUMBERS = sorted(_UNTYPED)
+
 _TEXT_DAYS = (
     *_NAMED_DAYS,
     *("0000-00-00", "0000-12-29", "0000-12-30", "0000-12-31", "0001-01-01", "0001-01-02"),

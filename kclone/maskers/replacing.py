@@ -23,7 +23,7 @@ KEEP = Masker(
 HARMLESS = dataclasses.replace(
     KEEP,
     name="harmless",
-    summary="Unchanged, because scan has evidence that it is harmless. That is no review, so the guard keeps watching it.",
+    summary="Unchanged, because scan has evidence that it is harmless. That is no review, so the guard watches it.",
 )
 DROP = Masker(
     "drop",

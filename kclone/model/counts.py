@@ -37,6 +37,7 @@ class RuleHits:
     path: str  # as the rule has it
     action: str  # with its options
     hits: int = 0  # how many values it replaced
+    in_python: int = 0  # how many records entered Python because the kernel could not apply this rule
 
 
 @dataclass
@@ -70,7 +71,7 @@ class CopiedTopic:
     repeated: int = 0  # written twice, because of a resume without transactions
     expired: int = 0  # offsets that the target's retention deleted before the run ended
     unchecked: list[str] = field(default_factory=list)  # what could not be checked at the end, and why
-    by_kernel: int = 0  # records whose value the native kernel masked or copied; Python took the others
+    by_kernel: int = 0  # records that the native kernel masked or copied without entering Python
     missed_before: int = 0  # records that the snapshot's export, or an interrupted --incremental run, left out
     groups: dict[str, dict[int, int]] = field(default_factory=dict)  # by group and partition, its target offset
     tombstones: int = 0  # written for keys that left or were erased, after `target_ranges`
@@ -105,6 +106,7 @@ class CopiedTopic:
             setattr(self, name, getattr(self, name) + getattr(more, name))
         for rule, other in zip(self.rules, more.rules, strict=True):
             rule.hits += other.hits
+            rule.in_python += other.in_python
         for rejections in more.rejections:
             group = self._group(rejections.reason, rejections.message, rejections.hint)
             group.count += rejections.count

@@ -35,6 +35,18 @@ class Kind(StrEnum):
 READABLE = frozenset({Kind.STRING, Kind.INTEGER, Kind.NUMBER, Kind.DECIMAL, Kind.DATE, Kind.TIMESTAMP})
 
 
+@dataclass(frozen=True)
+class TextForm:
+    """A constraint that the kernel can check too."""
+
+    longest: int | None = None
+    pattern: re.Pattern[str] | None = None
+
+    def __call__(self, text: str) -> bool:
+        is_short = self.longest is None or len(text) <= self.longest
+        return is_short and (self.pattern is None or bool(self.pattern.fullmatch(text)))
+
+
 @dataclass(eq=False, repr=False)
 class Node:
     kind: Kind

@@ -2,8 +2,11 @@
 
 use serde::Deserialize;
 
+use crate::edit::{Edit, Masked};
+use crate::reading::{self, Fact, Reading};
 use crate::table::{Declined, Done, Entries, Place, deeper, require, text};
-use crate::walk::{Edit, Masked, Walk, insert_varint, put_varint, take, take_varint, taken, unzigzag, zigzag};
+use crate::varint::{insert_varint, put_varint, take, take_varint, taken, unzigzag, zigzag};
+use crate::walk::Walk;
 
 #[derive(Deserialize)]
 pub(crate) enum Step {
@@ -18,6 +21,7 @@ pub(crate) enum Step {
     Union(Vec<Place>),
     Array(Place),
     Map(Entries),
+    Reading(Reading<Probe>),
     /// A value that has one of these encodings is copied.
     Unless {
         copied: Vec<Vec<u8>>,
@@ -26,9 +30,29 @@ pub(crate) enum Step {
     /// `stored` skips the value. `null` is the index of the null in the union that it is a branch of.
     Edit {
         stored: Place,
-        edit: Edit,
+        edit: Box<Edit>,
         null: Option<i64>,
     },
+}
+
+#[derive(Deserialize)]
+pub(crate) enum Probe {
+    Absent,
+    Decline,
+    /// The places that skip the fields before it, and its own probe.
+    Field(Vec<Place>, Box<Probe>),
+    Union(Vec<Probe>),
+    Text,
+    Integer,
+    Double,
+    Boolean,
+    Symbol(Vec<String>),
+}
+
+impl reading::Probe for Probe {
+    fn read(&self, walk: &Walk, input: &[u8], _: bool) -> Done<Fact> {
+        Splicer { walk: &mut Walk::new(walk.table, walk.host), input, uncopied: input }.probe(self)
+    }
 }
 
 pub(crate) fn mask(walk: &mut Walk, root: Place, body: &[u8]) -> Done {
@@ -63,6 +87,31 @@ impl<'b> Splicer<'_, '_, 'b> {
         take(&mut self.input, u64::try_from(size).map_err(|_| Declined)?)
     }
 
+    fn double(&mut self) -> Done<f64> {
+        take(&mut self.input, 8)?.try_into().map(f64::from_le_bytes).map_err(|_| Declined)
+    }
+
+    fn chosen<'c, T>(&mut self, choices: &'c [T]) -> Done<&'c T> {
+        usize::try_from(self.long()?).ok().and_then(|index| choices.get(index)).ok_or(Declined)
+    }
+
+    fn probe(&mut self, probe: &Probe) -> Done<Fact> {
+        Ok(match probe {
+            Probe::Absent => Fact::Absent,
+            Probe::Decline => return Err(Declined),
+            Probe::Field(before, own) => {
+                before.iter().try_for_each(|&field| self.value(field, self.input, 0))?;
+                self.probe(own)?
+            }
+            Probe::Union(branches) => self.chosen(branches).and_then(|branch| self.probe(branch))?,
+            Probe::Text => Fact::Text(text(self.bytes()?)?.into()),
+            Probe::Integer => Fact::Integer(self.long()?.into()),
+            Probe::Double => Fact::Number(self.double()?),
+            Probe::Boolean => Fact::Boolean(take(&mut self.input, 1)?[0] == 1),
+            Probe::Symbol(symbols) => Fact::Text(self.chosen(symbols)?.clone()),
+        })
+    }
+
     /// For a union's branch, `start` is at the union's index.
     #[inline(always)]
     fn value(&mut self, place: Place, start: &'b [u8], depth: u32) -> Done {
@@ -80,14 +129,19 @@ impl<'b> Splicer<'_, '_, 'b> {
     #[inline(never)]
     fn compound(&mut self, step: &Step, place: Place, start: &'b [u8], depth: u32) -> Done {
         match step {
-            Step::Record(fields) => fields.iter().try_for_each(|&field| self.value(field, self.input, depth)),
-            Step::Union(branches) => {
-                let index = usize::try_from(self.long()?).map_err(|_| Declined)?;
-                self.value(*branches.get(index).ok_or(Declined)?, start, depth)
+            Step::Record(fields) => fields.iter().try_for_each(|&field| {
+                self.walk.context.are_siblings_stale = false;
+                self.value(field, self.input, depth)
+            }),
+            Step::Reading(reading) => {
+                let place = reading.enter(self.walk, self.input)?;
+                self.value(place, start, depth).map(|()| reading.leave(self.walk))
             }
+            Step::Union(branches) => self.chosen(branches).and_then(|&branch| self.value(branch, start, depth)),
             Step::Array(items) => self.blocks(|this| this.value(*items, this.input, depth)),
             Step::Map(entries) => self.blocks(|this| {
                 let place = entries.place(this.bytes()?, this.walk.host)?;
+                this.walk.context.are_siblings_stale = true;
                 this.value(place, this.input, depth)
             }),
             Step::Unless { copied, otherwise } => match copied.iter().find(|value| self.input.starts_with(value)) {
@@ -143,6 +197,7 @@ impl<'b> Splicer<'_, '_, 'b> {
         let is_done = match self.walk.table.avro.at(stored, self.walk.host)? {
             Step::Bytes => self.replace_text(edit, index, null)?,
             Step::Integer(longest) => self.replace_integer(edit, index, *longest)?,
+            Step::Fixed(8) => self.replace_double(edit, index)?,
             _ => false,
         };
         if !is_done {
@@ -169,6 +224,14 @@ impl<'b> Splicer<'_, '_, 'b> {
         self.walk.out.extend_from_slice(index);
         put_varint(&mut self.walk.out, zigzag(result.len() as i64));
         self.walk.out.extend_from_slice(result.as_bytes());
+        Ok(true)
+    }
+
+    fn replace_double(&mut self, edit: &Edit, index: &[u8]) -> Done<bool> {
+        let original = self.double()?;
+        let Some(result) = self.walk.mask_float(edit, original) else { return Ok(false) };
+        self.walk.out.extend_from_slice(index);
+        self.walk.out.extend_from_slice(&result.to_le_bytes());
         Ok(true)
     }
 

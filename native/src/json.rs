@@ -4,8 +4,11 @@ use ahash::RandomState;
 use jiter::{Jiter, JiterError, Peek};
 use serde::Deserialize;
 
+use crate::actions::Decimal;
+use crate::edit::{Edit, Masked};
+use crate::reading::{self, Fact, Reading};
 use crate::table::{Declined, Done, Entries, Place, deeper, require, text};
-use crate::walk::{Edit, Masked, Walk};
+use crate::walk::Walk;
 
 #[derive(Deserialize)]
 pub(crate) enum Step {
@@ -24,7 +27,8 @@ pub(crate) enum Step {
     },
     Object(Entries),
     Array(Place),
-    Edit(Edit),
+    Reading(Reading<Probe>),
+    Edit(Box<Edit>),
     /// Only Python can mask a document that has a value here.
     Decline,
 }
@@ -38,12 +42,63 @@ impl From<JiterError> for Declined {
     }
 }
 
+#[derive(Deserialize)]
+pub(crate) enum Probe {
+    Absent,
+    Decline,
+    Member(String, Box<Probe>),
+    Value,
+}
+
+impl reading::Probe for Probe {
+    fn read(&self, _: &Walk, input: &[u8], is_walked: bool) -> Done<Fact> {
+        self.read_from(&mut Jiter::new(input), is_walked)
+    }
+}
+
+impl Probe {
+    fn read_from(&self, parser: &mut Jiter, is_walked: bool) -> Done<Fact> {
+        let (first, start) = (parser.peek()?, parser.current_index());
+        match self {
+            Probe::Absent => Ok(Fact::Absent),
+            _ if first == Peek::Null => Ok(parser.known_null().map(|()| Fact::Absent)?),
+            Probe::Value if first == Peek::String => Ok(Fact::Text(parser.known_str()?.into())),
+            Probe::Value => match text(parser.known_skip(first).map(|()| parser.slice_to_current(start))?)? {
+                word @ ("true" | "false") => Ok(Fact::Boolean(word == "true")),
+                number if number.contains(['.', 'e', 'E']) => number.parse().map(Fact::Number).map_err(|_| Declined),
+                number => number.parse().map(Fact::Integer).map_err(|_| Declined),
+            },
+            Probe::Member(wanted, inner) if first == Peek::Object => {
+                let (mut fact, mut next) = (Fact::Absent, parser.known_object()?);
+                while let Some(name) = next {
+                    if name != wanted {
+                        parser.next_skip()?;
+                    } else {
+                        fact = inner.read_from(parser, false)?;
+                        if is_walked {
+                            break;
+                        }
+                    }
+                    next = parser.next_key()?;
+                }
+                Ok(fact)
+            }
+            _ => Err(Declined),
+        }
+    }
+}
+
 pub(crate) fn mask(walk: &mut Walk, root: Place, document: &[u8]) -> Done {
+    require(matches!(document.trim_ascii_start(), [b'{' | b'[', ..]))?;
+    mask_value(walk, root, document)
+}
+
+/// The text is one value of any type.
+pub(crate) fn mask_value(walk: &mut Walk, place: Place, document: &[u8]) -> Done {
     text(document)?; // the parser does not check the strings that it skips
     let mut rewriter = Rewriter { walk, document, parser: Jiter::new(document) };
     let first = rewriter.parser.peek()?;
-    require(first == Peek::Object || first == Peek::Array)?;
-    rewriter.value(root, first, 0)?;
+    rewriter.value(place, first, 0)?;
     Ok(rewriter.parser.finish()?)
 }
 
@@ -80,6 +135,10 @@ impl<'b> Rewriter<'_, '_, 'b> {
             }
             Step::Object(members) if first == Peek::Object => self.object(members, depth),
             Step::Array(items) if first == Peek::Array => self.array(*items, depth),
+            Step::Reading(reading) => {
+                let place = reading.enter(self.walk, &self.document[self.parser.current_index()..])?;
+                self.value(place, first, depth).map(|()| reading.leave(self.walk))
+            }
             Step::Edit(edit) => self.replace(place, edit, first),
             _ => Err(Declined),
         }
@@ -111,6 +170,7 @@ impl<'b> Rewriter<'_, '_, 'b> {
             self.walk.out.push(b':');
             let place = members.place_of_text(name, self.walk.host)?;
             let first = self.parser.peek()?;
+            self.walk.context.are_siblings_stale = false;
             self.value(place, first, depth)?;
             next = self.parser.next_key()?;
         }
@@ -139,10 +199,9 @@ impl<'b> Rewriter<'_, '_, 'b> {
         let start = self.parser.current_index();
         if first != Peek::String {
             let raw = self.skip(first)?;
-            let original = text(raw)?.parse().ok().filter(|&number| number != 0); // -0 keeps its text
-            return match original.and_then(|number| self.walk.mask_integer(edit, number)) {
-                Some(result) => serde_json::to_writer(&mut self.walk.out, &result).map_err(|_| Declined),
-                None => self.walk.mask_in_python(place, edit, raw),
+            return match self.replace_number(edit, text(raw)?) {
+                Some(()) => Ok(()),
+                None => self.walk.mask_in_python(place, edit, raw).map(drop),
             };
         }
         let original = self.parser.known_str()?;
@@ -150,9 +209,23 @@ impl<'b> Rewriter<'_, '_, 'b> {
             Some(Masked::Text) if self.walk.text != original => return put_text(&mut self.walk.out, &self.walk.text),
             Some(Masked::Null) => self.walk.out.extend_from_slice(b"null"),
             Some(_) => self.walk.out.extend_from_slice(self.parser.slice_to_current(start)),
-            None => self.walk.mask_in_python(place, edit, self.parser.slice_to_current(start))?,
+            None => drop(self.walk.mask_in_python(place, edit, self.parser.slice_to_current(start))?),
         }
         Ok(())
+    }
+
+    /// None if only Python can mask it.
+    fn replace_number(&mut self, edit: &Edit, written: &str) -> Option<()> {
+        if let Ok(integer) = written.parse() {
+            let result = self.walk.mask_integer(edit, integer)?;
+            let mut digits = itoa::Buffer::new();
+            self.walk.out.extend(if result == integer { written } else { digits.format(result) }.bytes());
+        } else {
+            let original = Decimal::parse(written)?;
+            let result = self.walk.mask_decimal(edit, original)?;
+            self.walk.out.extend(if result == original { written.into() } else { result.to_string() }.bytes());
+        }
+        Some(())
     }
 }
 

@@ -5,11 +5,17 @@
 
 mod actions;
 mod avro;
+mod conditions;
+mod edit;
 pub mod guard;
 mod json;
-pub mod payload;
+mod payload;
 mod protobuf;
 #[cfg(feature = "python")]
 mod python;
+mod reading;
+pub mod record;
 pub mod table;
+mod text_regex;
+mod varint;
 pub mod walk;

@@ -3,20 +3,25 @@
 use ahash::AHashMap;
 use serde::Deserialize;
 
-use crate::table::{Declined, Done, Place, text};
-use crate::walk::{Edit, Masked, Walk};
+use crate::edit::Edit;
+use crate::record::{Outcome, mask_plain_text};
+use crate::table::{Declined, Done, Part, Place};
+use crate::walk::Walk;
 use crate::{avro, json, protobuf};
 
 const ID_BYTES: usize = 5;
 const MOST_ROUTES: usize = 4096;
 
-/// What to do with the payloads that start with `head`: a schema id, and any Protobuf message indexes.
+/// What to do with the payloads that start with `head`: a schema id and any Protobuf message indexes, or Connect's
+/// envelope up to its payload.
 #[derive(Deserialize)]
-pub struct Route {
+struct Route {
+    /// Empty if the route holds for only one payload.
     head: Vec<u8>,
     /// What is written in its place.
     prefix: Vec<u8>,
     body: Body,
+    roots: Option<Place>,
 }
 
 #[derive(Deserialize)]
@@ -25,6 +30,7 @@ enum Body {
     Avro(Place),
     Json(Place),
     Protobuf(Place),
+    Enveloped(Place),
     Python,
 }
 
@@ -32,103 +38,104 @@ enum Body {
 #[derive(Deserialize)]
 struct Unframed {
     is_copied: bool,
-    json: Option<Place>,
-    /// Python reads the documents that may be Connect's envelope.
+    json: Option<Route>,
     has_envelopes: bool,
     text: Option<Edit>,
 }
 
 #[derive(Deserialize)]
-pub struct Payloads {
+pub(crate) struct Payloads {
     /// One whose first byte is this or more is copied as it is.
     verbatim_from: u16,
     /// One of this size may only look framed.
     checked_size: Option<usize>,
     /// Without it, Python takes every payload that is not copied.
     unframed: Option<Unframed>,
+    /// The place at which Python masks a whole payload.
+    in_python: Place,
     #[serde(skip)]
-    routes: AHashMap<[u8; ID_BYTES], Vec<Route>>,
-    #[serde(skip)]
-    route_count: usize,
+    routes: Routes,
 }
 
-pub enum Outcome {
-    Unchanged,
-    Null,
-    /// It is in `Walk::out`.
-    Written,
-    /// The kernel has not looked at it.
-    ForPython,
+/// By the first bytes of their heads.
+#[derive(Default)]
+struct Routes {
+    known: AHashMap<[u8; ID_BYTES], Vec<Route>>,
+    count: usize,
 }
 
 impl Payloads {
-    /// `find_route` is asked once for each new head.
-    pub fn mask(&mut self, walk: &mut Walk, payload: &[u8], find_route: impl FnOnce() -> Done<Route>) -> Done<Outcome> {
+    pub fn mask<'t>(&mut self, walk: &mut Walk<'t>, part: Part, payload: &'t [u8]) -> Done<Outcome> {
+        if let Some(outcome) = self.mask_here(walk, part, payload)? {
+            return Ok(outcome);
+        }
+        walk.start(&[]);
+        let is_written = walk.mask_in_python(self.in_python, &Edit::default(), payload)?;
+        Ok(if is_written { Outcome::Written } else { Outcome::Null })
+    }
+
+    /// None if it is for Python.
+    fn mask_here<'t>(&mut self, walk: &mut Walk<'t>, part: Part, payload: &'t [u8]) -> Done<Option<Outcome>> {
         let Some(&first) = payload.first().filter(|&&first| u16::from(first) < self.verbatim_from) else {
-            return Ok(Outcome::Unchanged);
+            return Ok(Some(Outcome::Unchanged));
         };
-        let Some(unframed) = &self.unframed else { return Ok(Outcome::ForPython) };
-        if first > 3 {
-            return unframed.mask(walk, payload);
+        let Some(unframed) = &self.unframed else { return Ok(None) };
+        let may_be_envelope = || unframed.has_envelopes && memchr::memmem::find(payload, b"\"payload\"").is_some();
+        match (first, &unframed.json, &unframed.text) {
+            (0, ..) if Some(payload.len()) != self.checked_size => self.routes.mask(walk, part, payload),
+            (0..=3, ..) => Ok(None),
+            _ if unframed.is_copied => Ok(Some(Outcome::Unchanged)),
+            (b'{', Some(_), _) if may_be_envelope() => self.routes.mask(walk, part, payload),
+            (b'{' | b'[', Some(route), _) => route.mask(walk, part, payload),
+            // Whatever might start a JSON document is not plain text.
+            (b'!' | b'#'..=b'Z' | b'\\'..=b'z' | b'|'..=0xee, _, Some(edit)) => {
+                walk.start(&[]);
+                Ok(mask_plain_text(walk, edit, payload))
+            }
+            _ => Ok(None),
         }
-        let id = payload.first_chunk().filter(|_| first == 0 && Some(payload.len()) != self.checked_size);
-        let Some(id) = id else { return Ok(Outcome::ForPython) };
-        let mut known = self.routes.get(id).into_iter().flatten();
-        if let Some(route) = known.find(|route| payload.starts_with(&route.head)) {
-            return route.mask(walk, payload);
+    }
+}
+
+impl Routes {
+    fn mask<'t>(&mut self, walk: &mut Walk<'t>, part: Part, payload: &'t [u8]) -> Done<Option<Outcome>> {
+        let Some(id) = payload.first_chunk() else { return Ok(None) };
+        if let Some(route) = self.known.get(id).into_iter().flatten().find(|route| payload.starts_with(&route.head)) {
+            return route.mask(walk, part, payload);
         }
-        if self.route_count == MOST_ROUTES {
-            return Ok(Outcome::ForPython);
+        if self.count == MOST_ROUTES {
+            return Ok(None);
         }
-        let route = find_route()?;
-        let outcome = route.mask(walk, payload);
-        self.routes.entry(*id).or_default().push(route);
-        self.route_count += 1;
+        let route: Route = serde_json::from_slice(&walk.host.route(part, payload)?).map_err(|_| Declined)?;
+        let outcome = route.mask(walk, part, payload);
+        if !route.head.is_empty() {
+            self.known.entry(*id).or_default().push(route);
+            self.count += 1;
+        }
         outcome
     }
 }
 
 impl Route {
-    fn mask(&self, walk: &mut Walk, payload: &[u8]) -> Done<Outcome> {
+    fn mask<'t>(&self, walk: &mut Walk<'t>, part: Part, payload: &'t [u8]) -> Done<Option<Outcome>> {
         let body = payload.get(self.head.len()..).ok_or(Declined)?;
+        if part == Part::Key && payload[0] == 0 && !matches!(self.body, Body::Python) {
+            walk.context.key = payload.get(ID_BYTES..);
+        }
+        walk.context.roots[part as usize] = self.roots.map(|roots| (roots, body));
         walk.start(&self.prefix);
         match self.body {
-            Body::Copy if self.head == self.prefix => return Ok(Outcome::Unchanged),
+            Body::Copy if self.head == self.prefix => return Ok(Some(Outcome::Unchanged)),
             Body::Copy => walk.out.extend_from_slice(body),
             Body::Avro(root) => avro::mask(walk, root, body)?,
             Body::Json(root) => json::mask(walk, root, body)?,
             Body::Protobuf(root) => protobuf::mask(walk, root, body)?,
-            Body::Python => return Ok(Outcome::ForPython),
-        }
-        Ok(Outcome::Written)
-    }
-}
-
-impl Unframed {
-    fn mask(&self, walk: &mut Walk, payload: &[u8]) -> Done<Outcome> {
-        if self.is_copied {
-            return Ok(Outcome::Unchanged);
-        }
-        walk.start(&[]);
-        let may_be_envelope = || self.has_envelopes && memchr::memmem::find(payload, b"\"payload\"").is_some();
-        match (payload[0], self.json, &self.text) {
-            (b'{' | b'[', Some(root), _) if !may_be_envelope() => {
-                json::mask(walk, root, payload)?;
-                Ok(Outcome::Written)
+            Body::Enveloped(place) => {
+                json::mask_value(walk, place, body.strip_suffix(b"}").ok_or(Declined)?)?;
+                walk.out.push(b'}');
             }
-            // Whatever might start a JSON document is not plain text.
-            (b'!' | b'#'..=b'Z' | b'\\'..=b'z' | b'|'..=0xee, _, Some(edit)) if !payload.contains(&0) => {
-                Ok(match text(payload).ok().and_then(|original| walk.mask_text(edit, original)) {
-                    Some(Masked::Unchanged) => Outcome::Unchanged,
-                    Some(Masked::Null) => Outcome::Null,
-                    Some(Masked::Text) => {
-                        walk.out.extend_from_slice(walk.text.as_bytes());
-                        Outcome::Written
-                    }
-                    None => Outcome::ForPython,
-                })
-            }
-            _ => Ok(Outcome::ForPython),
+            Body::Python => return Ok(None),
         }
+        Ok(Some(Outcome::Written))
     }
 }

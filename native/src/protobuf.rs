@@ -8,15 +8,19 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use crate::edit::{Edit, Masked};
+use crate::reading::{self, Fact, Reading};
 use crate::table::{Declined, Done, Entries, Place, deeper, require, text};
-use crate::walk::{Edit, Masked, Walk, insert_varint, put_varint, take, take_varint, taken, unzigzag, zigzag};
+use crate::varint::{insert_varint, put_varint, take, take_varint, taken, unzigzag, zigzag};
+use crate::walk::Walk;
 
 #[derive(Deserialize)]
 pub(crate) enum Step {
     Scalar(Kind),
-    Edit(Kind, Edit),
+    Edit(Kind, Box<Edit>),
     /// In the order of their numbers.
     Message(Vec<Field>),
+    Reading(Reading<Probe>),
     /// Only Python can mask the field that has this value.
     Decline,
 }
@@ -32,6 +36,7 @@ pub(crate) enum Kind {
     Bool,
     Fixed32,
     Fixed64,
+    Double,
     String,
     Bytes,
 }
@@ -73,10 +78,90 @@ pub(crate) struct Piece {
 const LENGTH_DELIMITED: u64 = 2;
 const NEGATIVE_ZEROS: [&[u8]; 2] = [&(-0f32).to_le_bytes(), &(-0f64).to_le_bytes()];
 
+#[derive(Deserialize)]
+pub(crate) enum Probe {
+    Absent,
+    Decline,
+    Message(u64, Box<Probe>),
+    /// `zero` stands for a field that has no presence, and is not written or is written as zero.
+    Scalar {
+        number: u64,
+        kind: Kind,
+        symbols: Option<Vec<(i128, String)>>,
+        zero: Option<Fact>,
+    },
+}
+
+impl reading::Probe for Probe {
+    fn read(&self, _: &Walk, message: &[u8], is_walked: bool) -> Done<Fact> {
+        self.read_from(message, is_walked)
+    }
+}
+
+impl Probe {
+    fn read_from(&self, message: &[u8], is_walked: bool) -> Done<Fact> {
+        match self {
+            Probe::Absent => Ok(Fact::Absent),
+            Probe::Decline => Err(Declined),
+            Probe::Message(number, inner) => match find(message, *number, is_walked)? {
+                Some(mut field) => inner.read_from(take_delimited(&mut field, *number)?, is_walked),
+                None => Ok(Fact::Absent),
+            },
+            Probe::Scalar { number, kind, symbols, zero } => {
+                let Some(mut field) = find(message, *number, is_walked)? else {
+                    return Ok(zero.clone().unwrap_or(Fact::Absent));
+                };
+                take_tag(&mut field, *number, kind.wire_type())?;
+                let (bits, content) = take_scalar(&mut field, *kind)?;
+                Ok(match (kind, symbols, zero) {
+                    (.., Some(zero)) if bits == 0 => zero.clone(),
+                    (Kind::String, ..) => Fact::Text(text(content)?.into()),
+                    (Kind::Bool, ..) => Fact::Boolean(bits == 1),
+                    (Kind::Double, ..) => Fact::Number(f64::from_bits(bits)),
+                    (_, Some(symbols), _) => {
+                        let number = kind.integer(bits)?;
+                        Fact::Text(symbols.iter().find(|(its, _)| *its == number).ok_or(Declined)?.1.clone())
+                    }
+                    _ => Fact::Integer(kind.integer(bits)?),
+                })
+            }
+        }
+    }
+}
+
+/// The message from that field's tag on.
+fn find(mut message: &[u8], number: u64, is_walked: bool) -> Done<Option<&[u8]>> {
+    let mut found = None;
+    while !message.is_empty() && (found.is_none() || !is_walked) {
+        if next_number(message)? == number {
+            require(found.replace(message).is_none())?;
+        }
+        let kind = match take_varint(&mut message)? & 7 {
+            0 => Kind::Uint64,
+            1 => Kind::Fixed64,
+            LENGTH_DELIMITED => Kind::Bytes,
+            5 => Kind::Fixed32,
+            _ => return Err(Declined),
+        };
+        take_scalar(&mut message, kind)?;
+    }
+    Ok(found)
+}
+
 pub(crate) fn mask(walk: &mut Walk, root: Place, body: &[u8]) -> Done {
     let table = walk.table;
-    let Step::Message(fields) = table.protobuf.at(root, walk.host)? else { return Err(Declined) };
-    message(walk, fields, body, 0)
+    enter(walk, table.protobuf.at(root, walk.host)?, body, 0)
+}
+
+fn enter(walk: &mut Walk, step: &Step, body: &[u8], depth: u32) -> Done {
+    match step {
+        Step::Message(fields) => message(walk, fields, body, depth),
+        Step::Reading(reading) => {
+            let (table, place) = (walk.table, reading.enter(walk, body)?);
+            enter(walk, table.protobuf.at(place, walk.host)?, body, depth).map(|()| reading.leave(walk))
+        }
+        _ => Err(Declined),
+    }
 }
 
 fn next_number(mut input: &[u8]) -> Done<u64> {
@@ -97,6 +182,7 @@ fn message(walk: &mut Walk, fields: &[Field], mut input: &[u8], depth: u32) -> D
             oneofs |= bit;
         }
         let start = walk.out.len();
+        walk.context.are_siblings_stale = false;
         whole_field(walk, field, &mut input, depth)?;
         walk.pieces.push(Piece { number, key: 0..0, span: start..walk.out.len() });
     }
@@ -134,7 +220,7 @@ fn whole_field(walk: &mut Walk, field: &Field, input: &mut &[u8], depth: u32) ->
     // The library writes a negative zero, which Python's editor takes for an absent value.
     let is_implicit = matches!(python.stored, Shape::Implicit(_));
     require(!(is_implicit && NEGATIVE_ZEROS.iter().any(|zero| stored.ends_with(zero))))?;
-    if stored.is_empty() { Ok(()) } else { walk.mask_in_python(python.place, &python.edit, &stored) }
+    if stored.is_empty() { Ok(()) } else { walk.mask_in_python(python.place, &python.edit, &stored).map(drop) }
 }
 
 fn occurrences(walk: &mut Walk, number: u64, shape: &Shape, input: &mut &[u8], depth: u32) -> Done {
@@ -187,6 +273,7 @@ fn entry(walk: &mut Walk, number: u64, key_kind: Kind, entries: &Entries, mut in
     let body = open(&mut walk.out, number);
     walk.out.extend_from_slice(taken(before, input));
     let key_end = walk.out.len();
+    walk.context.are_siblings_stale = true;
     value(walk, 2, entries.place(key, walk.host)?, &mut input, false, depth)?;
     let key_end = key_end + close(&mut walk.out, body);
     walk.pieces.push(Piece { number, key: key_end - key.len()..key_end, span: start..walk.out.len() });
@@ -199,9 +286,9 @@ fn value(walk: &mut Walk, number: u64, place: Place, input: &mut &[u8], is_impli
     let (kind, edit) = match table.protobuf.at(place, walk.host)? {
         Step::Scalar(kind) => (*kind, None),
         Step::Edit(kind, edit) => (*kind, Some(edit)),
-        Step::Message(fields) => {
+        step @ (Step::Message(_) | Step::Reading(_)) => {
             let body = open(&mut walk.out, number);
-            message(walk, fields, take_delimited(input, number)?, deeper(depth)?)?;
+            enter(walk, step, take_delimited(input, number)?, deeper(depth)?)?;
             close(&mut walk.out, body);
             return Ok(());
         }
@@ -221,26 +308,38 @@ fn value(walk: &mut Walk, number: u64, place: Place, input: &mut &[u8], is_impli
             }
             _ => {}
         },
+        Some(edit) if kind == Kind::Double => {
+            let result = walk.mask_float(edit, f64::from_bits(bits)).ok_or(Declined)?;
+            if !is_implicit || result != 0.0 {
+                put_varint(&mut walk.out, number << 3 | kind.wire_type());
+                walk.out.extend_from_slice(&result.to_le_bytes());
+            }
+        }
         Some(edit) => {
-            let is_zigzag = matches!(kind, Kind::Sint32 | Kind::Sint64);
-            let original = match kind {
-                Kind::Int32 | Kind::Int64 => i128::from(bits as i64),
-                Kind::Uint32 | Kind::Uint64 => i128::from(bits),
-                _ if is_zigzag => i128::from(unzigzag(bits)),
-                _ => return Err(Declined),
-            };
-            let result = walk.mask_integer(edit, original).ok_or(Declined)?;
-            put_varint(&mut walk.out, number << 3);
-            put_varint(&mut walk.out, if is_zigzag { zigzag(result as i64) } else { result as u64 });
+            let result = walk.mask_integer(edit, kind.integer(bits)?).ok_or(Declined)?;
+            if !is_implicit || result != 0 {
+                let is_zigzag = matches!(kind, Kind::Sint32 | Kind::Sint64);
+                put_varint(&mut walk.out, number << 3);
+                put_varint(&mut walk.out, if is_zigzag { zigzag(result as i64) } else { result as u64 });
+            }
         }
     }
     Ok(())
 }
 
 impl Kind {
+    fn integer(self, bits: u64) -> Done<i128> {
+        match self {
+            Kind::Int32 | Kind::Int64 => Ok((bits as i64).into()),
+            Kind::Uint32 | Kind::Uint64 => Ok(bits.into()),
+            Kind::Sint32 | Kind::Sint64 => Ok(unzigzag(bits).into()),
+            _ => Err(Declined),
+        }
+    }
+
     fn wire_type(self) -> u64 {
         match self {
-            Kind::Fixed64 => 1,
+            Kind::Fixed64 | Kind::Double => 1,
             Kind::String | Kind::Bytes => LENGTH_DELIMITED,
             Kind::Fixed32 => 5,
             _ => 0,
@@ -258,12 +357,12 @@ fn take_delimited<'b>(input: &mut &'b [u8], number: u64) -> Done<&'b [u8]> {
     take_varint(input).and_then(|size| take(input, size))
 }
 
-/// Gives a number that is 0 only for the type's zero, and the content of a string or of bytes.
+/// Gives its bits, which are 0 only for the type's zero, and the content of a string or of bytes.
 #[inline]
 fn take_scalar<'b>(input: &mut &'b [u8], kind: Kind) -> Done<(u64, &'b [u8])> {
-    if let Kind::Fixed32 | Kind::Fixed64 = kind {
+    if let Kind::Fixed32 | Kind::Fixed64 | Kind::Double = kind {
         let bytes = take(input, if kind == Kind::Fixed32 { 4 } else { 8 })?;
-        return Ok((bytes.iter().any(|&byte| byte > 0).into(), &[]));
+        return Ok((bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)), &[]));
     }
     let bits = take_varint(input)?;
     let content = if kind.wire_type() == LENGTH_DELIMITED { take(input, bits)? } else { &[] };

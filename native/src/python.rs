@@ -1,33 +1,23 @@
 //! The module `kclone.masking.kernel._native`. `masker.py` beside it is the other side of every call here.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Mutex;
 
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
-use serde::Deserialize;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::{PyBytes, PyList};
 
-use crate::payload::{Outcome, Payloads};
-use crate::table::{Declined, Done, Host, Place, Table, require};
+use crate::record::{Changed, Record, Topic};
+use crate::table::{Declined, Done, Edited, Host, Part, Place, Table, require};
 use crate::walk::Walk;
 
-#[derive(Deserialize)]
-struct Topic {
-    places: usize,
-    key: Payloads,
-    value: Payloads,
-    /// Python takes a record that has a header whose name starts so.
-    headers_for_python: Vec<String>,
-    masks_headers: bool,
-}
-
-type Hits = HashMap<u32, u64, ahash::RandomState>;
-/// A record's index, a rule's line and a value.
-type Found = Vec<(usize, u32, String)>;
+/// The hits by rule's line; each declined record's index, with the line that is to blame; and each value that was only
+/// read, after its record's index and its rule's line.
+type Results = (HashMap<u32, u64, ahash::RandomState>, Vec<(usize, u32)>, Vec<(usize, u32, String)>);
+type Headers = Vec<(PyBackedStr, Option<PyBackedBytes>)>;
 
 /// Masks the records of one topic.
 #[pyclass(frozen)]
@@ -36,152 +26,125 @@ struct Kernel(Mutex<(Topic, Table)>);
 #[pymethods]
 impl Kernel {
     #[new]
-    fn new(topic: &[u8], secret: &[u8], words: &[u8]) -> PyResult<Self> {
-        let invalid = |error: serde_json::Error| PyValueError::new_err(error.to_string());
-        let topic: Topic = serde_json::from_slice(topic).map_err(invalid)?;
-        let table = Table::new(secret, words, topic.places).map_err(invalid)?;
+    fn new(topic: &[u8], secret: &[u8]) -> PyResult<Self> {
+        let topic: Topic = serde_json::from_slice(topic).map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let table = Table::new(secret, topic.places);
         Ok(Self(Mutex::new((topic, table))))
     }
 
-    /// Masks a batch's columns in place. Gives the hits by rule's line, how many values were not left to Python,
-    /// and the values that were only read.
+    /// Masks a batch's columns in place. A record that it declines stays as it was.
     fn mask<'py>(
         &self,
         masker: Bound<'py, PyAny>,
         keys: Bound<'py, PyList>,
         values: Bound<'py, PyList>,
         headers: Bound<'py, PyList>,
-    ) -> PyResult<(Hits, usize, Found)> {
+    ) -> PyResult<Results> {
         let mut guard = self.0.try_lock().map_err(|_| PyRuntimeError::new_err("the kernel is in use"))?;
         let (topic, table) = &mut *guard;
-        let host = Masker { masker, record: RefCell::default() };
-        let (mut walk, mut hits, mut done) = (Walk::new(table, &host), Hits::default(), 0);
-        let mut found = Found::new();
-        let columns = [&keys, &values, &headers];
-        for index in 0..keys.len() {
-            host.record.replace(InHand { index, ..InHand::default() });
-            walk.hits.clear();
-            walk.found.clear();
-            let record = [keys.get_item(index)?, values.get_item(index)?, headers.get_item(index)?];
-            if let Ok(changes) = host.mask_record(topic, &mut walk, &record) {
-                for (column, change) in columns.into_iter().zip(changes) {
-                    change.map_or(Ok(()), |masked| column.set_item(index, masked))?;
-                }
-                walk.hits.iter().for_each(|&line| *hits.entry(line).or_default() += 1);
-                found.extend(walk.found.drain(..).map(|(line, text)| (index, line, text)));
-                done += usize::from(!host.record.borrow().left_its_value);
-            } else {
-                let InHand { has_begun, error, .. } = host.record.take();
-                host.masker.call_method1("take_over", (index, has_begun, error))?;
+        let (py, host) = (masker.py(), Masker { python: PythonHost::new(masker), index: Cell::new(0) });
+        let columns = keys.iter().zip(&values).zip(&headers);
+        let stored: Vec<_> = columns.map(|((key, value), headers)| (key, value, headers_of(&headers))).collect();
+        let (mut walk, mut changes) = (Walk::new(table, &host), vec![]);
+        let (mut hits, mut declined, mut found) = Results::default();
+        for (index, (key, value, its_headers)) in stored.iter().enumerate() {
+            host.index.set(index);
+            walk.blamed = 0;
+            changes.clear();
+            let mut change = |at, content: Option<&[u8]>| changes.push((at, content.map(|it| PyBytes::new(py, it))));
+            let masked = record_of(key, value, its_headers).and_then(|it| topic.mask(&mut walk, &it, &mut change));
+            host.python.raise()?;
+            if masked.is_err() {
+                declined.push((index, walk.blamed));
+                continue;
             }
+            for (changed, content) in changes.drain(..) {
+                match changed {
+                    Changed::Payload(Part::Key) => keys.set_item(index, content)?,
+                    Changed::Payload(Part::Value) => values.set_item(index, content)?,
+                    Changed::Header(at) => {
+                        // The list is shared with the unmasked record, which the guard still needs.
+                        let copy = PyList::new(py, headers.get_item(index)?.cast_into::<PyList>()?)?;
+                        copy.set_item(at, (copy.get_item(at)?.get_item(0)?, content))?;
+                        headers.set_item(index, copy)?;
+                    }
+                }
+            }
+            walk.hits.iter().for_each(|&line| *hits.entry(line).or_default() += 1);
+            found.extend(walk.found.drain(..).map(|(line, text)| (index, line, text)));
         }
-        Ok((hits, done, found))
+        Ok((hits, declined, found))
+    }
+}
+
+fn headers_of(headers: &Bound<PyAny>) -> Done<Headers> {
+    if headers.is_none() {
+        return Ok(vec![]);
+    }
+    headers.cast_exact::<PyList>().map_err(|_| Declined)?.extract().map_err(|_| Declined)
+}
+
+fn record_of<'a>(key: &'a Bound<PyAny>, value: &'a Bound<PyAny>, headers: &'a Done<Headers>) -> Done<Record<'a>> {
+    let headers = headers.as_ref().map_err(|_| Declined)?.iter();
+    let headers = headers.map(|(name, content)| (&**name, content.as_deref().unwrap_or_default())).collect();
+    Ok(Record { key: content(key)?, value: content(value)?, headers })
+}
+
+/// Empty for None.
+pub(crate) fn content<'a>(object: &'a Bound<PyAny>) -> Done<&'a [u8]> {
+    if object.is_none() {
+        Ok(&[])
+    } else {
+        object.cast::<PyBytes>().map(|bytes| bytes.as_bytes()).map_err(|_| Declined)
+    }
+}
+
+/// A Python object that answers questions. What it raises is kept until the record in hand has been given up.
+pub(crate) struct PythonHost<'py> {
+    host: Bound<'py, PyAny>,
+    error: RefCell<Option<PyErr>>,
+}
+
+impl<'py> PythonHost<'py> {
+    pub fn new(host: Bound<'py, PyAny>) -> Self {
+        Self { host, error: RefCell::default() }
+    }
+
+    /// An answer of None declines the record.
+    pub fn ask<T: FromPyObjectOwned<'py>>(&self, name: &str, arguments: impl PyCallArgs<'py>) -> Done<T> {
+        require(self.error.borrow().is_none())?;
+        let answer = self.host.call_method1(name, arguments);
+        let answer = answer.and_then(|answer| answer.extract::<Option<T>>().map_err(Into::into));
+        answer.unwrap_or_else(|error| self.error.replace(Some(error)).and(None)).ok_or(Declined)
+    }
+
+    pub fn raise(&self) -> PyResult<()> {
+        self.error.take().map_or(Ok(()), Err)
     }
 }
 
 struct Masker<'py> {
-    masker: Bound<'py, PyAny>,
-    record: RefCell<InHand>,
-}
-
-#[derive(Default)]
-struct InHand {
-    index: usize,
-    /// Python has been told of it.
-    has_begun: bool,
-    left_its_value: bool,
-    /// What a call raised. Python decides whether that fails the run.
-    error: Option<PyErr>,
-}
-
-/// A part of a record, if masking has changed it.
-type Change<'py> = Option<Bound<'py, PyAny>>;
-
-impl<'py> Masker<'py> {
-    fn call(&self, name: &Bound<'py, PyString>, arguments: impl PyCallArgs<'py>) -> Done<Bound<'py, PyAny>> {
-        require(self.record.borrow().error.is_none())?;
-        self.masker.call_method1(name, arguments).map_err(|error| {
-            self.record.borrow_mut().error = Some(error);
-            Declined
-        })
-    }
-
-    /// For a call that may run an action, which may ask about the record in hand.
-    fn call_in_record(&self, name: &Bound<'py, PyString>, arguments: impl PyCallArgs<'py>) -> Done<Bound<'py, PyAny>> {
-        let InHand { index, has_begun, .. } = *self.record.borrow();
-        if !has_begun {
-            self.call(intern!(self.masker.py(), "begin"), (index,))?;
-            self.record.borrow_mut().has_begun = true;
-        }
-        self.call(name, arguments)
-    }
-
-    fn mask_record(
-        &self,
-        topic: &mut Topic,
-        walk: &mut Walk,
-        record: &[Bound<'py, PyAny>; 3],
-    ) -> Done<[Change<'py>; 3]> {
-        let [key, value, headers] = record;
-        let headers = if headers.is_none() { None } else { self.mask_headers(topic, headers)? };
-        let key = self.mask_payload("key", &mut topic.key, walk, key)?;
-        Ok([key, self.mask_payload("value", &mut topic.value, walk, value)?, headers])
-    }
-
-    fn mask_headers(&self, topic: &Topic, headers: &Bound<'py, PyAny>) -> Done<Change<'py>> {
-        for header in headers.cast_exact::<PyList>().map_err(|_| Declined)? {
-            let name = header.cast::<PyTuple>().ok().and_then(|pair| pair.get_item(0).ok()).ok_or(Declined)?;
-            let name: &str = name.extract().map_err(|_| Declined)?;
-            require(!topic.headers_for_python.iter().any(|start| name.starts_with(start)))?;
-        }
-        let mask = || self.call_in_record(intern!(headers.py(), "mask_headers"), (headers,));
-        topic.masks_headers.then(mask).transpose()
-    }
-
-    fn mask_payload(
-        &self,
-        part: &str,
-        all: &mut Payloads,
-        walk: &mut Walk,
-        one: &Bound<'py, PyAny>,
-    ) -> Done<Change<'py>> {
-        let py = one.py();
-        if one.is_none() {
-            return Ok(None);
-        }
-        let find_route = || {
-            let route = self.call(intern!(py, "route"), (part, one))?;
-            serde_json::from_slice(bytes_of(&route)?).map_err(|_| Declined)
-        };
-        Ok(match all.mask(walk, bytes_of(one)?, find_route)? {
-            Outcome::Unchanged => None,
-            Outcome::Null => Some(py.None().into_bound(py)),
-            Outcome::Written => Some(PyBytes::new(py, &walk.out).into_any()),
-            Outcome::ForPython => {
-                self.record.borrow_mut().left_its_value = part == "value";
-                Some(self.call_in_record(intern!(py, "mask_payload"), (part, one))?)
-            }
-        })
-    }
+    python: PythonHost<'py>,
+    /// Of the record in hand.
+    index: Cell<usize>,
 }
 
 impl Host for Masker<'_> {
     fn describe(&self, place: Place) -> Done<Vec<u8>> {
-        bytes_of(&self.call(intern!(self.masker.py(), "describe"), (place,))?).map(Vec::from)
+        self.python.ask("describe", (place,))
     }
 
-    fn entry(&self, owner: Place, name: &str) -> Done<Place> {
-        self.call(intern!(self.masker.py(), "entry"), (owner, name))?.extract().map_err(|_| Declined)
+    fn entry(&self, owner: usize, name: &str) -> Done<usize> {
+        self.python.ask("entry", (owner, name))
     }
 
-    fn edit(&self, place: Place, value: &[u8], out: &mut Vec<u8>) -> Done {
-        let masked = self.call_in_record(intern!(self.masker.py(), "edit"), (place, value))?;
-        bytes_of(&masked).map(|bytes| out.extend_from_slice(bytes))
+    fn route(&self, part: Part, payload: &[u8]) -> Done<Vec<u8>> {
+        self.python.ask("route", (if part == Part::Key { "key" } else { "value" }, payload))
     }
-}
 
-fn bytes_of<'a>(object: &'a Bound<'_, PyAny>) -> Done<&'a [u8]> {
-    object.cast::<PyBytes>().map(|bytes| bytes.as_bytes()).map_err(|_| Declined)
+    fn edit(&self, place: Place, value: &[u8], originals: Option<&[String]>) -> Done<Edited> {
+        self.python.ask("edit", (self.index.get(), place, value, originals))
+    }
 }
 
 #[pymodule]

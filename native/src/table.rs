@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::actions::Keys;
+use crate::reading::Roots;
 use crate::{avro, json, protobuf};
 
 /// A step's number.
@@ -30,28 +31,46 @@ pub fn deeper(depth: u32) -> Done<u32> {
     require(depth < MOST_DEPTH).map(|()| depth + 1)
 }
 
-/// What the kernel asks of Python while it walks a value.
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Key,
+    Value,
+}
+
+/// What Python has made of a value, which may be null, and a rule's line for each value that it replaced.
+pub type Edited = (Option<Vec<u8>>, Vec<u32>);
+
+/// What the kernel asks of Python. The first three answers are plain data, and each is asked for only once.
 pub trait Host {
     /// The step of a place, as JSON.
     fn describe(&self, place: Place) -> Done<Vec<u8>>;
-    /// The place of the entry with this name, in the map or object at `owner`.
-    fn entry(&self, owner: Place, name: &str) -> Done<Place>;
-    /// Masks one value, as it is on the wire, and appends the result to `out`.
-    fn edit(&self, place: Place, value: &[u8], out: &mut Vec<u8>) -> Done;
+    /// The number that this name stands for among the entries of `owner`.
+    fn entry(&self, owner: usize, name: &str) -> Done<usize>;
+    /// The route of the payloads that start like this one, as JSON.
+    fn route(&self, part: Part, payload: &[u8]) -> Done<Vec<u8>>;
+    /// Masks one value, as it is on the wire. `originals` are the record's, if the kernel has collected them.
+    fn edit(&self, place: Place, value: &[u8], originals: Option<&[String]>) -> Done<Edited>;
 }
 
 pub struct Table {
     pub(crate) keys: Keys,
     pub(crate) avro: Steps<avro::Step>,
+    /// A header's step is here too.
     pub(crate) json: Steps<json::Step>,
     pub(crate) protobuf: Steps<protobuf::Step>,
+    pub(crate) roots: Steps<Roots>,
 }
 
 impl Table {
-    /// `words` is the JSON of the word lists for `fake`.
-    pub fn new(secret: &[u8], words: &[u8], places: usize) -> serde_json::Result<Self> {
-        let keys = Keys::new(secret, words)?;
-        Ok(Self { keys, avro: Steps::new(places), json: Steps::new(places), protobuf: Steps::new(places) })
+    pub fn new(secret: &[u8], places: usize) -> Self {
+        Self {
+            keys: Keys::new(secret),
+            avro: Steps::new(places),
+            json: Steps::new(places),
+            protobuf: Steps::new(places),
+            roots: Steps::new(places),
+        }
     }
 }
 
@@ -78,10 +97,10 @@ impl<S: DeserializeOwned> Steps<S> {
     }
 }
 
-/// The places of a map's entries, or of an object's members.
+/// A number for each name. Most are the places of a map's entries, or of an object's members.
 #[derive(Deserialize)]
 pub(crate) struct Entries {
-    owner: Place,
+    owner: usize,
     named: RefCell<HashMap<String, Place, ahash::RandomState>>,
     /// For every other name. Without it, Python is asked about each.
     others: Option<Place>,

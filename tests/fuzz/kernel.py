@@ -26,7 +26,7 @@ class Recorder(KernelMasker):
 
     def __init__(self, spec):
         super().__init__(masker_for(spec, SECRET, lambda *_: (7, None)), SECRET)
-        self.told = {"steps": {}, "entries": defaultdict(list)}
+        self.told = {"topic": self.topic.decode(), "steps": {}, "entries": defaultdict(list)}
 
     def route(self, part, payload):
         route = super().route(part, payload)
@@ -34,12 +34,14 @@ class Recorder(KernelMasker):
         return route
 
     def describe(self, place):
-        self.told["steps"][place] = super().describe(place).decode()
-        return self.told["steps"][place].encode()
+        if step := super().describe(place):
+            self.told["steps"][place] = step.decode()
+        return step
 
     def entry(self, owner, name):
-        self.told["entries"][owner].append(super().entry(owner, name))
-        return self.told["entries"][owner][-1]
+        if (number := super().entry(owner, name)) is not None:
+            self.told["entries"][owner].append(number)
+        return number
 
 
 def record_tables(kind, corpus):
@@ -47,7 +49,7 @@ def record_tables(kind, corpus):
     while len(tables) < TABLES:
         recorder = Recorder(spec_of(schema_of(kind, SCHEMAS[kind]), rules_of(draw_rules(draw))))
         payloads = [SCHEMA_ID + encode(kind, draw_value(draw), draw) for _ in range(60)]
-        recorder.mask(Batch.of(StoredRecord(0, 0, 1, None, payload, None) for payload in payloads))
+        recorder.mask(Batch.of(StoredRecord(0, 0, 1, b"key", payload, [("who", b"a")]) for payload in payloads))
         if recorder.by_kernel and recorder.told["steps"]:
             for number, payload in enumerate(payloads[:5]):
                 seed = bytes([len(tables)]) + payload[len(recorder.told["head"]) :]

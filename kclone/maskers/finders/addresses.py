@@ -91,6 +91,10 @@ _HOUSE_NUMBER = re.compile(rf"(?=[0-9s])(?<![\w:/-])(?<![0-9][.,])(?:{_NUMBER}|s
 _THEN_TOWN = re.compile(rf",?[ \n][0-9]{{4,5}}(?:[ ]?[A-Z]{{2}})?[ ]{_CAPITAL}")
 _PO_BOX = re.compile(r"\b(?:p\.? ?o\.? box|postfach|bo[iî]te postale|apartado(?: de correos)?) \Z", re.IGNORECASE)
 _LONGEST_STREET = 60
+# A street whose name has no capital has one of these.
+CUES = rf"""\b(?:{_ENGLISH}|{_FRENCH}|{_SOUTHERN}|box|postfach|postale|apartado)(?:[^a-z]|$)|\bc/""" + (
+    rf"|(?:{_ENDINGS}|{_ENDINGS_WITH_CAPITALS})(?:[^a-z]|$|n[or]|num)"
+)
 
 
 def address_spans(text: str) -> Iterator[tuple[int, int]]:

@@ -93,6 +93,8 @@ _OTHER_LABEL = re.compile(
 _CALLING = re.compile(
     r"\b(?:call|ring|reach|phone|text|contact|number|erreich|[ar]\w*ruf|nummer|r?appel|joign|joindre|num[eé]ro|ll[aá]m|l[ií]nea)"
 )
+# A lone number counts only in a text that has one of these.
+CUES = rf"\b{_BIRTH_WORDS}(?:[^a-z]|$)|\b{_ID_WORDS}(?:[^a-z]|$)|{_CALLING.pattern}"
 
 
 def birth_spans(text: str) -> Iterator[tuple[int, int]]:

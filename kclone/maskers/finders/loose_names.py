@@ -65,6 +65,11 @@ def _word(written: str) -> _Word:
     return _Word(text, is_first, is_last, is_ordinary, text in lists.also_places or text in BEFORE_PLACES)
 
 
+def are_ordinary(text: str) -> bool:
+    """A name with no key before it has a word that is not."""
+    return all(_word(written).is_ordinary for written in _WORD.findall(text))
+
+
 def loose_name_spans(text: str, known: list[Span]) -> Iterator[Span]:
     """It also lengthens the `known` names by the unknown words beside them."""
     for keyed in _KEYED.finditer(text) if "=" in text or ":" in text else ():

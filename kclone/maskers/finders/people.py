@@ -82,6 +82,13 @@ def name_spans(text: str, is_about_someone: bool) -> list[tuple[int, int]]:
     return [span for span, _ in found] if is_about_someone else []
 
 
+def names_nobody(text: str) -> bool:
+    """Whether none of its words can start a name, unless it has a capital and starts no sentence."""
+    words = [*map(_word, _WORD.findall(text))]
+    is_safe = (not it.may_start or (it.is_title and (it.is_common or not it.is_listed)) for it in words)
+    return all(is_safe) and not any(word.text in _TITLES for word in words)
+
+
 def is_a_name(text: str) -> bool:
     """Whether a whole value is most likely a person's name."""
     written = text.replace(",", " ").replace(".", " ").split()

@@ -8,7 +8,7 @@ from decimal import Context, Decimal
 from typing import Any
 
 from kclone.masking.formats.decimals import decimal_type, from_unscaled, to_unscaled
-from kclone.model.fields import INT_RANGE, LONG_RANGE, UUID_TEXT, Kind, Node
+from kclone.model.fields import INT_RANGE, LONG_RANGE, UUID_TEXT, Kind, Node, TextForm
 
 _CONNECT, _TIME, _DATA = "org.apache.kafka.connect.data.", "io.debezium.time.", "io.debezium.data."
 _MILLIS = 86_400_000
@@ -54,11 +54,11 @@ def apply_connect_type(node: Node, name: object, stored_as: object = None, param
     if node.kind is Kind.INTEGER and str(stored_as) in _WIDTHS:
         node.bounds = _WIDTHS[str(stored_as)]
     if node.kind is Kind.STRING and stored_as == "bytes":
-        _constrain(node, BASE64_LABEL, BASE64.fullmatch, "", "AAEC")
+        _constrain(node, BASE64_LABEL, TextForm(pattern=BASE64), "", "AAEC")
     length = str(given.get("__debezium.source.column.length"))  # with column.propagate.source.type
     if node.kind is Kind.STRING and not name and stored_as != "bytes" and length.isdecimal():
         node.max_length = int(length[:10])
-        _constrain(node, f"string of up to {length[:10]}", lambda text: len(text) <= int(length[:10]), "")
+        _constrain(node, f"string of up to {length[:10]}", TextForm(node.max_length), "")
     if not isinstance(name, str) or not name:
         return
     if node.kind is Kind.INTEGER and (name in DATES or name in UNITS_PER_DAY):
@@ -73,7 +73,7 @@ def apply_connect_type(node: Node, name: object, stored_as: object = None, param
         node.logical = _json_decimal(node, given)
     elif node.kind is Kind.STRING and name in _TEXTS:
         label, pattern, empty, example = _TEXTS[name]
-        _constrain(node, label, re.compile(pattern).fullmatch, empty, example)
+        _constrain(node, label, TextForm(pattern=re.compile(pattern)), empty, example)
     elif node.kind is Kind.STRING and name == _DATA + "Json":
         _constrain(node, JSON_LABEL, _is_json, "{}", '{"name": "Ann"}')
     elif node.kind is Kind.STRING and name in (_DATA + "Enum", _DATA + "EnumSet") and given.get("allowed"):
@@ -133,10 +133,10 @@ def _json_decimal(stored: Node, parameters: Mapping[str, Any]) -> Node:
     return node
 
 
-def _constrain(node: Node, label: str, is_valid: Callable[[str], object], empty: str, *examples: str) -> None:
+def _constrain(node: Node, label: str, is_valid: Callable[[str], bool], empty: str, *examples: str) -> None:
     also = node.accepts
     node.label, node.empty, node.examples = label, empty, examples
-    node.accepts = lambda text: bool(is_valid(text)) and (also is None or also(text))
+    node.accepts = (lambda text: is_valid(text) and also(text)) if also else is_valid
 
 
 def _is_json(text: str) -> bool:

@@ -6,7 +6,7 @@ from kclone.masking.records.masker import RecordMasker
 
 
 def in_batches(records: RecordMasker, secret: bytes) -> BatchMasker:
-    if engine() == "python" or any(rule.when for rule in records.spec.rules):  # the kernel has no conditions
+    if engine() == "python":
         return BatchMasker(records)
     from kclone.masking.kernel.masker import KernelMasker  # it loads only where the kernel was built
 

@@ -11,19 +11,21 @@ from google.protobuf.struct_pb2 import Struct, Value
 from kclone.maskers.unavailable import may_be_unavailable
 from kclone.masking.formats.protobuf.editor import MessageEditor, present_row
 from kclone.masking.formats.protobuf.tree import is_map
-from kclone.masking.kernel.actions import describe_edit
-from kclone.masking.kernel.table import Step, Table
-from kclone.masking.rules.actions import Siblings
+from kclone.masking.kernel.edits import Edits
+from kclone.masking.kernel.readings import Purpose, can_read, fields_ahead, joins_siblings
+from kclone.masking.kernel.table import Step
+from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.table import Op, Row
-from kclone.model.fields import Field, Kind
+from kclone.model.fields import Field, Kind, Node
 
 _KINDS = {
     getattr(FieldDescriptor, f"TYPE_{name.upper()}"): kind
     for kind, names in {
         "Int32": "int32 enum",
         "Fixed32": "fixed32 sfixed32 float",
-        "Fixed64": "fixed64 sfixed64 double",
+        "Fixed64": "fixed64 sfixed64",
         **{kind: kind for kind in ("Int64", "Uint32", "Uint64", "Sint32", "Sint64", "Bool", "String", "Bytes")},
+        "Double": "double",
     }.items()
     for name in names.split()
 }
@@ -40,20 +42,48 @@ def library_orders_maps_as_the_kernel() -> bool:
 class ProtobufSteps:
     """A row of None means "only copy"."""
 
-    def __init__(self, table: Table) -> None:
-        self._table, self._editor = table, MessageEditor(table.actions, {})
+    def __init__(self, edits: Edits) -> None:
+        self._edits, self._table, self._editor = edits, edits.table, MessageEditor(edits.actions, {})
 
     def is_walked(self, row: Row) -> bool:
-        """Whether the kernel goes into this message. Python takes Struct, Any, and the fields that read a sibling."""
+        """Whether the kernel goes into this message. Python takes Struct, Any, from= and into=."""
         if row.op is not Op.DESCEND or row.node.kind is not Kind.RECORD:
             return False
-        members = {field.name: row.member(field) for field in row.node.fields}
-        return not row.node.is_map_entry and not Siblings(self._table.actions, members).names
+        return not row.node.is_map_entry and not any(joins_siblings(row.member(field)) for field in row.node.fields)
 
     def place(self, descriptor: Any, row: Row | None) -> int:
         return self._table.place(self._message, descriptor, row)
 
     def _message(self, place: int, descriptor: Any, row: Row | None) -> Step:
+        return (row and self._reading(descriptor, row)) or self._fields(place, descriptor, row)
+
+    def _reading(self, descriptor: Any, row: Row) -> Step | None:
+        readings = self._edits.readings
+        if row.decider():
+            return readings.of_conditions(row, self.probe, lambda decided: self.place(descriptor, decided))
+        rules = (rule for field in row.node.fields for rule in row.member(field).state.matched)
+        return readings.of_siblings(
+            row.node, rules, self.probe, lambda: self._table.place(self._fields, descriptor, row)
+        )
+
+    def probe(self, node: Node, state: MatchState, purpose: Purpose) -> Step:
+        ahead = fields_ahead(node, state) if state.live else []
+        if ahead is None or len(ahead) != 1:
+            return "Absent" if ahead == [] else "Decline"
+        ((field, inner),) = ahead
+        native, value = field.native, field.node.alternatives[0]
+        if not inner.matched:
+            return {"Message": [native.number, self.probe(value, inner, purpose)]}
+        if native.message_type or native.is_extension or not can_read(value, purpose):
+            return "Decline"
+        if _KINDS[native.type].startswith("Fixed"):
+            return "Decline"
+        by_number = native.enum_type and native.enum_type.values_by_number
+        symbols = [(number, symbol.name) for number, symbol in by_number.items()] if by_number else None
+        zero = None if native.has_presence else _zero(native, purpose)
+        return {"Scalar": {"number": native.number, "kind": _KINDS[native.type], "symbols": symbols, "zero": zero}}
+
+    def _fields(self, place: int, descriptor: Any, row: Row | None) -> Step:
         known = {field.native: field for field in row.node.fields} if row else {}
         oneofs = [oneof for oneof in descriptor.oneofs if len(oneof.fields) > 1]
         fields = []
@@ -76,7 +106,7 @@ class ProtobufSteps:
         else:
             return {"shape": self._shape(native, row), "python": None}
         place = self._table.place(_never_described, native, member)
-        edit = self._table.edit(place, row, functools.partial(_edit_field, native, edit_field))
+        edit = self._edits.at(place, row, functools.partial(_edit_field, native, edit_field))
         if row and may_be_unavailable(row.node):
             edit["is_constant"] = False  # Python must see each value, to let Debezium's placeholder pass
         return {"shape": shape, "python": {"place": place, "stored": stored, "edit": edit}}
@@ -110,7 +140,15 @@ class ProtobufSteps:
         return self.place(native.message_type, row) if is_known else self._table.fixed("Decline")
 
     def _scalar(self, place: int, kind: str, row: Row | None) -> Step:
-        return {"Edit": [kind, describe_edit(self._table.actions, row)]} if row else {"Scalar": kind}
+        return {"Edit": [kind, self._edits.describe(row)]} if row else {"Scalar": kind}
+
+
+def _zero(native: Any, purpose: Purpose) -> Step:
+    """What Python reads of a field that has no presence, and is not set."""
+    zero = native.enum_type.values_by_number[0].name if native.enum_type else native.default_value
+    if purpose is Purpose.FROM_ROOT or (purpose is Purpose.SIBLING and zero == ""):
+        return "Absent"
+    return {{str: "Text", int: "Integer", float: "Number", bool: "Boolean"}[type(zero)]: zero}
 
 
 def _is_supported(native: Any) -> bool:
@@ -123,7 +161,7 @@ def _reaches_items(row: Row) -> bool:
     """Not those of a list of numbers, which only as a whole can be known for Debezium's placeholder."""
     if row.node.kind is Kind.ARRAY and row.node.items and row.node.items.kind in (Kind.INTEGER, Kind.NUMBER):
         return False
-    return row.op is Op.DESCEND and not (row.node.keys and row.keys(row.node.keys).replaces)
+    return row.op is Op.DESCEND and not (row.node.keys and (row.keys(row.node.keys).replaces or row.decider()))
 
 
 def _never_described(place: int, *field: object) -> Step:

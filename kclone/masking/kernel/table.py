@@ -8,18 +8,13 @@ from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
 from kclone.errors import Reason, Rejected
-from kclone.masking.kernel.actions import describe_edit
-from kclone.masking.rules.actions import Actions
-from kclone.masking.rules.table import Row
 
 Step = str | dict[str, Any]
 PLACES = 1 << 15  # with the names that were asked about
 
 
 class Table:
-    def __init__(self, actions: Actions) -> None:
-        self.actions = actions
-        self.editors: dict[int, Callable[[bytes], bytes]] = {}  # for the values that the kernel hands to Python
+    def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
         self._describers: list[Callable[[], Step]] = []
         self._entries: dict[int, Callable[[str], int]] = {}
@@ -50,7 +45,7 @@ class Table:
         return self._describers[place]()
 
     def entries(self, place_of: Callable[[str], int], names: Collection[str] | None) -> dict[str, Any]:
-        """Every name that is not among `names` has one place. If that is None, any name may have its own."""
+        """Every name that is not among `names` has one number. If that is None, any name may have its own."""
         self._entries[owner := len(self._entries)] = place_of
         others = None if names is None else place_of(max(names, key=len, default="") + "\0")
         return {"owner": owner, "named": {name: place_of(name) for name in names or ()}, "others": others}
@@ -58,10 +53,6 @@ class Table:
     def entry(self, owner: int, name: str) -> int:
         self._grow()
         return self._entries[owner](name)
-
-    def edit(self, place: int, row: Row | None, in_python: Callable[[bytes], bytes]) -> dict[str, Any]:
-        self.editors[place] = in_python
-        return describe_edit(self.actions, row)
 
 
 def _itself(place: int, step: str) -> Step:

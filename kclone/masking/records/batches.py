@@ -14,7 +14,8 @@ class BatchMasker:
 
     def __init__(self, records: RecordMasker) -> None:
         self.records = records
-        self.by_kernel = 0  # how many values the kernel has masked or copied
+        self.by_kernel = 0  # how many records have not entered Python
+        self.in_python: Counter[int] = Counter()  # the others, by the line of the rule that sent them there, or 0
         # For a FieldReader: the record that Python is masking, and each value after its record and its rule's line.
         self.in_hand = 0
         self.found: list[tuple[int, int, Any]] = []
@@ -51,3 +52,8 @@ class BatchMasker:
         hits.update(self.records.actions.hits)
         self.records.actions.hits.clear()
         return hits
+
+    def take_engine_counts(self) -> tuple[int, Counter[int]]:
+        """`by_kernel` and `in_python`, since the last call."""
+        taken, self.by_kernel, self.in_python = (self.by_kernel, self.in_python), 0, Counter()
+        return taken

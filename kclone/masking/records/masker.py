@@ -25,9 +25,9 @@ class RecordMasker:
         self.parts = {part: PayloadMasker(spec, part, self.actions, translate) for part in spec.layout}
         self._keys, self._values = self.parts[Part.KEY], self.parts[Part.VALUE]
         self._needs_record = self._reads_key = any(rule.masker.reads_record_key or rule.reads for rule in spec.rules)
-        self._header_state = spec.start(Part.HEADER)
-        self.masks_headers = self._header_state.live
-        self._header_editor = functools.lru_cache(CACHED_PLACES)(self._build_header_editor)
+        self.header_state = spec.start(Part.HEADER)
+        self.masks_headers = self.header_state.live
+        self.header_editor = functools.lru_cache(CACHED_PLACES)(self._build_header_editor)
         self._clear_keys = ClearKeys(spec)
         self.checks_key_headers = self._clear_keys.is_possible
         # With no registry and no rules, even a header that holds a schema id is only bytes.
@@ -46,7 +46,7 @@ class RecordMasker:
                 if self.checks_key_headers:
                     self._clear_keys.check(key, headers)
                 if self.masks_headers:
-                    headers = self.mask_headers(headers)
+                    headers = [(name, self.mask_header(name, content)) for name, content in headers]
                 for name, _ in headers:
                     if name.startswith(FRAMING_HEADERS):
                         key, window = self._keys.opener.split(key) if key else (key, b"")
@@ -72,17 +72,14 @@ class RecordMasker:
         masked = self._keys.mask(inner) if inner[0] < self._keys.verbatim_from else inner
         return masked and masked + window
 
-    def mask_headers(self, headers: Headers) -> Headers:
-        return [(name, self._header(name, content)) for name, content in headers]
-
-    def _header(self, name: str, content: bytes | None) -> bytes | None:
-        edit = self._header_editor(name)
+    def mask_header(self, name: str, content: bytes | None) -> bytes | None:
+        edit = self.header_editor(name)
         masked = edit(content) if edit and content else content
         self.actions.record.siblings = {}  # the fields of one header say nothing about the next
         return masked
 
     def _build_header_editor(self, name: str) -> PlainEditor | None:
-        state = self._header_state.entry(name)
+        state = self.header_state.entry(name)
         if not state.live or name in TYPE_HEADERS:
             return None
         return (key_header_editor if name in KEY_HEADERS else text_editor)(state, self.actions)

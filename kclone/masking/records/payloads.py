@@ -40,6 +40,7 @@ class Route(NamedTuple):
     is_plain: bool = False  # the table alone says what to do with the rest
     codec: Codec | None = None
     row: Row | None = None  # without one, the rest is copied
+    schema_id: int | None = None
 
 
 class PayloadMasker:
@@ -83,18 +84,28 @@ class PayloadMasker:
         return route[0](payload, route[1], route[2])
 
     def route(self, payload: bytes) -> Route:
+        if payload[0]:
+            return self._envelope_route(payload)
         if (schema_id := self.opener.trusted_id(payload)) is None:
             return Route(payload[:5])
         prefix, moved = self._target(schema_id, schema_id)
         if not self._state.live and not moved:
-            return Route(payload[:5], prefix, True)
+            return Route(payload[:5], prefix, True, schema_id=schema_id)
         spec, part, codec = self._spec, self._part, self.opener.codec(schema_id)
         root, end = codec.locate(payload, 5)
         prefix += moved[root.label] if moved else payload[5:end]
         if not self._state.live:
-            return Route(payload[:end], prefix, True)
+            return Route(payload[:end], prefix, True, schema_id=schema_id)
         is_plain = self._editor(schema_id, root) is not _refuse_unlisted and not spec.additions(part, codec, schema_id)
-        return Route(payload[:end], prefix, is_plain, codec, row_at(spec.start_of_schema(part, codec, schema_id), root))
+        row = row_at(spec.start_of_schema(part, codec, schema_id), root)
+        return Route(payload[:end], prefix, is_plain, codec, row, schema_id)
+
+    def _envelope_route(self, payload: bytes) -> Route:
+        codec = self.opener.envelope(payload)
+        if not codec or not (head := codec.head_of(payload)):
+            return Route(b"")
+        is_plain, row = self._envelope_editor(codec) is not _refuse_unlisted, row_at(self.plain_state, codec.root)
+        return Route(head, b'{"schema":%b,"payload":' % codec.written, is_plain, codec, row)
 
     def mask_with_headers(self, payload: bytes | None, headers: Headers) -> tuple[bytes | None, Headers]:
         name = framing.id_header(self._part)

@@ -69,11 +69,16 @@ class MatchState:
         return any(rule.when for rule in self._ending_here)
 
     @cached_property
+    def member_rules(self) -> frozenset[Rule]:
+        """The rules that may end at a member of an object here."""
+        steps = ((rule, done + 1) for rule, done, _ in self.pending)
+        return frozenset((*(rule for rule, done in _closure(steps) if done == len(rule.path.segments)), *self.regexes))
+
+    @cached_property
     def conditions(self) -> frozenset[Rule]:
-        """The when= rules that may end at a member of an object here."""
-        steps = ((rule, done + 1) for rule, done, _ in self.pending if rule.when)
-        ending = (rule for rule, done in _closure(steps) if done == len(rule.path.segments))
-        return frozenset((*ending, *(rule for rule in self.regexes if rule.when)))
+        """Those of them that have a when=."""
+        has_some = any(rule.when for rule in (*self.regexes, *(rule for rule, _ in self.partial_matches)))
+        return frozenset(rule for rule in self.member_rules if rule.when) if has_some else frozenset()
 
     @cached_property
     def far_conditions(self) -> frozenset[Rule]:

@@ -1,16 +1,23 @@
 //! fake: realistic values, each decided by the keyed hash of the original.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::Keyed;
+use super::draw::Draw;
+use super::people::{self, LISTS};
+use super::{Keyed, Owner, folded, frozen};
 
 const AREA_CODES: [u16; 20] =
     [202, 206, 212, 213, 214, 215, 303, 305, 312, 313, 404, 412, 415, 503, 512, 602, 617, 702, 713, 808];
 const COMPANY_FORMS: [&str; 6] = ["Inc", "LLC", "Ltd", "Group", "and Sons", "Partners"];
+const EMAIL_DOMAIN: &str = "@example.com";
+const SHORT_DOMAIN: &str = "@x.test";
 
-#[derive(Deserialize, Clone, Copy)]
+static WORDS: LazyLock<Words> = LazyLock::new(|| frozen(include_str!("../../../kclone/maskers/fakes/words.json")));
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Email,
@@ -26,10 +33,14 @@ pub(crate) enum Kind {
     Iban,
     Card,
     Uuid,
+    TestCard,
+    Region,
+    Text,
 }
 
 /// In the order of `Kind`.
-const KIND_NAMES: &str = "email name first_name last_name phone street city postcode company ip iban card uuid";
+pub(super) const KIND_NAMES: &str =
+    "email name first_name last_name phone street city postcode company ip iban card uuid test_card region text";
 
 #[derive(Deserialize)]
 struct Words {
@@ -40,36 +51,54 @@ struct Words {
     city_suffixes: Vec<String>,
 }
 
-pub(super) struct Faker {
-    words: Words,
-    by_kind: Vec<Keyed>,
+#[derive(Deserialize)]
+pub(crate) struct Fake {
+    kind: Kind,
+    ignores_case: bool,
+    /// The result comes from a person of some country.
+    is_personal: bool,
+    /// The owner's key decides who that is.
+    has_owner: bool,
+    longest: Option<usize>,
 }
 
-impl Faker {
-    pub fn new(secret: &Keyed, words: &[u8]) -> serde_json::Result<Self> {
-        let by_kind = KIND_NAMES.split(' ').map(|kind| secret.for_purpose(&format!("fake {kind}"))).collect();
-        Ok(Self { words: serde_json::from_slice(words)?, by_kind })
-    }
-
-    pub fn fake(&self, kind: Kind, text: &str, ignores_case: bool) -> String {
-        let keyed = &self.by_kind[kind as usize];
+impl Fake {
+    pub(super) fn on_text(&self, text: &str, owner: &Owner, out: &mut String) -> Option<()> {
+        let (text, keyed) = (folded(text, self.ignores_case)?, &owner.keys.fakes[self.kind as usize]);
         let mut drawn = keyed.digest(text.as_bytes());
         loop {
-            let result = self.make(kind, &mut Draw(drawn), text);
-            if result != text && !(ignores_case && result.eq_ignore_ascii_case(text)) {
-                return result;
+            *out = if self.is_personal {
+                let person = (self.has_owner && !owner.key.is_empty()).then(|| owner.keys.person.digest(owner.key));
+                people::make(self.kind, person.map(Draw::new), Draw::new(drawn), owner.country, &text)?
+            } else if self.kind == Kind::Text {
+                words(drawn, keyed, text.chars().count())
+            } else {
+                self.make(&mut Draw::new(drawn), &text)?
+            };
+            if let Some(longest) = self.longest.filter(|&longest| out.chars().count() > longest) {
+                *out = self.shortened(out, longest)?;
+            }
+            if self.has_owner || (*out != text && !(self.ignores_case && out.eq_ignore_ascii_case(&text))) {
+                return Some(());
             }
             drawn = keyed.digest(&drawn);
         }
     }
 
-    fn make(&self, kind: Kind, draw: &mut Draw, original: &str) -> String {
-        let Words { first_names, last_names, street_suffixes, city_prefixes, city_suffixes } = &self.words;
-        match kind {
-            Kind::Email => {
-                let (first, last) = (draw.of(first_names), draw.of(last_names));
-                format!("{first}.{last}.{:016x}@example.com", draw.bits(64)).to_ascii_lowercase()
-            }
+    fn shortened(&self, result: &str, longest: usize) -> Option<String> {
+        let cut = |text: &str| text.chars().take(longest).collect::<String>().trim_end_matches([' ', ',']).to_owned();
+        match self.kind {
+            Kind::Email if longest > SHORT_DOMAIN.len() => short_email(result, longest),
+            Kind::Email | Kind::Phone | Kind::Ip | Kind::Iban | Kind::Card | Kind::TestCard | Kind::Uuid => None,
+            Kind::Postcode => Some(cut(&result.replace([' ', '-'], ""))),
+            _ => Some(cut(result)),
+        }
+    }
+
+    fn make(&self, draw: &mut Draw, original: &str) -> Option<String> {
+        let Words { first_names, last_names, street_suffixes, city_prefixes, city_suffixes } = &*WORDS;
+        Some(match self.kind {
+            Kind::Email => email(draw.of(first_names).as_str(), draw.of(last_names).as_str(), draw),
             Kind::Name => format!("{} {}", draw.of(first_names), draw.of(last_names)),
             Kind::FirstName => draw.of(first_names).clone(),
             Kind::LastName => draw.of(last_names).clone(),
@@ -95,28 +124,56 @@ impl Faker {
                 let hex = format!("{version_4:032x}");
                 [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
             }
-        }
+            Kind::TestCard => (*draw.of(test_cards(original))).into(),
+            Kind::Region | Kind::Text => return None,
+        })
     }
 }
 
-/// Spends a 256-bit number on independent choices.
-struct Draw([u8; 32]);
+pub(super) fn email(first_name: &str, last_name: &str, draw: &mut Draw) -> String {
+    format!("{first_name}.{last_name}.{:016x}{EMAIL_DOMAIN}", draw.bits(64) as u64).to_ascii_lowercase()
+}
 
-impl Draw {
-    /// For a limit of up to 2 to the 64th.
-    fn below(&mut self, limit: u128) -> u128 {
-        self.0.chunks_mut(8).fold(0, |remainder, limb| {
-            let dividend = limb.iter().fold(remainder, |number, &byte| number << 8 | u128::from(byte));
-            limb.copy_from_slice(&((dividend / limit) as u64).to_be_bytes());
-            dividend % limit
-        })
-    }
+/// Its 64 bits take 13 characters in base 32. The name gives way first, then the domain, and last those.
+fn short_email(email: &str, longest: usize) -> Option<String> {
+    let (name, in_hex) = email.strip_suffix(EMAIL_DOMAIN)?.rsplit_once('.')?;
+    let bits = u128::from_str_radix(in_hex, 16).ok()? << 1;
+    let digit = |at: u32| char::from(b"abcdefghijklmnopqrstuvwxyz234567"[(bits >> (5 * at)) as usize % 32]);
+    let unique: String = (0..13).rev().map(digit).collect();
+    let domain = if longest >= unique.len() + EMAIL_DOMAIN.len() { EMAIL_DOMAIN } else { SHORT_DOMAIN };
+    let room = longest.saturating_sub(unique.len() + domain.len() + 1);
+    Some(match name.get(..room.min(name.len()))?.trim_end_matches('.') {
+        "" => format!("{}{domain}", &unique[..unique.len().min(longest - domain.len())]),
+        name => format!("{name}.{unique}{domain}"),
+    })
+}
 
-    fn bits(&mut self, count: u32) -> u128 {
-        self.below(1 << count.min(64)) | self.below(1 << count.saturating_sub(64)) << 64
+/// Of the original's brand.
+fn test_cards(original: &str) -> &'static [&'static str] {
+    match original.as_bytes() {
+        [b'3', b'4' | b'7', ..] => &["378282246310005", "371449635398431", "378734493671000"],
+        [b'3', b'0' | b'6' | b'8' | b'9', ..] => &["30569309025904", "38520000023237", "36227206271667"],
+        [b'3', b'5', ..] => &["3530111333300000", "3566002020360505"],
+        [b'2' | b'5', ..] => &["5555555555554444", "5105105105105100", "5200828282828210", "2223003122003222"],
+        [b'6', ..] => &["6011111111111117", "6011000990139424"],
+        _ => &["4242424242424242", "4111111111111111", "4012888888881881", "4000056655665556"],
     }
+}
 
-    fn of<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
-        &choices[self.below(choices.len() as u128) as usize]
+/// Each byte of a hash picks a word. The last word is cut where the text must end.
+fn words(mut drawn: [u8; 32], keyed: &Keyed, length: usize) -> String {
+    let (words, mut text) = (&LISTS.text, String::with_capacity(length + 16));
+    for at in (0..32).cycle() {
+        text += &words[usize::from(drawn[at]) % words.len()];
+        if text.len() >= length {
+            break;
+        }
+        text.push(if text.len() + 1 == length { '.' } else { ' ' });
+        if at == 31 {
+            drawn = keyed.digest(&drawn);
+        }
     }
+    text.truncate(length);
+    text[..1].make_ascii_uppercase();
+    text
 }

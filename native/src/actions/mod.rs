@@ -1,10 +1,17 @@
-//! The common actions. Each gives exactly what its twin in `kclone/maskers/` gives.
+//! The actions. Each gives exactly what its twin in `kclone/maskers/` gives.
 //!
-//! None means that a value is left to that twin. Unicode's tables differ between versions, so the kernel has none, and
-//! leaves any text for which it would need them.
+//! None means that a value is left to that twin. Unicode's tables differ between versions, so the kernel uses none,
+//! and leaves any text for which it would need them.
 
+mod amounts;
+mod dates;
+mod draw;
 mod fake;
+mod ff1;
+mod people;
 mod permute;
+mod scrub;
+mod shapes;
 
 use std::borrow::Cow;
 
@@ -12,12 +19,26 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
 use sha2::Sha256;
 
-use crate::walk::Masked;
+pub(crate) use self::amounts::Decimal;
+use crate::edit::{Edit, Masked};
+use crate::table::Place;
+use crate::text_regex::TextRegex;
 
 #[derive(Deserialize)]
 pub(crate) enum Action {
+    // `Walk::mask_text` does these five itself, since they need more than the value.
+    Keep,
     /// Changes nothing: `Walk::found` gets the value.
     Read,
+    /// The text holds a JSON document.
+    Json(Place),
+    Parts {
+        regex: TextRegex,
+        of_part: Box<Edit>,
+        otherwise: Box<Edit>,
+    },
+    Scrub(scrub::Scrub),
+
     Null,
     Constant(String),
     Hash {
@@ -31,15 +52,19 @@ pub(crate) enum Action {
         first: usize,
         last: usize,
     },
-    Fake {
-        kind: fake::Kind,
-        ignores_case: bool,
-    },
-    PermuteDigits,
-    PermuteInteger {
-        least: i64,
-        most: u64,
-    },
+    Fake(fake::Fake),
+    Permute(permute::Permute),
+    Date(dates::DateChange),
+    Amount(amounts::AmountChange),
+}
+
+/// All that decides a result besides the value.
+pub(crate) struct Owner<'a> {
+    pub keys: &'a Keys,
+    /// The record's key, or the field that per= names.
+    pub key: &'a [u8],
+    /// Among those of `countries.json`, in the order of their codes.
+    pub country: usize,
 }
 
 /// HMAC-SHA256 under one key.
@@ -62,25 +87,35 @@ impl Keyed {
 /// All that is made from the secret.
 pub(crate) struct Keys {
     hash: Keyed,
-    permute: permute::Permuter,
-    fake: fake::Faker,
+    permute: ff1::Cipher,
+    shift: Keyed,
+    noise: Keyed,
+    person: Keyed,
+    /// By kind.
+    fakes: Vec<Keyed>,
 }
 
 impl Keys {
-    pub fn new(secret: &[u8], words: &[u8]) -> serde_json::Result<Self> {
+    pub fn new(secret: &[u8]) -> Self {
         let hash = Keyed::new(secret);
-        Ok(Self { permute: permute::Permuter::new(&hash), fake: fake::Faker::new(&hash, words)?, hash })
+        Self {
+            permute: ff1::Cipher::new(hash.for_purpose("permute").digest(b"")),
+            shift: hash.for_purpose("shift"),
+            noise: hash.for_purpose("noise"),
+            person: hash.for_purpose("fake person"),
+            fakes: fake::KIND_NAMES.split_whitespace().map(|kind| hash.for_purpose(&format!("fake {kind}"))).collect(),
+            hash,
+        }
     }
 }
 
 impl Action {
-    pub fn on_text(&self, text: &str, keys: &Keys, out: &mut String) -> Option<Masked> {
+    pub fn on_text(&self, text: &str, owner: &Owner, out: &mut String) -> Option<Masked> {
         match self {
-            Action::Read => return Some(Masked::Unchanged),
             Action::Null => return Some(Masked::Null),
             Action::Constant(constant) => out.push_str(constant),
             Action::Hash { prefix, length, ignores_case } => {
-                let digest = keys.hash.digest(folded(text, *ignores_case)?.as_bytes());
+                let digest = owner.keys.hash.digest(folded(text, *ignores_case)?.as_bytes());
                 let nibbles = digest.into_iter().flat_map(|byte| [byte >> 4, byte & 15]).take(*length);
                 out.push_str(prefix);
                 out.extend(nibbles.map(|nibble| char::from(b"0123456789abcdef"[usize::from(nibble)])));
@@ -95,20 +130,36 @@ impl Action {
                 let hidden = if length > first.saturating_add(*last) { *first..length - last } else { 0..length };
                 out.extend(text.chars().enumerate().map(|(at, shown)| if hidden.contains(&at) { '*' } else { shown }));
             }
-            Action::Fake { .. } if text.is_empty() => {}
-            Action::Fake { kind, ignores_case } => {
-                *out = keys.fake.fake(*kind, &folded(text, *ignores_case)?, *ignores_case);
-            }
-            Action::PermuteDigits => keys.permute.digits(text, out)?,
-            Action::PermuteInteger { .. } => return None,
+            Action::Fake(_) | Action::Date(_) if text.is_empty() => {}
+            Action::Fake(fake) => fake.on_text(text, owner, out)?,
+            Action::Permute(permute) => permute.on_text(text, &owner.keys.permute, out)?,
+            Action::Date(change) => change.on_text(text, owner, out)?,
+            _ => return None,
         }
         Some(Masked::Text)
     }
 
-    pub fn on_integer(&self, number: i128, keys: &Keys) -> Option<i128> {
-        let Action::PermuteInteger { least, most } = self else { return None };
-        keys.permute.integer(number).filter(|result| (i128::from(*least)..=i128::from(*most)).contains(result))
+    pub fn on_integer(&self, number: i128, owner: &Owner) -> Option<i128> {
+        match self {
+            Action::Permute(permute) => permute.on_integer(number, &owner.keys.permute),
+            Action::Date(change) => change.on_integer(number, owner),
+            Action::Amount(change) => change.on_integer(number, owner),
+            _ => None,
+        }
     }
+
+    pub fn on_decimal(&self, number: Decimal, owner: &Owner) -> Option<Decimal> {
+        if let Action::Amount(change) = self { change.on_decimal(number, owner) } else { None }
+    }
+
+    pub fn on_float(&self, number: f64, owner: &Owner) -> Option<f64> {
+        if let Action::Amount(change) = self { change.on_float(number, owner) } else { None }
+    }
+}
+
+/// Reads one of the tables that the Python package has too.
+fn frozen<T: Deserialize<'static>>(json: &'static str) -> T {
+    serde_json::from_str(json).expect("the table is valid")
 }
 
 fn folded(text: &str, ignores_case: bool) -> Option<Cow<'_, str>> {

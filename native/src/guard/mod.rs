@@ -6,11 +6,13 @@ pub mod expectation;
 pub mod leaves;
 mod letters;
 mod own;
-mod patterns;
+pub(crate) mod patterns;
 pub mod places;
 #[cfg(feature = "python")]
 pub mod python;
 pub mod reader;
 pub mod scanner;
 mod store;
+#[cfg(feature = "python")]
+mod topic;
 mod unwrap;

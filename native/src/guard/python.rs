@@ -1,25 +1,21 @@
 //! The guard's two classes in `kclone.masking.kernel._native`. `kclone/masking/guard/kernel/reader.py` calls them.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use ahash::AHashMap;
-use pyo3::call::PyCallArgs;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
-use serde::Deserialize;
+use pyo3::types::{PyBytes, PyList, PyTuple};
 
 use super::expectation::{self, Comparer};
-use super::leaves::{Kind, Leaf, Leaves, Role, Treatment};
-use super::places::{Host, PlaceId, Places, parsed};
-use super::reader::{At, Body, Reader};
+use super::leaves::{Kind, Leaf, Leaves, Role};
+use super::places::{Host, PlaceId, Places};
+use super::reader::Reader;
 use super::scanner::{self, EXPOSED, FREE_TEXT, KEEP, LEARN, OWN, PATTERNS, RecordAt, Sightings};
-use crate::table::{Declined, Done, require};
-
-const MOST_ROUTES: usize = 4096;
+use super::topic::Topic;
+use crate::python::PythonHost;
+use crate::table::Done;
 
 #[pyclass]
 pub struct Scanner(scanner::Scanner, PathBuf);
@@ -84,43 +80,6 @@ impl Scanner {
     fn was_masked(&self, name: &[u8]) -> bool {
         self.0.was_masked(name)
     }
-}
-
-/// How a key or a value is to be read.
-#[derive(Clone, Copy, Deserialize)]
-struct Route {
-    /// Where its body starts, and where it ends if a window follows.
-    start: usize,
-    end: Option<usize>,
-    keeps_window: bool,
-    body: Body,
-    /// Of its schema.
-    schema: u64,
-    spot: u32,
-    /// It holds for every payload with these first `start` bytes.
-    is_lasting: bool,
-}
-
-#[derive(Deserialize)]
-struct Payloads {
-    /// For those that no framing starts like.
-    unframed: Option<Route>,
-    has_envelopes: bool,
-    /// One of this size may only look framed.
-    checked_size: Option<usize>,
-    keeps_nothing: bool,
-    #[serde(skip)]
-    routes: AHashMap<[u8; 5], Vec<(Vec<u8>, Route)>>,
-}
-
-#[derive(Deserialize)]
-struct Topic {
-    parts: [Payloads; 2],
-    headers: PlaceId,
-    header_names: Treatment,
-    /// They name a schema, so they are not compared.
-    type_headers: Vec<String>,
-    headers_for_python: Vec<String>,
 }
 
 /// Reads the records of one topic, or their copies.
@@ -256,88 +215,6 @@ impl Inspector {
     }
 }
 
-impl Topic {
-    fn read(&mut self, reader: &mut Reader, host: &PythonHost, [key, value, headers]: &[Bound<PyAny>; 3]) -> Done {
-        let has_type_header = !headers.is_none() && self.read_headers(reader, headers)?;
-        for (part, payload) in [key, value].into_iter().enumerate() {
-            let (payloads, position) = (&mut self.parts[part], part as u64 * 4);
-            let bytes = content(payload)?;
-            if bytes.is_empty() {
-                if payloads.keeps_nothing {
-                    reader.fixed(position, 0, &[payload.is_none().into()]);
-                }
-                continue;
-            }
-            let route = match payloads.known_route(bytes).filter(|_| !has_type_header) {
-                Some(route) => route,
-                None => payloads.remember(bytes, parsed(host.call("open", (part, payload, headers)))?),
-            };
-            let (inner, window) = bytes.split_at_checked(route.end.unwrap_or(bytes.len())).ok_or(Declined)?;
-            if route.keeps_window {
-                reader.fixed(position + 1, 0, window);
-            }
-            if route.spot != 0 {
-                reader.fixed(position + 2, route.spot, &route.schema.to_le_bytes());
-            }
-            reader.body(route.body, position, inner.get(route.start..).ok_or(Declined)?)?;
-        }
-        require(!reader.leaves.may_spell_placeholder())
-    }
-
-    /// True if one of them names a schema.
-    fn read_headers(&self, reader: &mut Reader, headers: &Bound<PyAny>) -> Done<bool> {
-        let (mut position, mut has_type_header) = (8, false);
-        for header in headers.cast_exact::<PyList>().map_err(|_| Declined)? {
-            let (name, value): (Bound<PyString>, Bound<PyAny>) = header.extract().map_err(|_| Declined)?;
-            let name = name.to_str().map_err(|_| Declined)?;
-            require(!self.headers_for_python.iter().any(|known| known == name))?;
-            if self.type_headers.iter().any(|known| known == name) {
-                has_type_header = true;
-            } else {
-                reader.header(
-                    At::root(self.headers, position),
-                    self.header_names,
-                    name.as_bytes(),
-                    content(&value)?,
-                )?;
-                position += 1;
-            }
-        }
-        Ok(has_type_header)
-    }
-}
-
-impl Payloads {
-    fn known_route(&self, payload: &[u8]) -> Option<Route> {
-        if payload[0] > 1 {
-            let may_be_envelope = || self.has_envelopes && memchr::memmem::find(payload, b"\"payload\"").is_some();
-            return self.unframed.filter(|_| !may_be_envelope());
-        }
-        let known = self.routes.get(payload.first_chunk().filter(|_| Some(payload.len()) != self.checked_size)?)?;
-        known.iter().find(|(head, _)| payload.starts_with(head)).map(|&(_, route)| route)
-    }
-
-    fn remember(&mut self, payload: &[u8], route: Route) -> Route {
-        let may_add = route.is_lasting && self.routes.len() < MOST_ROUTES;
-        if let (true, Some(&id), Some(head)) = (may_add, payload.first_chunk(), payload.get(..route.start)) {
-            let known = self.routes.entry(id).or_default();
-            if known.iter().all(|(other, _)| other != head) {
-                known.push((head.into(), route));
-            }
-        }
-        route
-    }
-}
-
-/// Empty for None.
-fn content<'a>(object: &'a Bound<PyAny>) -> Done<&'a [u8]> {
-    if object.is_none() {
-        Ok(&[])
-    } else {
-        object.cast::<PyBytes>().map(|bytes| bytes.as_bytes()).map_err(|_| Declined)
-    }
-}
-
 struct Columns<'py> {
     partitions: Bound<'py, PyList>,
     offsets: Bound<'py, PyList>,
@@ -358,49 +235,24 @@ impl<'py> Columns<'py> {
     }
 }
 
-struct PythonHost<'py> {
-    host: Bound<'py, PyAny>,
-    error: RefCell<Option<PyErr>>,
-}
-
-impl<'py> PythonHost<'py> {
-    fn new(host: Bound<'py, PyAny>) -> Self {
-        Self { host, error: RefCell::default() }
-    }
-
-    /// An answer of None declines the record.
-    fn call(&self, name: &str, arguments: impl PyCallArgs<'py>) -> Done<Vec<u8>> {
-        let answer =
-            self.host.call_method1(name, arguments).and_then(|answer| Ok(answer.extract::<Option<PyBackedBytes>>()?));
-        answer
-            .unwrap_or_else(|error| self.error.replace(Some(error)).and(None))
-            .map(|bytes| bytes.to_vec())
-            .ok_or(Declined)
-    }
-
-    fn raise(&self) -> PyResult<()> {
-        self.error.take().map_or(Ok(()), Err)
-    }
-}
-
 impl Host for PythonHost<'_> {
     fn describe(&self, place: PlaceId) -> Done<Vec<u8>> {
-        self.call("describe", (place,))
+        self.ask("describe", (place,))
     }
 
     fn member(&self, owner: usize, name: &[u8]) -> Done<Vec<u8>> {
-        self.call("member", (owner, name))
+        self.ask("member", (owner, name))
     }
 
     fn choose(&self, object: PlaceId, encoded: &[u8]) -> Done<Vec<u8>> {
-        self.call("choose", (object, encoded))
+        self.ask("choose", (object, encoded))
     }
 
     fn treat(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<u8>> {
-        self.call("treat", (place, kind as u8, value))
+        self.ask("treat", (place, kind as u8, value))
     }
 
     fn stays(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<u8>> {
-        self.call("stays", (place, kind as u8, value))
+        self.ask("stays", (place, kind as u8, value))
     }
 }

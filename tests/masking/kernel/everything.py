@@ -10,6 +10,39 @@ TEXTS = (
     *("", "a", "ab", "abc", "Ann Archer", "ANN@Example.org", "0", "007", "-0", "+42", "-9223372036854775809", "1" * 25),
     *("Straße 5", "İstanbul", "名前", "😀 x", 'q"\\\n\t\x01\x7f', "x" * 130, "y" * 20_000, "***", "10.1.2.3", "::1"),
     *("__debezium_unavailable_value", "4111111111111111", '{"a": "b", "n": 5}', "2020-02-29", "Call +44 20 7946 0958"),
+    *(
+        "ALFKI",
+        "3f2a8c1e-5b7d-4e9f-a6c0-1d2e3f4a5b6c",
+        "DEADBEEF01",
+        "aB3" * 13,
+        "f" * 64,
+        "z" * 55,
+        "São 12",
+        "-",
+        "1-2",
+    ),
+    *(
+        "1990-04-12T10:11:12.5+02:00",
+        "2001-02-03Z",
+        "9999-12-31",
+        "2021-02-30",
+        "1901-01-01 7",
+        "2098-12-31[Europe/Rome]",
+    ),
+    *(
+        "DE",
+        "gb",
+        "España",
+        "pt_BR",
+        "France",
+        "IT",
+        "NL",
+        "/customers/4711?x=1",
+        "id=77,k=AB",
+        "378282246310005",
+        "35",
+    ),
+    *("leave it at the door", "Ask for ann archer, or abc. Thanks", '[{"a": "x y", "n": 1.50}]', "RED"),
 )
 TEXT_ACTIONS = (
     *(
@@ -26,9 +59,58 @@ TEXT_ACTIONS = (
     *("mask", "mask upper=keep other=é", "partial", "partial first=2 last=1", "permute", "hash except=a,0", "scrub"),
     *("digest algo=md5", "redact if=card", "fake kind=name case=ignore", "hash from=a,n", "hash into=more"),
     *(f"fake kind={kind}" for kind in ("email", "first_name", "last_name", "phone", "street", "city", "postcode")),
-    *(f"fake kind={kind}" for kind in ("company", "ip", "iban", "card", "uuid")),
+    *(f"fake kind={kind}" for kind in ("company", "ip", "iban", "card", "uuid", "test_card", "text", "region", "ssn")),
+    *(
+        "permute alphabet=hex",
+        "permute within=int16",
+        "scrub find=all",
+        "scrub find=masked with=?",
+        "fake kind=text max=9",
+    ),
+    *(
+        f"fake kind={kind} per=n country=b"
+        for kind in ("email", "name", "phone", "street", "postcode", "company", "iban")
+    ),
+    *(f"fake kind={kind} country=a" for kind in ("email", "first_name", "last_name", "city", "region", "iban")),
+    *(
+        "fake kind=name per=colour",
+        "fake kind=city per=inner.n country=BR",
+        "fake kind=name per=@key.a",
+        "fake kind=name per=one",
+    ),
+    *(f"fake kind=email max={most}" for most in (7, 15, 22, 25, 31)),
+    *(
+        "fake kind=postcode country=GB max=6",
+        "fake kind=street max=11",
+        "fake kind=phone max=11",
+        "fake kind=city per=real",
+    ),
+    *("shift days=400", "shift days=9 per=b", "shift by=-3d unit=s", "truncate to=year", "truncate to=day unit=days"),
+    *(
+        'permute part="[0-9]+"',
+        'hash part="^/c[a-z]+/|id=([0-9]+)|k=([A-Z]*)" except=77',
+        'fake kind=name per=n part="\\w*"',
+    ),
 )
-NUMBER_ACTIONS = ("permute", "permute", "blank", "drop", "noise percent=10", "noise percent=9 per=a", "round step=10")
+NUMBER_ACTIONS = (
+    *("permute", "permute within=int16", "blank", "drop", "noise percent=10", "noise percent=9.75 per=a"),
+    *("noise percent=100 per=value", "round step=10", "round step=0.25", "shift days=30 unit=ms per=small"),
+    *("truncate to=month unit=s", "truncate to=year unit=days"),
+)
+CONDITIONS = (
+    *(
+        "flag=true",
+        "colour!=RED",
+        "a=ab,0,RED",
+        "b=null",
+        "n>0",
+        "small<=0",
+        "real>=1.5",
+        "real!=0",
+        "inner.flag=false",
+    ),
+    *("../flag=true", "../../colour=BLUE", "one=7", "list=a", "texts.ab=a", "when>1970-01-05", "a>5", "b!=null"),
+)
 TEXT_PATHS = (
     *("a", "b", "list", "texts.*", "texts.ab", "texts.a*", "texts.@key", "inner.a", "inners.a", "named.*.a", "**.a"),
     *("named.a.b", r"/(^|\.)b$/", "inner.inner.list", "b.@json.a", "wrapped", "by_number.*", "loose.**", "one"),
@@ -54,7 +136,9 @@ WHOLE_PATHS = (
 def draw_rules(draw):
     kinds = [(TEXT_PATHS, TEXT_ACTIONS)] * 4 + [(NUMBER_PATHS, NUMBER_ACTIONS)] * 2
     kinds += [(WHOLE_PATHS, ("drop", "blank", "keep")), (("when",), ("shift days=9", "truncate to=month"))]
-    rules = (f"{draw.choice(paths)} {draw.choice(actions)}" for paths, actions in draw.sample(kinds, 3))
+    rules = [f"{draw.choice(paths)} {draw.choice(actions)}" for paths, actions in draw.sample(kinds, 3)]
+    if draw.random() < 0.3 and "@" not in rules[0] and "into=" not in rules[0]:
+        rules[0] += f' when="{draw.choice(CONDITIONS)}"'
     return ";".join(re.sub(r"(@\S+ hash) (from|into)=.*", r"\1", rule) for rule in rules)  # those need siblings
 
 
@@ -76,7 +160,7 @@ def draw_value(draw, depth=2):
         "b": draw.choice([None, text()]),
         "n": number(),
         "small": number(31),
-        "real": draw.choice([0.0, -0.0, 1.5, 1e300]),
+        "real": draw.choice([0.0, -0.0, 1.5, 1e300, 52000.0, 1e-7, round(draw.uniform(-200, 200), draw.randrange(17))]),
         "flag": draw.random() < 0.5,
         "colour": draw.choice(["RED", "BLUE"]),
         "list": several(text),
@@ -155,7 +239,8 @@ def _for_protobuf(value):
         **{"one": value["one"] if is_text else None, "other": None if is_text else value["one"]},
         **{"when": {"seconds": value["when"]}, "raw": value["a"].encode()[:3], "unsigned": abs(value["n"]) * 2},
         **{"signed": small, "fixed": small, "loose": {"a": value["a"], "n": [1, None]} if value["flag"] else None},
-        **{"wrapped": {"value": value["b"]} if value["b"] else None, "by_number": {small: "a", 3: "b", -3: "c"}},
+        "wrapped": {"value": value["b"]} if value["b"] else None,
+        "by_number": {small: "a", 3: "b", -3: "c"} if small % 11 == 5 else {},
     }
 
 

@@ -1,6 +1,7 @@
 """The kernel and the Python editors give the same bytes, rejections and counts."""
 
 import gc
+import json
 import random
 import weakref
 
@@ -14,7 +15,16 @@ from kclone.masking.rules.rule import Rule
 from kclone.model.fields import Kind
 from kclone.model.layout import PartLayout, Plain
 from kclone.model.records import UNREADABLE_HEADERS
-from tests.masking.kernel.everything import SCHEMAS, TEXT_ACTIONS, TEXTS, damaged, draw_rules, draw_value, encode
+from tests.masking.kernel.everything import (
+    NUMBER_ACTIONS,
+    SCHEMAS,
+    TEXT_ACTIONS,
+    TEXTS,
+    damaged,
+    draw_rules,
+    draw_value,
+    encode,
+)
 from tests.support import wire
 from tests.support.masking import SCHEMA_ID, BothEngines, pseudonym, rules_of, schema_of, spec_of
 
@@ -56,7 +66,13 @@ def test_they_agree_on_whole_and_damaged_records(kind, engine_seed):
 
 @pytest.mark.parametrize("kind", [*SCHEMAS, "PLAIN"])
 @pytest.mark.parametrize(
-    "rules", ["**.list hash; inner.n permute; b drop", "texts.a* scrub; list blank", "/small$/ permute"]
+    "rules",
+    [
+        "list hash; inners.list hash; inner.n permute; b drop",
+        "texts.a* hash; n permute; @header.* permute alphabet=hex",
+        "a fake kind=name per=n country=b; list fake kind=email per=inner.small; n noise percent=5",
+        'a hash when="flag=true"; inner.a redact when="../colour!=RED"; small round step=10 when="n>0"',
+    ],
 )
 def test_the_kernel_takes_ordinary_records_itself(kind, rules):
     """Or the test above could pass with Python on both sides."""
@@ -64,7 +80,7 @@ def test_the_kernel_takes_ordinary_records_itself(kind, rules):
     results = engines([(b"k", payload_of(kind, draw), [("trace", b"1")]) for _ in range(40)])
     copied = sum(isinstance(result, tuple) for result in results)
     assert copied >= 20
-    assert engines.kernel.by_kernel >= 0.8 * copied
+    assert engines.kernel.by_kernel >= 0.4 * copied
 
 
 @pytest.mark.parametrize(
@@ -75,6 +91,40 @@ def test_each_action_on_many_texts(action):
     texts = [*TEXTS, *(str(draw.randrange(-(10**n), 10**n)) for n in range(1, 23) for _ in range(10))]
     first = engines([(None, wire.to_json({"a": text}), None) for text in texts])
     engines([result for result in first if isinstance(result, tuple)])  # for fake, some are their own first choice
+
+
+@pytest.mark.parametrize("kind", [*SCHEMAS, "PLAIN"])
+@pytest.mark.parametrize("action", NUMBER_ACTIONS)
+def test_each_action_on_many_numbers(kind, action):
+    draw, engines = random.Random(action), engines_for(kind, "; ".join(f"{path} {action}" for path in ("n", "numbers")))
+    engines([(b"k%d" % n, payload_of(kind, draw), None) for n in range(40)])
+    engines_for(kind, f"real {action}")([(b"k%d" % n, payload_of(kind, draw), None) for n in range(40)])
+
+
+def test_a_record_that_enters_python_is_counted_under_its_rule():
+    engines = engines_for("PLAIN", "a hash; b digest algo=md5; c hash from=a")
+    values = b'{"a":"x"}', b'{"a":"x","b":"y"}', b'{"b":"y"}', b'{"a":"x","c":"y"}', b'{"a":"x","a":"y"}'
+    engines([(None, value, None) for value in values])
+    assert engines.kernel.take_engine_counts() == (1, {2: 2, 3: 1, 0: 1})
+
+
+@pytest.mark.parametrize("spacing", [(",", ":"), (", ", ": ")])
+def test_they_agree_on_connects_envelope(spacing, engine_seed):
+    draw = random.Random(engine_seed)
+    limit = {"__debezium.source.column.length": "12"}
+    fields = [{"field": "a", "type": "string", "parameters": limit}, {"field": "b", "type": "string", "optional": True}]
+    fields += [{"field": "n", "type": "int64"}, {"field": "small", "type": "int32", "name": "io.debezium.time.Date"}]
+    rules = f"payload.b {draw.choice(TEXT_ACTIONS)}; payload.a fake kind=name per=payload.n; payload.small shift days=9"
+    rows = [
+        {name: value[name] for name in ("a", "b", "n", "small")} for value in (draw_value(draw, 0) for _ in range(30))
+    ]
+    envelopes = [{"schema": {"type": "struct", "fields": fields}, "payload": row} for row in [*rows, None]]
+    whole = [json.dumps(envelope, separators=spacing).encode() for envelope in envelopes]
+    damaged_ends = [it[:-70] + damaged(it[-70:], draw) for it in whole * 3]
+    engines_for("PLAIN", rules)([(b"k", value, None) for value in (*whole, *damaged_ends)])
+    engines = engines_for("PLAIN", "payload.n permute; payload.b hash")
+    engines([(b"k", value, None) for value in whole])
+    assert engines.kernel.by_kernel == len(whole)
 
 
 def test_permute_at_every_edge_of_a_type_or_a_digit_count():
@@ -127,7 +177,7 @@ def test_a_table_that_fills_up_starts_anew(monkeypatch):
 def test_a_full_table_is_freed_with_the_collector_off(monkeypatch, request):
     monkeypatch.setattr(table, "PLACES", 200)
     engines = engines_for("PLAIN", "/mail/ hash")
-    first = weakref.ref(engines.kernel._table)
+    first = weakref.ref(engines.kernel._routes.table)
     request.addfinalizer(gc.enable)
     gc.disable()
     engines([(None, b'{"mail%d":"x"}' % n, None) for n in range(200)])

@@ -13,7 +13,7 @@ from uuid import UUID
 from kclone.masking.formats import connect
 from kclone.masking.formats.avro.scalars import reader_for, write_bytes
 from kclone.masking.formats.decimals import decimal_type, from_unscaled
-from kclone.model.fields import INT_RANGE, LONG_RANGE, NULL, TEXT, UUID_TEXT, Field, Kind, Node
+from kclone.model.fields import INT_RANGE, LONG_RANGE, NULL, TEXT, UUID_TEXT, Field, Kind, Node, TextForm
 from kclone.model.schemas import SchemaError
 
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
@@ -149,7 +149,7 @@ def _with_logical_type(node: Node, attributes: dict[str, Any]) -> Node:
         node.kind, node.is_binary = Kind.STRING, wire.type == "fixed"
         node.reads = (lambda raw: str(UUID(bytes=raw))) if node.is_binary else None
         node.empty, node.examples = NIL_UUID, ("3f2a8c1e-5b7d-4e9f-a6c0-1d2e3f4a5b6c",)
-        node.accepts = lambda text: bool(UUID_TEXT.fullmatch(text))
+        node.accepts = TextForm(pattern=UUID_TEXT)
     elif wire.type == "int" and logical in ("date", *connect.DATES):
         node.kind = Kind.DATE
     elif wire.type == "long" and logical.removeprefix("local-") in _UNITS_PER_DAY:

@@ -5,6 +5,7 @@ The Connect schema is turned into a JSON Schema, so the payload is matched, mask
 
 import functools
 import json
+import re
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from kclone.masking.formats.json.codec import JsonCodec
 from kclone.model.fields import Node
 from kclone.model.schemas import Schema, SchemaError
 
+_BEFORE_SCHEMA, _BEFORE_PAYLOAD = re.compile(rb'\{\s*"schema"\s*:\s*'), re.compile(rb'\s*,\s*"payload"\s*:')
 _JSON_TYPES = {
     **dict.fromkeys(("int8", "int16", "int32", "int64"), "integer"),
     **dict.fromkeys(("float", "double"), "number"),
@@ -99,6 +101,14 @@ class EnvelopeCodec(JsonCodec):
         document = {"type": "object", "properties": {"schema": {}, "payload": self.connect_schema.as_json_schema()}}
         super().__init__(Schema("JSON", json.dumps(document)))
         self.root.alternatives[0].fields[0].is_metadata = True
+
+    def head_of(self, envelope: bytes) -> bytes:
+        """All that comes before its payload. Empty unless the schema comes first."""
+        start = _BEFORE_SCHEMA.match(envelope)
+        if not start or not envelope.startswith(self.written, start.end()):
+            return b""
+        end = _BEFORE_PAYLOAD.match(envelope, start.end() + len(self.written))
+        return envelope[: end.end()] if end else b""
 
     def record_names(self) -> list[str]:
         return [self.connect_schema.name or ""]

@@ -17,7 +17,7 @@ from kclone.masking.formats.connect import DECIMAL, apply_connect_type, apply_va
 from kclone.masking.formats.json.formats import FORMATS
 from kclone.masking.formats.json.untyped import SCALARS, UNTYPED, Shape
 from kclone.masking.formats.json.validation import Documents
-from kclone.model.fields import NULL, TEXT, Field, Kind, Node
+from kclone.model.fields import NULL, TEXT, Field, Kind, Node, TextForm
 from kclone.model.schemas import SchemaError
 
 _ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
@@ -94,9 +94,8 @@ class TreeBuilder:
             return NULL
         merged = self._merge(parts, json_type)
         schemas = [part.schema for part in merged.parts]
-        accepts = None
-        if merged.needs_full_validation or any(_CONSTRAINTS & schema.keys() for schema in schemas):
-            accepts = self._validator(parts)
+        constraints = {keyword for schema in schemas for keyword in _CONSTRAINTS & schema.keys()}
+        accepts = self._validator(parts) if merged.needs_full_validation or constraints else None
         if json_type not in SCALARS:
             return self._container(json_type, merged, accepts)
         node = Node(SCALARS[json_type].kind, json_type, SCALARS[json_type].empty, accepts=accepts)
@@ -109,6 +108,9 @@ class TreeBuilder:
                 node.quoted += tuple(text for text in schema["examples"] if isinstance(text, str))
             if json_type == "string" and type(schema.get("maxLength")) is int:
                 node.max_length = min(schema["maxLength"], node.max_length or schema["maxLength"])
+        has_only_length = constraints == {"maxLength"} and all(part.certain for part in merged.parts)
+        if has_only_length and node.max_length and not merged.needs_full_validation:
+            node.accepts = TextForm(node.max_length)
         if node.examples:
             node.label, node.empty = "enum", node.examples[0]
         for schema in schemas if not node.examples else ():

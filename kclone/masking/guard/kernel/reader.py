@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import msgspec
 
-from kclone.errors import Rejected, as_rejection
 from kclone.masking.formats.framing import APICURIO_HEADERS, TYPE_HEADERS
 from kclone.masking.formats.json.envelope import EnvelopeCodec, payload_of
 from kclone.masking.guard.kernel.avro import AvroPlaces
 from kclone.masking.guard.kernel.places import Described, Object, Places, Site
 from kclone.masking.guard.spots import TopicSpots
 from kclone.masking.kernel import _native
+from kclone.masking.kernel.answers import answer
 from kclone.masking.records.decoding import HEADER_NAME, RecordDecoder, schema_name
 from kclone.masking.records.key_headers import KEY_HEADERS
 from kclone.masking.records.opening import LONG_BYTES, Frame
@@ -22,22 +22,16 @@ from kclone.model.records import Batch, Headers, Part
 
 _PARTS = (Part.KEY, Part.VALUE)
 _BODIES = {Plain.JSON: "Json", Plain.TEXT: "Text", Plain.INT: "Integer", Plain.LONG: "Integer", None: "Text"}
-_ROUTE = {"start": 0, "end": None, "keeps_window": False, "schema": 0, "spot": 0, "is_lasting": False}
+_ROUTE = {"start": 0, "schema": 0, "spot": 0, "keeps_window": False, "is_enveloped": False, "is_lasting": False}
 
 
 def _answer(method: Callable[..., Described]) -> Callable[..., bytes | None]:
     """As JSON. None leaves the record to Python."""
 
-    def answer(*arguments: Any) -> bytes | None:
-        try:
-            described = method(*arguments)
-        except Exception as error:
-            if isinstance(failure := as_rejection(error), Rejected):
-                return None
-            raise failure from None
-        return None if described is None else msgspec.json.encode(described)
+    def as_json(*arguments: Any) -> bytes | None:
+        return None if (described := method(*arguments)) is None else msgspec.json.encode(described)
 
-    return answer
+    return answer(as_json)
 
 
 class NativeReader:
@@ -122,10 +116,11 @@ class NativeReader:
         reader = self._decoder.reader(part, codec.root)
         if (owner := Object(Site(reader), reader.objects[0])).needs_choice():
             return None
-        start, schema = envelope.rfind(payload := payload_of(envelope)), hash(codec.written) % 2**64
-        route = {
-            "start": start,
-            "end": start + len(payload),
-            "body": {"Json": self._places.json(owner.member("payload")[0])},
-        }
+        route: Described = {"body": {"Json": self._places.json(owner.member("payload")[0])}}
+        if (head := codec.head_of(envelope)) and envelope.endswith(b"}"):
+            route |= {"start": len(head), "is_enveloped": True, "is_lasting": True}
+        else:
+            start = envelope.rfind(payload := payload_of(envelope))
+            route |= {"start": start, "end": start + len(payload)}
+        schema = hash(codec.written) % 2**64
         return _ROUTE | route | {"schema": schema, "spot": self._spots.of_schema(schema_name(part, schema))}

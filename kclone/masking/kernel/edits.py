@@ -1,0 +1,123 @@
+"""Describes how the kernel replaces a value, and keeps Python's editors for the values that it cannot."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kclone.maskers.fake import fixed_country
+from kclone.maskers.fakes.people import FALLBACK, countries, country_code
+from kclone.maskers.replacing import BLANK, DROP, REDACT
+from kclone.maskers.unavailable import AS_TEXTS
+from kclone.masking.formats.connect import JSON_LABEL
+from kclone.masking.formats.json.untyped import UNTYPED
+from kclone.masking.kernel.actions import on_number, on_text, whole
+from kclone.masking.kernel.readings import Readings, reads_siblings
+from kclone.masking.kernel.table import Table
+from kclone.masking.rules.actions import Actions
+from kclone.masking.rules.matcher import MatchState, fits
+from kclone.masking.rules.rule import Rule
+from kclone.masking.rules.table import Op, Row
+from kclone.model.fields import LONG_RANGE, TEXT, Kind, Node, TextForm
+
+Edit = dict[str, Any]  # with no action in it, Python masks every value
+
+_WIDEST = (LONG_RANGE[0], 2**64 - 1)
+# What RE2 and the kernel's regex library read in different ways, such as a class inside a class.
+_OTHER_DIALECT = re.compile(r"[^ -~]|&&|--|~~|\\[<>]|\\[bB]\{|\{[, ]|\{[0-9,]+ |\[\^?\]|\[(?:\\.|[^\]\\])*\[")
+
+
+class InPython(NamedTuple):
+    edit: Callable[[bytes], bytes | None]
+    line: int  # of the rule that is to blame
+
+
+def first_line(state: MatchState) -> int:
+    """Of the rules that mask something here or below; or 0."""
+    below = (*state.regexes, *(rule for rule, _, _ in state.pending))
+    lines = ([rule.line for rule in rules if rule.masks] for rules in (state.matched, below))
+    return min(next(filter(None, lines), [0]))
+
+
+class Edits:
+    def __init__(self, table: Table, actions: Actions, place_of_json: Callable[[Row], int]) -> None:
+        self.table, self.actions, self._place_of_json = table, actions, place_of_json
+        self.readings = Readings(table, actions.rules.values())
+        self.in_python: dict[int, InPython] = {}  # by place
+
+    def at(self, place: int, row: Row | None, in_python: Callable[[bytes], bytes | None]) -> Edit:
+        edit = self.describe(row)
+        self.in_python[place] = InPython(in_python, edit["line"])
+        return edit
+
+    def describe(self, row: Row | None) -> Edit:
+        if not row:
+            return {"line": 0}
+        state = row.state
+        below = (*state.regexes, *(rule for rule, _, _ in state.pending)) if row.op is Op.DESCEND else ()
+        edit = {"line": first_line(state), "needs_siblings": any(map(reads_siblings, (*state.matched, *below)))}
+        if row.op is not Op.REPLACE:
+            return edit
+        rules, in_python = [self.actions.rules[line] for line in row.actions], self.actions.edit(row)
+        if row.layer:
+            return edit | self._in_layer(row, rules)
+        is_fixed = rules[0].masker in (DROP, BLANK, REDACT) or rules[0].is_unlisted
+        edit["is_constant"] = bool(is_fixed and in_python and not in_python.reads)
+        return edit | self._first_that_holds(rules, row.node, row.nullable)
+
+    def _in_layer(self, row: Row, rules: list[Rule]) -> Edit:
+        form = {} if row.node.label == JSON_LABEL else _form(row.node)
+        if row.layer != "@json" or not row.node.is_text or form is None or any(rule.masks for rule in rules):
+            return {}
+        if any(rule.condition for rule in rules):
+            return {}
+        return {"action": {"Json": self._place_of_json(row.inside(UNTYPED))}, "passes": [*AS_TEXTS], **form}
+
+    def _first_that_holds(self, rules: list[Rule], node: Node, nullable: bool) -> Edit:
+        if not rules or not (rules[0].masks or rules[0].condition or rules[0].part):
+            return {"action": "Keep"}
+        rule = rules[0]
+        if rule.condition or rule.siblings or not rule.masks or not fits(rule, node, nullable):
+            return {}
+        if not rule.part:
+            return self._of_rule(rule, node, nullable)
+        if not node.is_text or (form := _form(node)) is None or _OTHER_DIALECT.search(rule.part.pattern):
+            return {}
+        parts = {"regex": rule.part.pattern, "of_part": self._of_rule(rule, TEXT, False)}
+        parts["otherwise"] = self._first_that_holds(rules[1:], node, nullable)
+        return {"action": {"Parts": parts}, "passes": [*AS_TEXTS], **form}
+
+    def _of_rule(self, rule: Rule, stored: Node, nullable: bool) -> Edit:
+        node = rule.view(stored)
+        edit: Edit = {"line": rule.line, "has_originals": not (rule.masker.free_text or rule.is_unlisted)}
+        if node.converts or node.is_binary or (rule.only_reads and stored.logical):
+            return edit
+        if node.is_text:
+            action, form = on_text(rule, node, nullable, self.table), _form(node)
+            if form is None and action not in ("Null", "Read"):
+                return edit
+            edit |= {"action": action, "passes": [*AS_TEXTS, *rule.exceptions], **(form or {})}
+        elif not (node.accepts or rule.exceptions or (node.kind is Kind.NUMBER and node.bounds)):
+            is_integer = not isinstance(node.empty, float) and node.kind is not Kind.NUMBER
+            edit |= {"action": on_number(rule, node), "bounds": (node.bounds or _WIDEST) if is_integer else None}
+        return edit | {"per": self._per(rule), "country": self._country(rule)}
+
+    def _per(self, rule: Rule) -> Any:
+        if rule.per_path:
+            return {"Field": self.readings.path(rule.per_path)}
+        return "Key" if rule.masker.reads_record_key and not rule.per else None
+
+    def _country(self, rule: Rule) -> Any:
+        if rule.country_path:
+            return {"Field": [self.readings.path(rule.country_path), self.table.entries(_country_number, None)]}
+        return {"Fixed": _country_number(fixed_country(rule.options))} if "country" in rule.options else None
+
+
+def _country_number(written: str) -> int:
+    return sorted(countries()).index(country_code(written) or FALLBACK)
+
+
+def _form(node: Node) -> Edit | None:
+    """What the kernel must check of a result. None if only Python can check it."""
+    if not isinstance(form := node.accepts or TextForm(), TextForm):
+        return None
+    return {"longest": form.longest, "pattern": form.pattern and whole(form.pattern.pattern)}
