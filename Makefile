@@ -7,7 +7,7 @@ KERNEL := setup.py native/Cargo.toml native/Cargo.lock $(shell find native/src -
 # Where rustup installs. Without Rust, the kernel is skipped and so are its tests.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo quick test soak test-oldest spark crash-test chaos random-jobs plants fuzz fuzz-kernel lint format docs bench testbed testbed-down
+.PHONY: demo quick test soak test-oldest spark crash-test chaos random-jobs plants fuzz fuzz-kernel lint format docs wheel bench testbed testbed-down
 
 demo: $(INSTALLED)
 	$(BIN)/kclone demo
@@ -70,7 +70,12 @@ format: $(READY)
 docs: $(READY)
 	$(BIN)/python docs/generate.py
 
+# One wheel with the kernel, for every Python from 3.11 on. Whoever installs it needs no Rust.
+wheel: $(READY)
+	KCLONE_NATIVE=1 $(BIN)/python -m build --wheel --outdir dist
+
 bench: testbed
+	$(BIN)/python -m bench.default_run
 	$(BIN)/python -m bench.clone $(ARGS)
 	$(BIN)/python -m bench.clone --scripts $(ARGS)
 	$(BIN)/python -m bench.guard

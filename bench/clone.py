@@ -15,15 +15,17 @@ SCRIPTS_SHARE = 0.05
 
 
 def measure_all(taking_part, workload, topic, count, costs):
-    outputs = {True: fingerprint(SOURCE, topic, workload)}
+    outputs, untimed = {True: fingerprint(SOURCE, topic, workload)}, set()
     for who, run in taking_part.items():
         target = f"c{uuid.uuid4().hex[:6]}.{topic}"
         with empty_target(target):
             costs[who, count].append(run(topic, target, count))
             output = fingerprint(TARGET, target, workload)
+            if who in ("kclone", "Bento"):  # Bento keeps no timestamps
+                untimed.add(fingerprint(TARGET, target, workload, with_timestamps=False))
         # Those that mask must agree with each other, and the rest with the source.
-        is_right = outputs.setdefault(who in UNMASKED, output) == output and output[0] == count
-        if not is_right or outputs.get(False) == outputs[True]:
+        is_alike = len(untimed) == 1 if who == "Bento" else outputs.setdefault(who in UNMASKED, output) == output
+        if not is_alike or output[0] != count or outputs.get(False) == outputs[True]:
             sys.exit(f"{who} wrote other records")
 
 

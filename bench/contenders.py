@@ -1,11 +1,13 @@
 """Who takes part in each workload. A contender is a function of the two topics and the number of records."""
 
 import functools
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from bench.harness import FOLDER, SOURCE, TARGET, kclone, measure
+from bench.harness import ENVIRONMENT, FOLDER, SOURCE, TARGET, kclone, measure
 from bench.workload import WORKLOADS
 from tests.testbed import jars
 from tests.testbed.servers import free_port
@@ -48,6 +50,41 @@ def _mirror_maker(source, target, count):
     return measure(command, lambda: sum(end for _, end in TARGET.offsets(target)) >= count)
 
 
+@functools.cache
+def _bento_program():
+    """The first build takes a few minutes."""
+    folder = jars.HOME / "bento"
+    if not (folder / "bento").exists():
+        shutil.copytree(Path(__file__).parent / "bento", folder, dirs_exist_ok=True)
+        (folder / "go.mod").write_text("module bento\nrequire github.com/warpstreamlabs/bento v1.20.0\n")
+        subprocess.run(["go", "build", "-mod=mod", "."], cwd=folder, check=True)
+    return folder / "bento"
+
+
+def _bento(workload, source, target, count):
+    """One thread and one batch in flight, so that it keeps each partition's order as the others do."""
+    actions = {"redact": '"***"', "hash": 'this.{}.hash("hmac_sha256", "{}").encode("hex").slice(0, 16)'}
+    secret, batching = ENVIRONMENT["KCLONE_SECRET"], {"count": 2000, "period": "20ms"}
+    mutation = "\n".join(f"root.{path} = {actions[it].format(path, secret)}" for path, it in workload.rules.items())
+    reading = {"seed_brokers": [SOURCE.address], "topics": [source], "consumer_group": target, "batching": batching}
+    writing = {"seed_brokers": [TARGET.address], "topic": target, "key": "${! @kafka_key }", "compression": "lz4"}
+    writing |= {"partitioner": "manual", "partition": "${! @kafka_partition }", "max_in_flight": 1}
+    processors = [
+        {"schema_registry_decode": {"url": SOURCE.registry}},
+        {"mutation": mutation},
+        {"schema_registry_encode": {"url": TARGET.registry, "subject": f"{target}-value"}},
+    ]
+    settings = {
+        "http": {"enabled": False},
+        "input": {"kafka_franz": reading | {"checkpoint_limit": 100_000}},
+        "pipeline": {"threads": 1, "processors": processors},
+        "output": {"kafka_franz": writing},
+    }
+    TARGET.register(f"{target}-value", workload.schema)
+    (file := FOLDER / "bento.yaml").write_text(json.dumps(settings))
+    return measure([_bento_program(), "-c", file], lambda: sum(end for _, end in TARGET.offsets(target)) >= count)
+
+
 def contenders(name, with_scripts):
     """The scripts are so slow that they are measured apart, on fewer records."""
     workload = WORKLOADS[name]
@@ -76,6 +113,7 @@ def contenders(name, with_scripts):
     if workload.kind == "AVRO":
         found["Java program"] = java
     if name == "avro":
+        found["Bento"] = functools.partial(_bento, workload)
         unmasked = ours({}), ours({}, engine="python"), script("bare"), _mirror_maker
         return found | dict(zip(UNMASKED, unmasked, strict=True))
     return found | {"Bare Python loop": script("bare")}

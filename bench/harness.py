@@ -63,11 +63,14 @@ def filled(workload, count):
     """Gives a new source topic, and its values' average size."""
     topic, size = f"bench-{uuid.uuid4().hex[:8]}", 0
     SOURCE.create(topic, PARTITIONS)
-    schema_id = SOURCE.register(f"{topic}-value", workload.schema, workload.kind)
+    schema_id = workload.kind and SOURCE.register(f"{topic}-value", workload.schema, workload.kind)
+    key_schema, key_of = getattr(workload, "key_schema", None), getattr(workload, "key_of", b"%032x".__mod__)
+    key_id = key_schema and SOURCE.register(f"{topic}-key", key_schema)
     producer = SOURCE.producer(topic, compression_type="lz4", linger_ms=100)
     for number, body in enumerate(workload.bodies(count)):
-        producer.produce(topic, frame(schema_id, body), b"%032x" % number)
-        size += len(body) + 5
+        value, key = frame(schema_id, body) if schema_id else body, key_of(number)
+        producer.produce(topic, value, frame(key_id, key) if key_id else key)
+        size += len(value)
         if number % 50_000 == 0:
             producer.flush()
     producer.flush()
@@ -87,7 +90,7 @@ def empty_target(topic):
         TARGET.await_absence([topic])
 
 
-def fingerprint(side, topic, workload):
+def fingerprint(side, topic, workload, with_timestamps=True):
     """The count, and for each partition a hash of every key and timestamp and every 100th value, in order."""
     cluster, count = SourceCluster({"bootstrap.servers": side.address}), 0
     hashes = [hashlib.sha256() for _ in range(PARTITIONS)]
@@ -96,5 +99,5 @@ def fingerprint(side, topic, workload):
             count += len(batch)
             for partition, offset, timestamp, key, value, _ in batch:
                 canonical = b"" if offset % 100 else workload.canonical(value[5:])
-                hashes[partition].update(b"%b%b%d" % (key, canonical, timestamp))
+                hashes[partition].update(b"%b%b%d" % (key, canonical, timestamp * with_timestamps))
     return count, *(partition.hexdigest() for partition in hashes)

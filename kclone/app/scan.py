@@ -1,7 +1,6 @@
 """`kclone scan`: the source's schemas and a sample -> a rules file."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterator
 
 from kclone.app.jobs import options_of, source_endpoint
@@ -19,7 +18,7 @@ from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.kernel.batches import in_batches
 from kclone.masking.records.fields import masker_for
 from kclone.masking.scan.mending import as_masked, mend
-from kclone.masking.scan.proposal import Proposal
+from kclone.masking.scan.proposal import HARMLESS, Proposal
 from kclone.masking.scan.proposing import Proposals
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -102,8 +101,6 @@ def _rejected(
 def _fields(items: list[Proposal]) -> Iterator[ScannedField]:
     for item in items:
         accepted = (f"{_ACCEPTS[code]} [accept {code}]" for code in sorted(item.accepts) if item.masks)
-        remarks = itertools.chain(
-            ["; ".join((item.remark, *accepted))], itertools.repeat("it has only such harmless words")
-        )
-        for line, remark in zip(item.lines(), remarks, strict=False):
+        for_others = "it has only such harmless words" if item.otherwise == HARMLESS else "in any other form"
+        for line, remark in zip(item.lines(), ("; ".join((item.remark, *accepted)), for_others), strict=False):
             yield ScannedField(line.path, line.action, remark, item.needs_review, item.confidence)

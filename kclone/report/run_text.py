@@ -10,6 +10,7 @@ from kclone.model.wording import all_of, plural, some_of
 from kclone.report.choice_text import choice_lines
 from kclone.report.lines import Detail, finding_lines, heading, line, needs_attention, places, rule_names, verdict
 
+_SLOWING_RECORDS = 10_000  # fewer in Python cost under a second
 _HOLDS = {
     "unknown": "may hold old records, a part of the copy, or nothing",
     "untouched": "is as it was before the run",
@@ -79,6 +80,9 @@ def _topics(report: Report, detail: Detail) -> Iterator[Text]:
     for topic in report.topics:
         lines = list(_details(topic)) if detail == "verbose" else []
         lines += (line(label, text) for label, text in shortfalls(topic))
+        is_slowed = topic.read - topic.filtered - topic.by_kernel >= _SLOWING_RECORDS and detail != "quiet"
+        if report.engine == "native" and topic.read > topic.filtered and (is_slowed or detail == "verbose"):
+            lines.append(line("note", _kernel_share(topic)))
         for group in topic.rejections:
             hint = f"; {group.hint}" if group.hint else ""
             lines.append(line("error", f"{group.count:,} rejected: {group.message}{hint} [{group.reason}]"))
@@ -104,6 +108,13 @@ def _details(topic: CopiedTopic) -> Iterator[Text]:
         yield line(
             "note", f"unknown Protobuf fields were removed from {plural(topic.unknown_fields_removed, 'record')}"
         )
+
+
+def _kernel_share(topic: CopiedTopic) -> str:
+    masked = topic.read - topic.filtered
+    slowest = sorted((rule for rule in topic.rules if rule.in_python), key=lambda rule: -rule.in_python)[:3]
+    causes = [f"{rule.in_python:,} did for line {rule.line} ({rule.path} {rule.action})" for rule in slowest]
+    return "; ".join((f"{topic.by_kernel * 100 // masked}% of the records never entered Python", *causes))
 
 
 def shortfalls(topic: CopiedTopic) -> Iterator[tuple[str, str]]:

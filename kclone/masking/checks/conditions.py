@@ -1,9 +1,12 @@
 """Whether a condition suits the fields that it names."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from kclone.errors import did_you_mean
 from kclone.masking.checks.coverage import RuleMatch
+from kclone.masking.checks.profile import TopicProfile
+from kclone.masking.records.fields import FieldReader
 from kclone.masking.rules.conditions import Condition, Literal
 from kclone.masking.rules.paths import LAYERS
 from kclone.masking.rules.reading import relative_to
@@ -13,6 +16,7 @@ from kclone.model.choices import HIDDEN
 from kclone.model.codes import Code
 from kclone.model.fields import Kind, Node
 from kclone.model.findings import Findings
+from kclone.model.records import Batch
 from kclone.model.wording import some_of
 
 
@@ -31,6 +35,22 @@ def check_when(rule: Rule, takes: list[RuleMatch], findings: Findings) -> None:
         hint = did_you_mean(rule.when.path.text, fields, f"its fields are {some_of(fields)}" if fields else "")
     if problem:
         findings.add(Code.RULE_WHEN, f"when=: {problem}", hint, rule=rule.source)
+
+
+def check_letter_case(rule: Rule, profile: TopicProfile, findings: Findings) -> None:
+    """For a rule that has masked nothing in the sample."""
+    assert rule.when
+    texts = [literal.text for literal in rule.when.literals]
+    others = {form for text in texts for form in (text.lower(), text.upper(), text.title()) if form not in texts}
+    for form in sorted(others) if rule.when.operator == "=" else ():
+        when = replace(rule.when, literals=(Literal(form, None, None),), names_null=False)
+        reader = FieldReader(
+            profile.spec, [rule.path.text] * 2, is_literal=True, conditions=[rule.when.text, when.text]
+        )
+        if {number for _, number, _ in reader.read(Batch.of(profile.sample.stored))[0]} == {2}:
+            message = "when= holds for no sampled record, but it would in another letter case"
+            findings.add(Code.RULE_WHEN, message, f"write {when.text}", rule=rule.source)
+            return
 
 
 def _object_above(place: FieldLocation, levels_up: int) -> FieldLocation | None:

@@ -49,10 +49,12 @@ class Describer:
         is_known |= not CATALOGUES.isdisjoint(known_terms(self._subjects[0]))
         has_people = not is_known or self._has_people(fields)
         with_traits = {it.segments[:-1] for it in fields if it.evidence and it.evidence.kind in ("trait", "birth")}
+        with_patients = {it.segments[:-1] for it in fields if it.evidence and it.evidence.entity == "patient"}
         for field in (field for field in fields if field.places and field.nodes):
             described = self._described(field, field.places[0])
-            is_intimate = not is_known or field.segments[:-1] in with_traits
-            candidate = Candidate(described.name, described.around, field.nodes, field.values, has_people, is_intimate)
+            is_intimate = not is_known or field.segments[:-1] in with_traits | with_patients
+            context = has_people, field.segments[:-1] in with_patients, is_intimate
+            candidate = Candidate(described.name, described.around, field.nodes, field.values, *context)
             evidence, is_tagged = field.evidence, field.evidence and "the tag" in field.evidence.why
             if field.is_pair_key:
                 field.harmless = Harmless("the keys of pairs, which read like the names of fields")

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from kclone.errors import Reason, Rejected
+from kclone.maskers.perturbing import UNITS_PER_DAY, WHOLE_NUMBER
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import is_near, is_short_id
 from kclone.masking.formats.codec import Codec
@@ -29,6 +30,7 @@ class DryRun:
     revealing: set[Rule] = field(default_factory=set)  # rules whose results say too much about a sampled original
     # For the rules that read other fields: by original, each result.
     results: dict[Rule, dict[str, set[str]]] = field(default_factory=lambda: defaultdict(dict), repr=False)
+    days: dict[Rule, list[int]] = field(default_factory=lambda: defaultdict(list), repr=False)  # as unit= reads them
     previews: dict[Rule, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -42,6 +44,8 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
         is_guessable = rule.masker.keeps_digit_count and is_short_id(original)
         if is_guessable or (rule.masker.shifts_dates and is_near(original, stored.timestamp)):
             result.revealing.add(rule)
+        if rule.unit and WHOLE_NUMBER.fullmatch(str(original)) and int(original) and original != new:
+            result.days[rule].append(int(original) // UNITS_PER_DAY[rule.unit])
         if rule.reads:
             result.results[rule].setdefault(str(original), set()).add(str(new))
         shown = result.previews[rule]

@@ -1,5 +1,6 @@
 """Whether a rule's action suits the fields that it applies to."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -26,6 +27,8 @@ _ALTERNATIVES = (
     *("drop", "blank"),
 )
 _Problem = tuple[Code, str, str]  # with its message and its hint
+
+_FARTHEST_DAYS, _NEAREST_DAYS, _FEWEST_TIMES = 700_000, 40, 20
 
 
 def check_fit(rule: Rule, takes: list[RuleMatch], findings: Findings) -> None:
@@ -154,3 +157,14 @@ def _sibling_problems(rule: Rule, place: FieldLocation) -> Iterator[_Problem]:
         yield Code.RULE_INTO_EXISTS, f"into= names {rule.into}, which exists", ""
     if rule.into and not any(later.is_final for later, _ in place.applicable_rules()):
         yield Code.RULE_INTO_ORIGINAL, "", ""
+
+
+def check_unit(rule: Rule, takes: list[RuleMatch], days: list[int], findings: Findings) -> None:
+    """In too small a unit all times are in early 1970, and in too large a one they are ages away."""
+    if any((node.logical or node).kind in (Kind.DATE, Kind.TIMESTAMP) for take in takes for node in take.branches):
+        return  # the schema's own unit wins
+    is_far = statistics.median(map(abs, days)) > _FARTHEST_DAYS
+    if is_far or (len(days) >= _FEWEST_TIMES and max(map(abs, days)) < _NEAREST_DAYS):
+        where = "thousands of years from 1970" if is_far else "in the weeks round January 1970"
+        message = f"with unit={rule.unit}, the sampled values are times {where}"
+        findings.add(Code.RULE_TYPE, message, f"give a {'smaller' if is_far else 'larger'} unit", rule=rule.source)

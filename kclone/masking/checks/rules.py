@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from kclone.errors import did_you_mean
+from kclone.maskers.fakes.people import country_code
 from kclone.masking.checks.conditions import check_when
 from kclone.masking.checks.coverage import Coverage, MatchedSchema, RuleMatch
 from kclone.masking.checks.debezium import ROWS, without_payload
@@ -86,7 +87,9 @@ def _check_other_field(rule: Rule, path: str, takes: list[RuleMatch], coverage: 
     kinds = {option.kind for option in types if needs_root or not option.symbols}
     if not nodes or kinds - {Kind.STRING, Kind.INTEGER}:
         what = "is not text or an integer" if nodes else "is neither beside the field nor at the record's root"
-        findings.add(Code.RULE_PER, f"{rule.reads[path]}={path} {what}", rule=rule.source)
+        is_code = rule.reads[path] == "country" and not nodes and country_code(path)
+        hint = f"for that country, write country={country_code(path)}" if is_code else ""
+        findings.add(Code.RULE_PER, f"{rule.reads[path]}={path} {what}", hint, rule=rule.source)
 
 
 def _check_twins(rule: Rule, takes: list[RuleMatch], coverage: Coverage, findings: Findings) -> None:

@@ -21,6 +21,7 @@ from kclone.model.guard import Where
 
 _LONGEST_ID = 200
 _TELLING_LENGTH = 5  # shorter ids are shared by unrelated counters too
+_FEWEST_SHARED = 3
 _PROBES = _MOST_MASKED = 50
 NARROW_TYPE = "the two types differ in width, so some ids get two results"
 FIX_NARROW_TYPE = "give both columns one type at the source, or keep both"
@@ -90,6 +91,8 @@ class SampleJoins:
                 continue
             if one.rule.reads and other.rule.reads:
                 hint = "give both a per= field with the same values, and the same country=; or give neither"
+            elif _is_cut_differently(one, other):
+                hint = "give both rules the same part="
             elif one.rule.action_on_parts == other.rule.action_on_parts:
                 message, hint, lines = f"{message} too, but {NARROW_TYPE}", FIX_NARROW_TYPE, ()
             is_telling = any(len(text) >= _TELLING_LENGTH for text in one.values & other.values)
@@ -129,14 +132,26 @@ def _are_named_alike(one: _IdField, other: _IdField) -> bool:
 
 def _overlap(one: _IdField, other: _IdField) -> bool:
     """The samples of two large topics may share no id, so numbers count if they are in one range."""
+    if _is_cut_differently(one, other):
+        return True
     if not all(text.isascii() and text.isdecimal() for text in one.values | other.values):
         return not one.values.isdisjoint(other.values)
     ours, theirs = ([*map(int, item.values)] for item in (one, other))
     return max(min(ours), min(theirs)) <= min(max(ours), max(theirs))
 
 
+def _is_cut_differently(one: _IdField, other: _IdField) -> bool:
+    """One rule masks PT-104000 as a whole, and the other only its number."""
+    for whole, cut in ((one, other), (other, one)):
+        if whole.rule and not whole.rule.part and cut.rule and cut.rule.part:
+            pieces = map(cut.rule.part.split, itertools.islice(whole.values - cut.values, _PROBES))
+            if sum(len(it) > 1 and cut.values.issuperset(it[1::2]) for it in pieces) >= _FEWEST_SHARED:
+                return True
+    return False
+
+
 def _differ(one: _IdField, other: _IdField) -> bool:
-    if not one.rule or not other.rule:
+    if not one.rule or not other.rule or _is_cut_differently(one, other):
         return True
     if shared := one.results.keys() & other.results.keys():
         return any(one.results[text].isdisjoint(other.results[text]) for text in shared)

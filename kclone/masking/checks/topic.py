@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from kclone.masking.checks.conditions import check_letter_case
 from kclone.masking.checks.coverage import Coverage, RuleMatch
 from kclone.masking.checks.dry_run import DryRun, dry_run_sample
 from kclone.masking.checks.exposure import check_unlisted, report_unmasked_topic
+from kclone.masking.checks.fit import check_unit
 from kclone.masking.checks.key_headers import check_key_headers
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.reversible import check_reversible
@@ -51,6 +53,11 @@ def check_masking(
         check_reversible(matches, dry_run.revealing, findings)
     if spec.start(Part.VALUE).live:
         _check_schema_fit(profile, matches, dry_run, findings)
+    for rule in (rule for rule, mine in matches.items() if mine and rule.when and rule.masks):
+        if not dry_run.matched[rule.line]:
+            check_letter_case(rule, profile, findings)
+    for rule, days in dry_run.days.items():
+        check_unit(rule, matches[rule], days, findings)
     if spec.timestamp_rule:
         dry_run.matched[spec.timestamp_rule.line] = len(dry_run.masked)
     rules = [_summary(rule, mine, dry_run, bool(profile.sample), findings) for rule, mine in matches.items()]

@@ -40,6 +40,7 @@ class Candidate:
     nodes: Sequence[Node]  # its types
     values: Sequence[Any]
     topic_has_people: bool  # or may have, since most of its names are unknown
+    is_beside_a_patient: bool  # a patient's id is in its object
     may_be_intimate: bool  # the fields beside it tell of health, sex or birth, or most names are unknown
 
     @cached_property

@@ -64,7 +64,9 @@ def surely_harmless(field: Candidate) -> Harmless | None:
 
 
 def harmless(field: Candidate) -> Harmless | None:
-    tests = (_flag_or_enum, _time, _technical, _measure, _id_of_a_thing, _status, _link, _description, _small_set)
+    tests = [_flag_or_enum, _time, _technical, _measure, _id_of_a_thing, _status, _link, _description, _small_set]
+    if field.is_beside_a_patient and h.OF_ANY_RECORD.isdisjoint(field.terms):
+        tests = [test for test in tests if test not in (_measure, _status, _small_set)]
     return next(filter(None, (test(field) for test in tests)), None)
 
 

@@ -75,6 +75,9 @@ SYSTEMS = word_set("error exception failure status state gateway response valida
 INTIMATE = word_set("""patient clinic clinical health medical medication encounter vital lab pharmacy prescription
 hospital ehr emr radiology imaging therapy care payroll payslip paycheck salary compensation benefit loan mortgage
 pension declaration withholding""")
+# Beside a patient, any other measure or category may be their health.
+OF_ANY_RECORD = word_set("""status state version revision country currency language locale lang timezone unit sequence
+seq retry attempt page size duration channel source format priority index offset""")
 # In such a place, these are somebody's pay, debt or dose.
 INTIMATE_MEASURES = word_set("""amount amt total sum net gross rate percent percentage pct quantity qty value cost tax
 deduction contribution principal interest premium betrag montant importe""")

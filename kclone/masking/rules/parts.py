@@ -1,9 +1,12 @@
 """part=: the pieces of a text that a rule masks."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from kclone.masking.rules.paths import compile_regex
+
+_SYNTAX = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?:\?(?!P?<))?|[|)])", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,13 @@ class Parts:
     def parse(cls, pattern: str) -> "Parts":
         if not pattern:
             raise ValueError('needs a regex, as in part="/customers/([0-9]+)"')
-        return cls(pattern, compile_regex(pattern))
+        regex = compile_regex(pattern)
+        if _most_groups_at_once(pattern) > 1:
+            raise ValueError(
+                "has two groups that match together, and only the first would be masked; "
+                'put a | between two parts, as in "a=([0-9]+)|b=([0-9]+)", or write (?:…) for a group that is no part'
+            )
+        return cls(pattern, regex)
 
     def split(self, text: str) -> list[str]:
         """Every second piece is a part. A part is the first group that matched, or with no groups the whole match."""
@@ -33,3 +42,17 @@ class Parts:
 
     def are_in(self, text: str) -> bool:
         return len(self.split(text)) > 1
+
+
+def _most_groups_at_once(pattern: str) -> int:
+    """A group inside another does not count."""
+    opened = [("", [0])]  # how each bracket was opened, and the groups in each of its alternatives
+    for sign in filter(None, _SYNTAX.findall(pattern)):
+        if sign == "|":
+            opened[-1][1].append(0)
+        elif sign != ")":
+            opened.append((sign, [0]))
+        else:
+            opening, counts = opened.pop()
+            opened[-1][1][-1] += 1 if opening == "(" else max(counts)
+    return max(opened[0][1])

@@ -14,7 +14,7 @@ from kclone.masking.rules.layers import split_url
 from kclone.masking.rules.leaves import LOOKS_LIKE_NAME
 from kclone.masking.rules.parse import make_rule
 from kclone.masking.rules.rule import Rule
-from kclone.masking.scan.pairs import by_key
+from kclone.masking.scan.pairs import by_entry, by_key
 from kclone.masking.scan.proposal import UNDECIDED, Proposal
 from kclone.model.fields import TEXT, Kind
 from kclone.model.records import Part
@@ -61,7 +61,7 @@ def cover(profile: TopicProfile) -> list[Proposal]:
             else:
                 openers.append(f"{field.path}.{_NO_NAME}")
     proposals += _for_property_names(profile, proposals)
-    proposals = by_key(list({item.field.path: item for item in proposals}.values()))
+    proposals = by_entry(by_key(list({item.field.path: item for item in proposals}.values())))
     judged = [item.field for item in proposals if not item.is_settled and item.field.segments[-1:] != ("@key",)]
     Describer(profile).judge(judged + [item.field for item in proposals if item.field.segments == ("@key",)])
     values = profile.found[Part.VALUE]

@@ -1,4 +1,7 @@
-"""Pairs such as {key: "user.email", value: …}. The value is judged once for each key, as if that were its name."""
+"""Pairs such as {key: "user.email", value: …}. The value is judged once for each key, as if that were its name.
+
+The entries of a map are judged in the same way.
+"""
 
 import re
 from collections import Counter
@@ -12,7 +15,7 @@ from kclone.masking.pii.names import IN_A_PERSONAL_FIELD
 from kclone.masking.pii.values import is_personal_key
 from kclone.masking.pii.words import terms_of
 from kclone.masking.rules.leaves import LOOKS_LIKE_NAME
-from kclone.masking.rules.paths import LAYERS
+from kclone.masking.rules.paths import LAYERS, quote
 from kclone.masking.scan.proposal import Proposal
 from kclone.model.fields import Kind
 
@@ -51,6 +54,29 @@ def by_key(proposals: list[Proposal]) -> list[Proposal]:
             if cases:
                 key.evidence, key.is_pair_key = None, True
     return proposals + added
+
+
+def by_entry(proposals: list[Proposal]) -> list[Proposal]:
+    """Adds a proposal for each key of a map. That of `MAP.*` is then for the keys that the sample lacks."""
+    keys = {it.field.segments[:-1]: it.field for it in proposals if it.field.segments[1:][-1:] == ("@key",)}
+    added = []
+    for item, field in ((it, it.field) for it in proposals if it.field.segments[-1:] == ("*",) and it.field.is_plain):
+        key = keys.get(field.segments[:-1])
+        if not key or not key.harmless or "**" in field.segments or (field.evidence and "name" in field.evidence.why):
+            continue
+        entries = [_entry(field, name if name.isidentifier() else quote(name)) for name in _names_in(key)]
+        collect_values(item.profile, entries)
+        Describer(item.profile).add_evidence(entries := [entry for entry in entries if entry.values])
+        if entries and (any(node.is_text for node in field.nodes) or any(entry.evidence for entry in entries)):
+            added += [Proposal(item.profile, entry) for entry in entries]
+            field.values, field.records = [], []
+            field.evidence = Evidence("pair", "the value of any other key", is_sure=False)
+    return proposals + added
+
+
+def _entry(any_entry: UnlistedField, name: str) -> UnlistedField:
+    places = [replace(place, segments=(*place.segments[:-1], name)) for place in any_entry.places]
+    return UnlistedField((*any_entry.segments[:-1], name), places)
 
 
 def _nearest(field: UnlistedField) -> tuple[str, ...]:

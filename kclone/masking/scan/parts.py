@@ -32,30 +32,26 @@ class MaskedValues:
             elif field.harmless:
                 self._harmless |= texts
 
-    def inside(self, item: Proposal) -> tuple[Proposal, str] | None:
-        """The masked field whose values most of this one's texts have in them, and the regex that finds those."""
+    def inside(self, item: Proposal) -> tuple[list[Proposal], str] | None:
+        """The masked fields whose values most of this one's texts have in them, and the regex that finds those."""
         texts = _texts(item)
         holding = Counter(
             it
             for text in texts
             for it in {it for piece in _pieces(text) for it in self._holders.get(piece.lower(), ())}
         )
-        is_near = (it for it, count in holding.most_common() if 2 * count >= len(texts) and it is not item)
-        if not (source := min(is_near, key=lambda it: it.topic != item.topic, default=None)):
-            return None
-        ids = {str(value).lower() for value in source.field.values}
-        return (source, regex) if (regex := _regex(item, texts, ids, self._harmless)) else None
+        near = (it for it, count in holding.most_common() if 2 * count >= len(texts) and it is not item)
+        sources = sorted(near, key=lambda it: it.topic != item.topic)
+        ids = {str(value).lower() for source in sources for value in source.field.values}
+        return (sources, regex) if sources and (regex := _regex(item, texts, ids, self._harmless)) else None
 
 
-def for_shape(item: Proposal) -> str:
+def for_shape(group: list[Proposal]) -> str:
     """For a URL or a path, whose fixed words must stay for it to be valid. Empty for any other text."""
-    texts = _texts(item)
+    item, texts = group[0], _texts(group[0])
     is_url = texts and all(map(_URL.fullmatch, texts))
-    return (
-        _regex(item, texts, (), ())
-        if is_url or item.field.has_query or any(node.accepts or node.advises for node in item.field.nodes)
-        else ""
-    )
+    has_pattern = any(node.accepts or node.advises for it in group for node in it.field.nodes)
+    return _regex(item, texts, (), ()) if is_url or item.field.has_query or has_pattern else ""
 
 
 def _texts(item: Proposal) -> list[str]:

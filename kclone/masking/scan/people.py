@@ -17,6 +17,8 @@ from kclone.model.fields import Kind
 _COUNTRY = frozenset({"country", "land", "pays", "pais", "paese", "nation"})
 _CUSTOMERS = ("customer", "client", "user", "member", "patient", "buyer", "guest", "kunde", "cliente", "account")
 _PLACES = frozenset({"billing", "bill", "shipping", "ship", "delivery", "home", "work", "mailing", "pickup", "dropoff"})
+_OWN_DETAILS = frozenset({"contact", "profile", "info", "information", "detail", "details", "data"})
+_ADDRESSES = ("address", "Address", "home_address", "homeAddress")
 Context = tuple[Proposal | None, Proposal | None]  # the fields for per= and for country=
 
 
@@ -57,7 +59,9 @@ def _contexts(items: list[Proposal]) -> Iterator[tuple[Proposal, Context]]:
     for holder, members in by_object.items():
         for item in (item for item in members if _kind(item) in PERSONAL):
             outer = _outer_members(item.field, by_object)
-            per, country = _whose(item, members, own) or _whose(item, outer, own), _country(item, members, outer)
+            inner = [it for name in _ADDRESSES for it in by_object.get((*holder, name), ()) if _is_outside_lists(it)]
+            per = _whose(item, members, own) or _whose(item, outer, own)
+            country = _country(item, members, outer) or _country(item, [], inner)
             people[(per,) if per else (holder, _role(item, members))].append((item, (per, country)))
     for fakes in people.values():
         # With no id, the person's email or name says who it is.
@@ -82,20 +86,28 @@ def _is_single(item: Proposal) -> bool:
     return bool(is_named and field.is_plain and is_readable) and not (is_listed or field.pair_key or item.is_settled)
 
 
+def _is_outside_lists(item: Proposal) -> bool:
+    """And no enum, so that it can be read by its path from the record's root."""
+    field = item.field
+    in_list = any(at.outer and at.outer.segments == at.segments for place in field.places for at in place.lineage)
+    is_named = not any(segment in ("*", "**") or "{" in segment for segment in field.segments)
+    return is_named and not in_list and not any(node.symbols for node in field.nodes)
+
+
 def _outer_members(field: UnlistedField, by_object: dict[tuple[str, ...], list[Proposal]]) -> list[Proposal]:
     """Those of the objects round this field's own, if it is a part of their person, as an address is."""
     holder, found = field.segments[:-1], list[Proposal]()
     in_list = any(at.outer and at.outer.segments == at.segments for place in field.places for at in place.lineage)
-    while (
-        holder
-        and not in_list
-        and not {"*", "**"} & {*holder}
-        and person_named_in(holder[-1]) in ("", "contact", "profile")
-    ):
+    while holder and not in_list and not {"*", "**"} & {*holder} and _is_part_of_a_person(holder[-1]):
         holder = holder[:-1]
         found += (it for it in by_object.get(holder, ()) if not any(node.symbols for node in it.field.nodes))
     beside = {member.name for place in field.places if place.parent for member in place.parent.fields}
     return [it for it in found if it.field.path not in beside]  # a field of that name beside it would be read first
+
+
+def _is_part_of_a_person(name: str) -> bool:
+    """An `emergency_contact` is somebody else."""
+    return not person_named_in(name) or _OWN_DETAILS.issuperset(terms_of(name))
 
 
 def _role(item: Proposal, members: list[Proposal]) -> str:

@@ -28,6 +28,7 @@ class Proposal:
     needs_review: bool = False
     is_settled: bool = False  # its action does not depend on any evidence
     part: str = ""  # a regex: the action is only for its matches
+    otherwise: str = HARMLESS  # for a text with no match; most such regexes leave out only what is harmless
     refused: set[str] = dataclasses.field(default_factory=set)  # the actions that preflight has found fault with
     accepts: set[str] = dataclasses.field(default_factory=set)  # the warnings that no other action would avoid
     stands_for: "list[Proposal]" = dataclasses.field(default_factory=list)  # those of a pair's keys that share its line
@@ -48,8 +49,7 @@ class Proposal:
         when = f" when={quote(self.field.condition)}" if self.field.condition else ""
         if self.part:
             yield Line(self.field.path, f"{self.action} part={quote(self.part)}{when}", self)
-        # Such a regex leaves out only what is harmless, so a text in which it finds nothing is harmless too.
-        yield Line(self.field.path, (HARMLESS if self.part else self.action) + when, self)
+        yield Line(self.field.path, (self.otherwise if self.part else self.action) + when, self)
 
     @property
     def rules(self) -> list[str]:

@@ -9,6 +9,7 @@
 import re
 from dataclasses import replace
 
+from kclone.maskers.finders.people import is_a_name
 from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.key_headers import key_fields, missing_header_rules
 from kclone.masking.checks.profile import TopicProfile
@@ -35,6 +36,8 @@ from kclone.model.records import Part
 
 _UNKNOWN = Evidence("unknown", "nothing shows that it is harmless", is_sure=False)
 _ERASING = ("drop", "blank", "redact")
+_AS_HEX = "permute alphabet=hex"
+_DAY_AND_MONTH_FIRST = re.compile(r"[0-9]{1,2}([./-])[0-9]{1,2}\1[0-9]{4}\b")
 
 
 class Proposals:
@@ -57,8 +60,9 @@ class Proposals:
             _choose_action(group)
         add_people(self._open, self.groups)
         masked = MaskedValues(item for items in self._open for item in items)
+        group_of = {item: group for group in self.groups for item in group}
         for group in self.groups:
-            _choose_parts(group, masked)
+            _choose_parts(group, masked, group_of)
 
     def of(self, profile: TopicProfile) -> list[Proposal]:
         """To be added after the topic's own rules, in this order."""
@@ -114,12 +118,14 @@ def _tell_firms_from_people(groups: list[list[Proposal]]) -> None:
 def _choose_action(group: list[Proposal]) -> None:
     """A group gets one action if any suits all its fields, so that joins survive."""
     for item in group:
-        item.part = ""
+        item.part, item.otherwise = "", HARMLESS
         if harmless := item.field.harmless:
             item.action, item.remark, item.needs_review = HARMLESS, *harmless
     if group[0].field.harmless:
         return
     first = group[0].field.evidence or _UNKNOWN
+    if first.kind == "name" and not first.is_sure and group[0].field.is_small_set:
+        first = first if any(map(is_a_name, group[0].field.texts)) else replace(first, kind="trait")
     fitting = (
         [] if all(_blind_spot(item.field) for item in group) and first is _UNKNOWN else [*candidates(first.kind, group)]
     )
@@ -147,10 +153,12 @@ def _why(evidence: Evidence) -> str:
     return f"{'' if evidence.is_sure else 'unsure, '}{evidence.kind.replace('_', ' ')}: {evidence.why}"
 
 
-def _choose_parts(group: list[Proposal], masked: MaskedValues) -> None:
+def _choose_parts(group: list[Proposal], masked: MaskedValues, group_of: dict[Proposal, list[Proposal]]) -> None:
     """Only for a group that is one text, or copies of it."""
     first = group[0]
     kind = first.field.evidence.kind if first.field.evidence else "unknown"
+    if kind == "birth" and first.action == "permute" and all(map(_DAY_AND_MONTH_FIRST.match, first.field.texts)):
+        _cut_to_year(group)
     if (
         kind not in ("unknown", "link", "id", "login", "text")
         or not all(item.field.texts for item in group)
@@ -158,7 +166,8 @@ def _choose_parts(group: list[Proposal], masked: MaskedValues) -> None:
     ):
         return
     if found := masked.inside(first):
-        source, regex = found
+        sources, regex = found
+        source = _one_for_all(sources, group_of)
         is_beside = source.field.segments[:-1] == first.field.segments[:-1] and source.topic == first.topic
         action = source.action if is_beside else re.sub(r" (per|country)=\S+", "", source.action)
         remark = (
@@ -166,16 +175,33 @@ def _choose_parts(group: list[Proposal], masked: MaskedValues) -> None:
         )
     elif first.field.harmless or (
         kind != "link"
-        and first.action.startswith("permute")
+        and all(item.action.startswith("permute") for item in group)
         and not first.field.has_query
         and "://" not in first.field.texts[0]
     ):
         return
     else:
-        regex, action, remark = for_shape(first), "permute", first.remark
+        regex, action, remark = for_shape(group), "permute", first.remark
     if regex and all(suits(item, f"{action} part={quote(regex)}") for item in group):
         for item in group:
             item.action, item.part, item.remark, item.needs_review = action, regex, remark, False
+
+
+def _cut_to_year(group: list[Proposal]) -> None:
+    """For dates such as 17/11/1981, which `truncate` does not read."""
+    action, regex = "redact with=01", r"\b[0-9]{1,2}\b"
+    if all("part" not in item.refused and suits(item, f"{action} part={quote(regex)}") for item in group):
+        for item in group:
+            item.action, item.part, item.otherwise = action, regex, item.action
+
+
+def _one_for_all(sources: list[Proposal], group_of: dict[Proposal, list[Proposal]]) -> Proposal:
+    """One action masks all the words of a text. That for hex ids serves UUIDs and numbers too, and keeps any shape."""
+    for group in (group_of[it] for it in sources if it.action == "fake kind=uuid"):
+        if all(suits(item, _AS_HEX) for item in group):
+            for item in group:
+                item.action = _AS_HEX
+    return next((it for it in sources if it.action == _AS_HEX), sources[0])
 
 
 def _with_keys_merged(items: list[Proposal]) -> list[Proposal]:

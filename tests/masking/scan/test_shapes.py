@@ -1,9 +1,11 @@
 """The shapes that real topics have. Each test runs scan's rules unedited, and looks at the copy."""
 
 import base64
+import datetime
 import gzip
 import json
 import struct
+import uuid
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -252,3 +254,91 @@ def test_the_files_unlisted_line_is_a_default_that_the_flag_overrides(world):
     for line, why in (("unlisted drop", "write unlisted keep"), ("unlisted fail\nunlisted keep", "keep one")):
         rules.write_text(f"{line}\n*:email hash")
         assert why in world.preflight(None, "--rules", rules).err
+
+
+def test_a_maps_entries_are_judged_one_by_one(world):
+    schema = wire.record("Member", name="string", attrs=wire.avro_map("string"))
+    schema_id = world.source.register(f"{world.topic}.members-value", schema)
+    attrs = [{"tier": "gold", "mothers_maiden_name": SURNAMES[n % 8], "religion": "catholic"} for n in range(60)]
+    values = (frame(schema_id, wire.to_avro(schema, {"name": "Ann Archer", "attrs": it})) for it in attrs)
+    world.source.produce(f"{world.topic}.members", ({"value": value} for value in values))
+    accepted(world, world.scan(), "run", "--strict", "--verify")
+    copies = b"".join(world.target.values(f"{world.topic}.members"))
+    assert copies.count(b"gold") == 60
+    assert [word for word in (*SURNAMES, "catholic") if word.encode() in copies] == []
+
+
+def test_beside_a_patient_a_measure_or_a_category_is_not_harmless(world):
+    visits = [
+        {"patient_id": 7_000_000 + n, "cd4_count": 300 + 7 * n, "department": "oncology", "status": "done"}
+        for n in range(40)
+    ]
+    _, copies = copied(world, visits=visits)
+    assert {it["status"] for it in copies} == {"done"}
+    assert "oncology" not in str(copies)
+    assert [it["cd4_count"] for it in copies] != [it["cd4_count"] for it in visits]
+
+
+def test_a_text_with_two_kinds_of_id_agrees_with_both(world):
+    def ride(n):
+        number, ride_id = 10_000_000 + 977 * n, str(uuid.uuid5(uuid.NAMESPACE_URL, str(n)))
+        return {"rider_id": number, "ride_id": ride_id, "href": f"/v1/riders/{number}/trips/{ride_id}"}
+
+    _, rides = copied(world, rides=map(ride, range(40)))
+    assert [it["href"] for it in rides] == [
+        f"/v1/riders/{it['rider_id']}/trips/{uuid.UUID(it['ride_id'])}" for it in rides
+    ]
+    assert rides[0]["rider_id"] != 10_000_000
+
+
+def test_an_id_with_a_pattern_in_one_topic_still_joins(world):
+    schema = wire.json_object(patient_id={"type": "string", "pattern": "^PT-[0-9]{6}$"})
+    schema_id = world.source.register(f"{world.topic}.visits-value", schema, "JSON")
+    rows = [{"patient_id": f"PT-{104_000 + 7 * n}"} for n in range(40)]
+    world.source.produce(f"{world.topic}.visits", ({"value": frame(schema_id, to_json(row))} for row in rows))
+    _, patients = copied(world, patients=rows)
+    assert [json.loads(value[5:]) for value in world.target.values(f"{world.topic}.visits")] == patients != rows
+
+
+def test_a_relative_is_somebody_else_and_a_written_birth_date_stays_a_date(world):
+    def patient(n):
+        contact = {"name": f"Mary {SURNAMES[n % 7]}", "relation": "spouse"}
+        born, phone = f"{n % 28 + 1:02}/{n % 12 + 1:02}/{1950 + n}", f"+49 171 55{n:05}"
+        row = {"patient_id": 7_000_000 + n, "name": f"Carl {SURNAMES[n % 8]}", "phone": phone, "date_of_birth": born}
+        return row | {"emergency_contact": contact, "address": {"city": "Ulm", "country": "DE"}}
+
+    _, patients = copied(world, patients=map(patient, range(40)))
+    for n, it in enumerate(patients):
+        assert datetime.datetime.strptime(it["date_of_birth"], "%d/%m/%Y").date() == datetime.date(1950 + n, 1, 1)
+        assert it["name"] not in it["emergency_contact"].values()
+        assert it["phone"].startswith("+49")
+
+
+@pytest.mark.parametrize(
+    ("slip", "right", "message"),
+    [
+        ('name hash when="kind=Person"', 'name hash when="kind=person"', "write kind=person"),
+        ("born shift days=30 unit=s", "born shift days=30 unit=ms", "give a smaller unit"),
+        ("born truncate to=year unit=ns", "born truncate to=year unit=ms", "give a larger unit"),
+        ('code permute part="([0-9]+)"', "code permute", "the same part="),
+        ('code permute part="([A-Z]+)-([0-9]+)"', 'code permute part="(([A-Z]+)-([0-9]+))|(?:x(y)|(z))"', "two groups"),
+    ],
+)
+def test_a_slip_that_would_leave_data_clear_or_break_a_join_is_refused(world, slip, right, message):
+    rows = [
+        {"kind": "person", "name": "x", "born": 4 * 10**11 + n * 10**10, "code": f"PT-{7_104_000 + n}"}
+        for n in range(30)
+    ]
+    for name in "ab":
+        rows_as_json = ({"value": to_json(row).replace(b'"code"', b'"patient_id"')} for row in rows)
+        world.source.produce(f"{world.topic}.{name}", rows_as_json)
+
+    def preflight(rule):
+        rules = f"{world.topic}.a:{rule.replace('code', 'patient_id')}\n*:patient_id permute\n*:{{name,born}} keep\n"
+        (world.folder / "rules.txt").write_text(rules)
+        return world.command("preflight", *world.flags(None, "--rules", world.folder / "rules.txt"))
+
+    refused = preflight(slip)
+    assert refused.code in (2, 3)
+    assert message in refused.out + refused.err
+    assert preflight(right).code == 0
