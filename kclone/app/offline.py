@@ -55,7 +55,7 @@ def try_job(job: Job, lines: Iterable[bytes]) -> Tried:
     checks = check_options(job, masking)
     check_schemas(profile, False, about)
     with SampleLeaks() as leaks:
-        checked = check_masking(profile, masking, checks.preview, key, False, leaks, about)
+        checked = check_masking(profile, masking, checks, key, False, leaks, about)
         leaks.report(findings, is_final=True)
     unseen = {Part.KEY, Part.HEADER} - {root.part for root in profile.roots}
     unused = {rule: why for rule, why in checked.unused.items() if rule.path.part not in unseen}

@@ -62,6 +62,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # cron's locale may be plain ASCII
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # httpx loads its own command line if it can, which takes longer than the rest of it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         app(prog_name="kclone")
     except KeyboardInterrupt:

@@ -2,14 +2,6 @@
 
 import re
 
-from cryptography.hazmat.primitives.serialization import (
-    BestAvailableEncryption,
-    Encoding,
-    NoEncryption,
-    PrivateFormat,
-    pkcs12,
-)
-
 from kclone.config.files import read_bytes
 from kclone.config.properties import Properties, Property
 
@@ -55,14 +47,17 @@ def _take_store(properties: Properties, store: str, key_password: str) -> str:
         raise location.refused("names a JKS store, which only Java reads", f"Convert it with: {command}")
     if b"-----BEGIN " in content:
         return content.decode("ascii", "ignore")
+    from cryptography.hazmat.primitives import serialization as pem  # slow to load, and most runs have no store
+    from cryptography.hazmat.primitives.serialization import pkcs12
+
     try:
         key, certificate, others = pkcs12.load_key_and_certificates(content, password.encode() or None)
     except ValueError:
         raise location.refused("does not open as PKCS#12", f"Check ssl.{store}.password.") from None
-    parts = [item.public_bytes(Encoding.PEM) for item in (certificate, *others) if item]
+    parts = [item.public_bytes(pem.Encoding.PEM) for item in (certificate, *others) if item]
     if key:
-        encryption = BestAvailableEncryption(key_password.encode()) if key_password else NoEncryption()
-        parts.append(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, encryption))
+        encryption = pem.BestAvailableEncryption(key_password.encode()) if key_password else pem.NoEncryption()
+        parts.append(key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, encryption))
     return b"".join(parts).decode()
 
 

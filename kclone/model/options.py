@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -136,7 +136,13 @@ class CheckOptions:
             for its_code, its_topic, its_path in map(parse_accept, self.accept)
             if its_code in (code, _ALSO_ACCEPTED_BY.get(code)) and fnmatch.fnmatchcase(topic or "", its_topic or "*")
         }
-        return "" in accepted_paths or accepted_paths.issuperset(path or WHOLE_VALUE for path in paths or [""])
+        return "" in accepted_paths or all(is_among(path or WHOLE_VALUE, accepted_paths) for path in paths or [""])
+
+
+def is_among(path: str, written: Collection[str]) -> bool:
+    """A finding spells out the fields of a recursive type, for which a rule has `a.**.b`."""
+    ends = (text.partition(".**.")[::2] for text in written if ".**." in text)
+    return path in written or any(path.startswith(f"{start}.") and path.endswith(f".{end}") for start, end in ends)
 
 
 @dataclass(frozen=True, repr=False)

@@ -69,8 +69,8 @@ class TopicPlanner:
         if plan.subset < 100:
             may_break_joins = self.has_other_topics and not (options.topics.subset_by or options.choices.links)
             check_subset(plan.subset_by, profile, may_break_joins, findings)
-        has_entities, preview = is_compacted or destination.is_compacted, options.checks.preview
-        checked = check_masking(profile, options.masking, preview, context.secret, has_entities, self.leaks, findings)
+        has_entities, checks = is_compacted or destination.is_compacted, options.checks
+        checked = check_masking(profile, options.masking, checks, context.secret, has_entities, self.leaks, findings)
         plan = self.source.with_keys(plan, profile, checked, bool(context.resumed) or destination.has_copies)
         # Whether the target takes the result, and which partition each record goes to.
         registrations = self._registrations(profile.spec, plan.target, findings)

@@ -58,8 +58,8 @@ def test_a_new_field_does_not_reach_the_target(double_world, kind, mode, when):
         assert (result.code, len(arrived(world)), result.topic["unlisted_fields"]) == (0, 11, ["more", "ssn"])
     elif when == "before":
         assert (result.code, arrived(world)) == (3, [])
-        lines = [f"{world.topic}:{rule}" for rule in ("ssn hash", "more.@key harmless", "more.* harmless")]
-        assert result.finding("field-unlisted")["lines_to_add"] == lines
+        lines = [f"{world.topic}:{rule}" for rule in ("ssn fake kind=ssn", "more.@key harmless", "more.* permute")]
+        assert sorted(result.finding("field-unlisted")["lines_to_add"]) == sorted(lines)
     else:
         assert (result.code, len(arrived(world)), result.rejections) == (4, 10, {"unlisted": [5]})
         assert result.topic["unlisted_fields"] == ["more", "ssn"]

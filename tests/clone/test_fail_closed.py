@@ -176,13 +176,14 @@ def test_keys_that_a_searching_rule_cannot_look_into(world):
     assert sorted(offset for offsets in result.rejections.values() for offset in offsets) == [1, 2]
 
 
-def test_json_in_bytes_is_not_passed_for_edit_inside(double_world):
+def test_json_in_bytes_is_masked_like_json_in_text(double_world):
     world, schema = double_world, record("R", payload=["string", "bytes"])
     schema_id, inner = world.source.register(f"{world.topic}-value", schema), to_json({"email": ANN})
     world.source.produce(
         world.topic, (frame(schema_id, to_avro(schema, {"payload": p})) for p in (inner.decode(), inner))
     )
-    assert world.run("payload.@json.email hash").rejections == {"wrong-type": [1]}
+    assert world.run("payload.@json.email hash").code == 0
+    assert [ANN.encode() in value for value in world.target.values(world.topic)] == [False, False]
 
 
 @pytest.mark.parametrize("reply", [(400, {"message": "no"}), (200, {"rubbish": 1}), (200, [1]), (200, None)])

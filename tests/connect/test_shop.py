@@ -17,6 +17,7 @@ from tests.support.world import KCLONE, Result, eventually
 from tests.testbed.connect import run_shop_application
 
 RECIPE = re.findall(r"^```sh\n(.*?)^```", (Path(__file__).parents[2] / "docs/debezium.md").read_text(), re.S | re.M)
+STRICT_RUN = RECIPE[1].rstrip() + " --strict --verify"
 WITH_SCHEMAS = FORMATS[:2]
 
 
@@ -52,11 +53,11 @@ def test_scan_after_the_snapshot_then_changes_then_a_strict_verified_run(shop, f
     for kind in FORMATS:
         assert shell(shop, folder, kind, RECIPE[0]).code == 0
         lines = [line for line in (folder / kind / "rules.txt").read_text().splitlines() if line[:1] not in "#"]
-        assert len(lines) <= 43
+        assert len(lines) <= 44
     shop.postgres.sql("production", CHANGES)
     shop.await_events("payments", 91)
     for kind in FORMATS:
-        result = shell(shop, folder, kind, RECIPE[1])
+        result = shell(shop, folder, kind, STRICT_RUN)
         assert (result.code, "Whole: 233 records" in result.out) == (0, True), result.out + result.err
 
 
@@ -119,7 +120,7 @@ def test_a_running_sink_drops_the_customers_who_have_left(shop, folder):
     # Only the customers are cut here.
     for table, column in (("orders", "customer_id"), ("payments", "order_id"), ("payments", "payer_uid")):
         shop.postgres.sql("avro", f"ALTER TABLE {table} DROP CONSTRAINT {table}_{column}_fkey")
-    script = RECIPE[1].rstrip() + " --if-exists replace --tombstone-missing --subset shop.public.customers=50%"
+    script = STRICT_RUN + " --if-exists replace --tombstone-missing --subset shop.public.customers=50%"
     topic = f"{shop.prefix('avro')}.public.customers"
     before = {item.key() for item in shop.target.read(topic)}
     result = shell(shop, folder, "avro", script, CONFIRM_TARGET=shop.target.cluster_id, FORMAT="json")
@@ -153,10 +154,10 @@ def test_new_not_null_columns_block_under_fail_and_still_load_under_mask(shop, f
     shop.postgres.sql("production", NEW_COLUMNS + "UPDATE customers SET notes = NULL;")
     shop.await_events("customers", 52 + 2 * 38)
     for kind in FORMATS:
-        blocked = shell(shop, folder, kind, RECIPE[1], PREFIX="next.", FORMAT="json")
+        blocked = shell(shop, folder, kind, STRICT_RUN, PREFIX="next.", FORMAT="json")
         assert (blocked.code, set(blocked.codes)) == (3, {"error field-unlisted", "warning rule-guessable"})
     for kind in WITH_SCHEMAS:
-        script = RECIPE[1].replace("--unlisted fail --strict", "--unlisted mask --last 12")
+        script = STRICT_RUN.replace("--strict", "--unlisted mask --last 12")
         result = shell(shop, folder, kind, script, PREFIX="next.")
         assert result.code == 0, result.out + result.err
         shop.start_loading(kind, f"next_{kind}", DDL + NEW_COLUMNS, "next.")

@@ -6,11 +6,14 @@ from kclone.masking.guard.settling import fitting_action
 from kclone.masking.scan.proposing import propose
 from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
+from kclone.model.options import CheckOptions
 from kclone.model.report import PlannedField
 from kclone.model.wording import all_of, plural, some_of
 
 
-def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings) -> list[PlannedField]:
+def check_unlisted(
+    profile: TopicProfile, is_compacted: bool, checks: CheckOptions | None, findings: Findings
+) -> list[PlannedField]:
     every, mode = Fields(profile, profile.spec.rules), profile.spec.unlisted
     fields = every.unlisted()
     paths = [field.path for field in fields if field.is_certain]
@@ -35,7 +38,8 @@ def check_unlisted(profile: TopicProfile, is_compacted: bool, findings: Findings
         if field.evidence and field.evidence.is_sure and mode == "keep"
     }:
         listed = all_of(f"{path} ({why})" for path, why in personal.items())
-        proposals = [item for item in propose(profile) if item.masks and not item.field.pair_key]
+        is_accepted = checks and checks.accepts(Code.FIELD_LOOKS_PERSONAL.code, profile.spec.topic, [*personal])
+        proposals = [it for it in ([] if is_accepted else propose(profile)) if it.masks and not it.field.pair_key]
         inside = tuple(f"{path}." for path in personal)  # a map or a string of JSON gets a rule for each field in it
         actions = {
             it.field.path: fitting_action(it.field.path) if it.part else it.action

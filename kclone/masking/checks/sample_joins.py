@@ -153,6 +153,8 @@ def _is_cut_differently(one: _IdField, other: _IdField) -> bool:
 def _differ(one: _IdField, other: _IdField) -> bool:
     if not one.rule or not other.rule or _is_cut_differently(one, other):
         return True
+    if one.rule.action == other.rule.action and not one.rule.reads and _type_key(one.node) == _type_key(other.node):
+        return False
     if shared := one.results.keys() & other.results.keys():
         return any(one.results[text].isdisjoint(other.results[text]) for text in shared)
     if bool(one.rule.per_path) != bool(other.rule.per_path):
@@ -164,3 +166,7 @@ def _differ(one: _IdField, other: _IdField) -> bool:
     if not compared or one.rule.siblings or other.rule.siblings:
         return one.rule.action_on_parts != other.rule.action_on_parts
     return any(compared)
+
+
+def _type_key(node: Node) -> tuple[object, ...]:
+    return node.kind, node.label, node.bounds, node.logical and _type_key(node.logical)

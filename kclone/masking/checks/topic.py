@@ -19,7 +19,7 @@ from kclone.masking.rules.paths import Segment, Step, has_layer
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
-from kclone.model.options import MaskingOptions
+from kclone.model.options import CheckOptions, MaskingOptions
 from kclone.model.records import Part
 from kclone.model.report import PlannedField, PlannedRule
 
@@ -35,7 +35,7 @@ class CheckedMasking(NamedTuple):
 def check_masking(
     profile: TopicProfile,
     masking: MaskingOptions,
-    previews: int,
+    checks: CheckOptions | None,
     secret: bytes,
     is_compacted: bool,
     leaks: SampleLeaks,
@@ -44,8 +44,8 @@ def check_masking(
     spec, has_rules = profile.spec, bool(masking.rules_file)
     coverage = Coverage(profile, replace(spec, unlisted="keep"))
     matches = check_rules(coverage, is_compacted, findings)
-    fields = check_unlisted(profile, is_compacted, findings) if has_rules else []
-    dry_run = dry_run_sample(profile, secret, previews, findings)
+    fields = check_unlisted(profile, is_compacted, checks, findings) if has_rules else []
+    dry_run = dry_run_sample(profile, secret, checks.preview if checks else 0, findings)
     check_key_headers(coverage, findings)
     check_foreign_key_join(profile, has_rules, findings)
     if has_rules and not (spec.unlisted == "mask" and any(e.code == Code.FIELD_UNLISTED.code for e in findings.errors)):

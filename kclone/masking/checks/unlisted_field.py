@@ -37,6 +37,7 @@ class UnlistedField:
     pair_key: str = ""
     key_path: str = ""
     is_pair_key: bool = False
+    is_entry: bool = False  # its last segment is one key of a map
 
     @property
     def name(self) -> str:

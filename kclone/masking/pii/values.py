@@ -42,6 +42,7 @@ _WORDS = {
     "link": "profile pages",
     "encoded": "base64 of JSON",
 }
+_FIRST_LOOK = 15
 _BY_HEURISTIC = ("name", "street")
 
 
@@ -129,13 +130,16 @@ def _of_all(distinct: set[str]) -> Meaning | None:
     short = [text for text in distinct if 8 <= len(text) <= 20 and text[0].isdigit()]
     if len(short) < 0.9 * len(distinct):
         return None
-    kinds = Counter(kind for text in short for kind in national_ids(text, with_digits_only=True))
+    few = sorted(short)[:: len(short) // _FIRST_LOOK + 1]  # most fields fail on these, and the checks are slow
+    may_be_ids = 2 * sum(bool(national_ids(text, with_digits_only=True)) for text in few) > len(few)
+    kinds = Counter(kind for text in short if may_be_ids for kind in national_ids(text, with_digits_only=True))
     if max(kinds.values(), default=0) >= 0.9 * len(distinct):
         return Meaning(
             "number", "", len(distinct) > 5, "sampled values have the check digits of a national or device id"
         )
     are_spread = len({text[:6] for text in short}) >= min(3, len(short))  # not a counter or a clock
-    if are_spread and sum(map(_is_bare_phone, short)) >= 0.9 * len(distinct):
+    may_be_phones = are_spread and 2 * sum(map(_is_bare_phone, few)) > len(few)
+    if may_be_phones and sum(map(_is_bare_phone, short)) >= 0.9 * len(distinct):
         return Meaning("phone", is_sure=False, why="sampled values are valid phone numbers")
     return None
 

@@ -120,7 +120,8 @@ def _room(group: list[Proposal]) -> int | None:
 def _schemes(texts: list[str], field: UnlistedField) -> Iterator[str]:
     """The kinds of number whose rules nearly all its values follow. That of an SSN is easily met, so it comes last."""
     for name in sorted(SCHEMES, key=lambda name: (name not in terms_of(field.name), name == "ssn")):
-        follows = texts and sum(map(SCHEMES[name].is_valid, texts)) >= 0.9 * len(texts)
+        is_valid = SCHEMES[name].is_valid
+        follows = any(map(is_valid, texts[:10])) and sum(map(is_valid, texts)) >= 0.9 * len(texts)
         if follows or (not texts and name in terms_of(field.name)):
             yield name
 

@@ -17,7 +17,7 @@ from kclone.masking.scan.proposal import Proposal
 from kclone.masking.scan.proposing import Proposals
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
-from kclone.model.options import MaskingOptions
+from kclone.model.options import MaskingOptions, is_among
 
 _ROUNDS = 5
 # By the code of a finding about a field that is copied: the evidence that it gives.
@@ -70,7 +70,7 @@ def _check(proposals: Proposals, profiles: list[TopicProfile]) -> tuple[dict[str
             topic = profile.spec.topic
             masked, lines[topic] = as_masked(profile, proposals.of(profile))
             options = MaskingOptions("scan", unlisted="fail")
-            checked = check_masking(masked, options, 0, secret, True, leaks, findings.about(topic))
+            checked = check_masking(masked, options, None, secret, True, leaks, findings.about(topic))
             unused = (rule for rule, why in checked.unused.items() if why.code is not Code.RULE_UNCHECKED)
             proposals.unused.update(
                 it for rule in unused if rule.line in lines[topic] for it in _each(lines[topic][rule.line])
@@ -124,8 +124,10 @@ def _each(item: Proposal) -> list[Proposal]:
 
 
 def _is_about(item: Proposal, paths: Collection[str]) -> bool:
-    own = spellings(parse_path(item.field.path)) | {place.path for place in item.field.places}
-    return not own.isdisjoint(paths)
+    field = item.field
+    own = spellings(parse_path(field.path)) | {place.path for place in field.places}
+    own |= {".".join((*field.segments[:-1], "*"))} if field.is_entry else set()  # as findings write a map's keys
+    return any(is_among(path, own) for path in paths)
 
 
 def _copied(finding: Finding, lines: dict[int, Proposal]) -> Iterator[Proposal]:

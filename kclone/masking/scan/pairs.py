@@ -76,7 +76,7 @@ def by_entry(proposals: list[Proposal]) -> list[Proposal]:
 
 def _entry(any_entry: UnlistedField, name: str) -> UnlistedField:
     places = [replace(place, segments=(*place.segments[:-1], name)) for place in any_entry.places]
-    return UnlistedField((*any_entry.segments[:-1], name), places)
+    return UnlistedField((*any_entry.segments[:-1], name), places, is_entry=True)
 
 
 def _nearest(field: UnlistedField) -> tuple[str, ...]:

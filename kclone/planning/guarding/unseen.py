@@ -32,7 +32,7 @@ def check_unseen(
     profile = profile_topic(sample, context.servers.source_registry, topic.source, plan.masking)
     has_entities = topic.source in draft.inputs.compacted or plan.destinations[topic.source].is_compacted
     with SampleLeaks() as leaks:
-        checked = check_masking(profile, plan.masking, 0, context.secret, has_entities, leaks, found)
+        checked = check_masking(profile, plan.masking, None, context.secret, has_entities, leaks, found)
         leaks.report(found, is_final=False)
     for finding in found.all:
         if finding.severity == "error" and any(finding.code == code.code for code in _ABOUT_FIELDS):

@@ -202,7 +202,9 @@ impl Scanner {
             let mut hit = |found: &str, origin: u32, is_detected: bool, is_own: bool| {
                 // Another layer of the value may have it too.
                 let mut recent = hits[first_hit..].iter().rev().take(8);
-                if !recent.any(|hit| (hit.2, hit.3.as_str(), hit.6) == (origin, found, is_own)) {
+                // A value that many topics mask would otherwise cost as much again for each of them.
+                let has_enough = recent.clone().filter(|hit| (hit.3.as_str(), hit.6) == (found, is_own)).count() == 8;
+                if !has_enough && !recent.any(|hit| (hit.2, hit.3.as_str(), hit.6) == (origin, found, is_own)) {
                     let is_number = found.len() <= LONGEST_BY_CHANCE && found.bytes().all(|byte| byte.is_ascii_digit());
                     let (is_whole, text) = (found == letters.text, if is_number && !is_own { text } else { "" });
                     hits.push((

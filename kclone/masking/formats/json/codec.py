@@ -2,13 +2,11 @@
 
 import copy
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kclone.errors import Reason, Rejected
 from kclone.masking.formats.codec import Codec, Editor
 from kclone.masking.formats.json.editor import JsonEditor
-from kclone.masking.formats.json.tree import TreeBuilder
-from kclone.masking.formats.json.validation import Documents
 from kclone.masking.formats.tags import field_paths
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.decoded import encode_json, parse_number
@@ -17,6 +15,9 @@ from kclone.masking.rules.table import Row
 from kclone.model.fields import Node
 from kclone.model.schemas import Schema
 
+if TYPE_CHECKING:
+    from kclone.masking.formats.json.validation import Documents
+
 
 class JsonCodec(Codec):
     format_name = "JSON Schema"
@@ -24,6 +25,9 @@ class JsonCodec(Codec):
     kernel_walker = "Json"
 
     def __init__(self, schema: Schema) -> None:
+        from kclone.masking.formats.json.tree import TreeBuilder  # jsonschema is slow to load
+        from kclone.masking.formats.json.validation import Documents
+
         self.schema = schema
         self._documents = Documents(schema)
         builder = TreeBuilder(self._documents)
@@ -40,9 +44,9 @@ class JsonCodec(Codec):
     def editor(self, row: Row, actions: Actions, additions: Additions) -> Editor:
         editor, root = JsonEditor(row, actions), row.node
         source = self._documents
-        target = Documents(self.extended(additions)) if additions else source
+        target = JsonCodec(self.extended(additions))._documents if additions else source
 
-        def is_valid(document: bytes, under: Documents) -> bool:
+        def is_valid(document: bytes, under: "Documents") -> bool:
             return under.is_valid(self.decode(root, document), under.root, under.resolver)
 
         def edit(payload: bytes, start: int, prefix: bytes) -> bytes:
