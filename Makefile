@@ -82,6 +82,7 @@ bench: testbed
 	$(BIN)/python -m bench.scale
 	$(BIN)/python -m bench.shop
 	$(BIN)/python -m bench.follow
+	$(BIN)/python -m bench.developers
 	$(BIN)/python -m bench.actions
 
 testbed: $(READY)

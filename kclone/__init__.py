@@ -4,11 +4,15 @@ The functions print nothing, never exit and handle no signal. They import their 
 `kclone --help` starts quickly.
 """
 
+import os
+from collections.abc import Iterator, Sequence
+
 from kclone.config.job import Job
 from kclone.errors import KcloneError, UsageError, printable
+from kclone.model.decoded_record import DecodedRecord
 from kclone.model.report import Preflight, Report
 
-__all__ = ["Job", "KcloneError", "UsageError", "export", "preflight", "restore", "run"]
+__all__ = ["Job", "KcloneError", "UsageError", "export", "preflight", "records", "restore", "run"]
 
 
 def preflight(job: Job) -> Preflight:
@@ -44,3 +48,11 @@ def restore(job: Job) -> Report:
     from kclone.clone.watcher import Watcher
 
     return restore_job(job, Watcher())
+
+
+def records(snapshot: str | os.PathLike[str], topic: str | Sequence[str] = "*") -> Iterator[DecodedRecord]:
+    """A snapshot's records, decoded, one at a time and in order of time. Raises KcloneError for a damaged file."""
+    from kclone.app.reading import as_record, snapshot_lines
+
+    job = Job(snapshot=os.fspath(snapshot), topic=(topic,) if isinstance(topic, str) else tuple(topic))
+    return map(as_record, snapshot_lines(job.snapshot, job.topic))

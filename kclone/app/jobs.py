@@ -49,6 +49,8 @@ class LoadedJob:
 def load_job(job: Job) -> LoadedJob:
     """Reads the rules and the secret, so that a mistake in them is found before any server is asked."""
     check_for_run(job)
+    if not job.snapshot:  # a job file may serve a restore too
+        job = dataclasses.replace(job, speed="", from_now=False)
     options = options_of(job)
     if job.is_incremental and (rule := next((r for r in rules_of(options.masking) if r.shifts_to_now), None)):
         what = f"{job.rules}:{rule.line}: shift by=to-now would move each increment by another amount"
@@ -164,6 +166,8 @@ def as_restore(job: Job) -> Job:
     """A job file may also have the export's settings. The snapshot is already masked and cut by those."""
     if not job.snapshot:
         raise UsageError("no snapshot is given", "Name its folder or URL.")
+    if job.speed and job.spark:
+        raise UsageError("--speed sends all records from one process", "Leave out --spark.")
     defaults: dict[str, Any] = {name: FLAGS[name].default for name in EXPORT_ONLY}
     defaults |= {"to": "", "secret": None, "topics": {}, "no_masking": True}
     return dataclasses.replace(job, **defaults)

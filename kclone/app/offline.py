@@ -2,7 +2,7 @@
 
 import dataclasses
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from kclone.app.jobs import check_options
@@ -17,13 +17,14 @@ from kclone.masking.checks.profile import Sample, TopicProfile
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.checks.single_value import Given, mask_values
-from kclone.masking.checks.topic import check_masking
+from kclone.masking.preflight.topic import check_masking
 from kclone.masking.records.batches import BatchMasker
 from kclone.masking.records.fields import masker_for
 from kclone.masking.records.spec import rules_of
+from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
-from kclone.model.options import TOPIC_NAME, MaskingOptions
+from kclone.model.options import TOPIC_NAME, CheckOptions, MaskingOptions
 from kclone.model.records import Batch, Part
 from kclone.planning.rule_use import check_use_offline
 
@@ -36,7 +37,7 @@ class Tried:
     numbers: list[int] = dataclasses.field(default_factory=list)  # of those lines in the input
 
 
-def _load(job: Job, topic: str) -> tuple[MaskingOptions, bytes | None, WithFiles | None]:
+def load_offline(job: Job, topic: str) -> tuple[MaskingOptions, bytes | None, WithFiles | None]:
     if not job.rules:
         raise UsageError("no rules are given", "Give --rules FILE.")
     masking = masking_of(job)
@@ -45,21 +46,39 @@ def _load(job: Job, topic: str) -> tuple[MaskingOptions, bytes | None, WithFiles
     return masking, secret, WithFiles(files, None) if files else None
 
 
-def try_job(job: Job, lines: Iterable[bytes]) -> Tried:
-    if len(job.topic) != 1 or not TOPIC_NAME.fullmatch(topic := job.topic[0]):
-        raise UsageError("kclone try takes one topic", "Give --topic with its name.")
-    (masking, secret, store), findings = _load(job, topic), Findings()
-    form, about, key = JsonLines(topic, store), findings.about(topic), secret or secrets.token_bytes(32)
-    sample = Sample(form.read(lines))
-    profile = profile_topic(sample, store, topic, masking)
-    checks = check_options(job, masking)
-    check_schemas(profile, False, about)
-    with SampleLeaks() as leaks:
-        checked = check_masking(profile, masking, checks, key, False, leaks, about)
-        leaks.report(findings, is_final=True)
+def only_topic(job: Job, command: str) -> str:
+    if len(job.topic) != 1 or not TOPIC_NAME.fullmatch(job.topic[0]):
+        raise UsageError(f"kclone {command} takes one topic", "Give --topic with its name.")
+    return job.topic[0]
+
+
+def check_offline(
+    profile: TopicProfile,
+    masking: MaskingOptions,
+    checks: CheckOptions,
+    secret: bytes,
+    leaks: SampleLeaks,
+    may_apply: Callable[[Rule], bool] = lambda _: True,
+) -> list[Finding]:
+    """Those of preflight's checks that need no server. A rule that matches nothing counts only if it `may_apply`."""
+    findings, topic = Findings(), profile.spec.topic
+    check_schemas(profile, False, findings.about(topic))
+    checked = check_masking(profile, masking, checks, secret, False, leaks, findings.about(topic))
+    leaks.report(findings, is_final=True)
     unseen = {Part.KEY, Part.HEADER} - {root.part for root in profile.roots}
-    unused = {rule: why for rule, why in checked.unused.items() if rule.path.part not in unseen}
+    unused = {rule: why for rule, why in checked.unused.items() if rule.path.part not in unseen and may_apply(rule)}
     check_use_offline(rules_of(masking), topic, unused, checks.allow_unused_rules, findings)
+    return findings.all
+
+
+def try_job(job: Job, lines: Iterable[bytes]) -> Tried:
+    topic = only_topic(job, "try")
+    (masking, secret, store), findings = load_offline(job, topic), Findings()
+    form, key = JsonLines(topic, store), secret or secrets.token_bytes(32)
+    sample = Sample(form.read(lines))
+    profile, checks = profile_topic(sample, store, topic, masking), check_options(job, masking)
+    with SampleLeaks() as leaks:
+        findings.all += check_offline(profile, masking, checks, key, leaks)
     if any(rule.shifts_to_now for rule in profile.spec.rules):
         findings.add(Code.SHIFT_TO_NOW, "shift by=to-now moves nothing here: only a run has a newest record")
     result = Tried(findings.all, checks.blocks(findings.all))
@@ -76,7 +95,7 @@ def pseudonyms_of(job: Job, field: str, values: list[str], given: Given) -> tupl
     topic, _, path = field.partition(":")
     if not TOPIC_NAME.fullmatch(topic) or not path:
         raise UsageError(f"{field} is not topic:path", "Write it as customers:email.")
-    masking, secret, store = _load(job, topic)
+    masking, secret, store = load_offline(job, topic)
     if not secret:
         raise UsageError("kclone pseudonym needs the secret of the runs", "Give --secret-file or set KCLONE_SECRET.")
     profile: TopicProfile = profile_topic(Sample(), store, topic, masking)

@@ -16,8 +16,8 @@ from kclone.io.servers import connect_to_source
 from kclone.masking.checks.profile import Sample, TopicProfile
 from kclone.masking.checks.schemas import check_schemas
 from kclone.masking.kernel.batches import in_batches
+from kclone.masking.preflight.mending import as_masked, mend
 from kclone.masking.records.fields import masker_for
-from kclone.masking.scan.mending import as_masked, mend
 from kclone.masking.scan.proposal import HARMLESS, Proposal
 from kclone.masking.scan.proposing import Proposals
 from kclone.model.codes import Code

@@ -90,6 +90,7 @@ def verify_report(
     plan = report.preflight
     assert plan
     masking = dataclasses.replace(options.masking, unlisted=plan.unlisted, days_to_now=plan.days_to_now)
+    masking = dataclasses.replace(masking, moved_by=plan.moved_by, is_restamped=plan.is_restamped)
     chosen = file.verdicts(plan.choices.id)
     digests = chosen.digests() or [erasure.sha256 for erasure in plan.choices.erasures]
     lists = [_list_of(*pair, options.choices.erasures) for pair in zip(plan.choices.erasures, digests, strict=True)]

@@ -84,7 +84,10 @@ class TopicCheck:
         self._partitions = servers.source.partition_counts.get(planned.source, 1), len(copied.target_ranges)
         self._source_is_as_java, self._misplaced = True, Findings()
         configs = servers.target.topic_config_values(planned.target)
-        self._is_compacted, self._keeps_time = compacts(configs), not overwrites_timestamps(configs)
+        self._is_compacted, self._keeps_time = (
+            compacts(configs),
+            not (overwrites_timestamps(configs) or spec.is_restamped),
+        )
         self._stride = max(1, math.ceil(copied.copied / most_decoded)) if most_decoded else 1
         self._reached: dict[tuple[int, int], int] = {}  # by the source's partition and the target's
         self._database = scratch_database(_TABLES, 16)

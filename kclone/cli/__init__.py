@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperCommand
 
-from kclone.cli import demo, maskers, offline, preflight, rules, run, scan, verify
+from kclone.cli import cat, demo, maskers, offline, preflight, rules, run, scan, verify
 from kclone.cli.mistakes import ReportingCommand
 from kclone.cli.options import Command, SectionedCommand
 from kclone.clone.watcher import Stopped
@@ -27,8 +27,10 @@ _COMMANDS: list[tuple[Command, type[TyperCommand], str]] = [  # each with an exa
     (run.run, ReportingCommand, "run --job nightly.toml --topic users --rules rules.txt"),
     (run.export, ReportingCommand, "export --job nightly.toml --to s3://masked/nightly"),
     (run.restore, ReportingCommand, "restore s3://masked/nightly --target-config test.properties"),
+    (cat.cat, SectionedCommand, "cat s3://masked/nightly --topic users | head"),
     (verify.verify, SectionedCommand, "verify run.json --job nightly.toml --report run.html"),
     (offline.try_rules, SectionedCommand, "try --rules rules.txt --topic users < users.jsonl"),
+    (offline.mask, SectionedCommand, "mask --job nightly.toml --topic users --input-format csv < users.csv"),
     (offline.pseudonym, SectionedCommand, "pseudonym --job nightly.toml customers:id 100234"),
     (rules.rules, TyperCommand, "rules rules.txt"),
     (maskers.maskers, TyperCommand, "maskers"),

@@ -1,10 +1,12 @@
-"""`kclone try` and `kclone pseudonym`."""
+"""`kclone try`, `kclone mask` and `kclone pseudonym`."""
 
+import functools
+import io
 import json
 import sys
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, cast
 
 import typer
 
@@ -12,20 +14,14 @@ from kclone.cli.options import takes_job
 from kclone.config.files import read_text
 from kclone.config.job import Job
 from kclone.errors import Rejected, UsageError
+from kclone.model.findings import Finding
+from kclone.model.wording import plural
+
+_FOR_ROWS = ("topic", "rules", "schema", "secret_file", "unlisted", "strict", "accept", "allow_unused_rules", "verbose")
+_LISTED_REJECTIONS = 20
 
 
-@takes_job(
-    "topic",
-    "rules",
-    "schema",
-    "secret_file",
-    "unlisted",
-    "strict",
-    "accept",
-    "allow_unused_rules",
-    "verbose",
-    also=("keep_unknown_fields",),
-)
+@takes_job(*_FOR_ROWS, also=("keep_unknown_fields",))
 def try_rules(
     job: Job,
     expect: Annotated[Path | None, typer.Option(metavar="FILE", help="Exit with 3 unless the output is this.")] = None,
@@ -37,19 +33,18 @@ def try_rules(
     from kclone.app.offline import try_job
     from kclone.cli.terminal import write
     from kclone.report.differences import differences
-    from kclone.report.lines import finding_lines, needs_attention
 
     expected = _expected(expect) if expect else None
     result = try_job(job, () if sys.stdin.isatty() else sys.stdin.buffer)
-    for finding in (item for item in result.findings if job.verbose or needs_attention(item)):
-        _say(*(line.plain for line in finding_lines(finding, finding.rule or "", str(job.rules))))
+    for finding in result.findings:
+        _say_finding(job, finding)
     if result.is_blocked:
         raise typer.Exit(3)
     masked = [line.decode(errors="replace") for line in result.lines if not isinstance(line, Rejected)]
     write("".join(f"{line}\n" for line in masked))
     for number, line in zip(result.numbers, result.lines, strict=True):
         if isinstance(line, Rejected):
-            _say(f"line {number} is rejected: {line.message} [{line.reason.code}]")
+            _say_rejected(number, line)
     if expected is not None and (found := differences(expected, list(map(_parse, masked)))):
         has_secret = job.secret or job.secret_file
         _say(
@@ -57,6 +52,58 @@ def try_rules(
         )
         raise typer.Exit(3)
     raise typer.Exit(4 if len(masked) < len(result.lines) else 0)
+
+
+@takes_job(*_FOR_ROWS, also=("keep_unknown_fields",))
+def mask(
+    job: Job,
+    at: Annotated[str, typer.Option(metavar="PATH", help="Where the rules have the row, such as after.")] = "",
+    input_format: Annotated[
+        Literal["jsonl", "csv"], typer.Option(case_sensitive=False, help="The output has the same.")
+    ] = "jsonl",
+    delimiter: Annotated[str, typer.Option(metavar="CHARACTER", help="What parts the cells of CSV.")] = ",",
+) -> None:
+    """Stream rows from stdin to stdout, with the pseudonyms that one topic gets.
+
+    It makes a run's checks on each row before writing it. It needs the secret of the runs, and no server.
+    """
+    from kclone.app.mask import Blocked, RowFormat, RowMasking
+    from kclone.cli.piping import pipe_out
+
+    delimiter, rejected, chunks = "\t" if delimiter == r"\t" else delimiter, 0, 0
+    if len(delimiter) != 1 or delimiter in '"\r\n' or (delimiter != "," and input_format != "csv"):
+        raise UsageError("--delimiter takes one character, and needs --input-format csv")
+
+    def on_rejection(number: int, rejection: Rejected) -> None:
+        nonlocal rejected
+        if (rejected := rejected + 1) <= _LISTED_REJECTIONS:
+            _say_rejected(number, rejection)
+
+    rows = RowFormat(at, input_format == "csv", delimiter)
+    masking = RowMasking(job, rows, functools.partial(_say_finding, job), on_rejection)
+    if not (job.secret or job.secret_file):
+        _say("With no secret, these pseudonyms agree with no other run's. Give --secret-file, or set KCLONE_SECRET.")
+    try:
+        for chunks, chunk in enumerate(masking.masked(cast(io.BufferedIOBase, sys.stdin.buffer)), 1):  # noqa: B007
+            if not pipe_out([chunk]):
+                break
+    except Blocked:
+        _say("Stopped. The output is only the first part of the rows." if chunks else "Blocked. Nothing was written.")
+        raise typer.Exit(3) from None
+    if rejected:
+        _say(f"Incomplete: {plural(rejected, 'row')} could not be masked, and the output lacks them.")
+        raise typer.Exit(4)
+
+
+def _say_finding(job: Job, finding: Finding) -> None:
+    from kclone.report.lines import finding_lines, needs_attention
+
+    if job.verbose or needs_attention(finding):
+        _say(*(line.plain for line in finding_lines(finding, finding.rule or "", str(job.rules))))
+
+
+def _say_rejected(number: int, rejection: Rejected) -> None:
+    _say(f"line {number} is rejected: {rejection.message} [{rejection.reason.code}]")
 
 
 def _say(*lines: str) -> None:

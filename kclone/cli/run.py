@@ -7,7 +7,7 @@ import typer
 
 from kclone.cli.options import takes_job
 from kclone.clone.watcher import Watcher
-from kclone.config.job import EXPORT_ONLY, Job
+from kclone.config.job import EXPORT_ONLY, RESTORE_ONLY, Job
 from kclone.errors import KcloneError
 from kclone.model.report import Report
 
@@ -22,7 +22,7 @@ _TARGET = (
 )
 
 
-@takes_job(unused=("to", "snapshot"))
+@takes_job(unused=("to", "snapshot", *RESTORE_ONLY))
 def run(job: Job) -> None:
     """Run preflight, then copy and mask the topics."""
     from kclone.app.commands import run_job
@@ -30,7 +30,7 @@ def run(job: Job) -> None:
     _carry_out(run_job, job)
 
 
-@takes_job(also=("exactly_once",), unused=(*_TARGET, "snapshot", "incremental", "follow", "on_leak"))
+@takes_job(also=("exactly_once",), unused=(*_TARGET, "snapshot", "incremental", "follow", "on_leak", *RESTORE_ONLY))
 def export(job: Job) -> None:
     """Mask the topics into a snapshot, in a folder or an object store.
 
@@ -45,7 +45,8 @@ def export(job: Job) -> None:
 def restore(job: Job) -> None:
     """Write a snapshot to a cluster.
 
-    It needs no source, rules or secret. Every file is checked before the target is changed.
+    It needs no source, rules or secret. Every file is checked before the target is changed. With --speed, it
+    replays the records in order of time.
     """
     from kclone.app.commands import restore_job
 

@@ -2,19 +2,18 @@
 
 import contextlib
 import datetime
-import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.text import Text
 
+from kclone.cli.piping import writing_out
 from kclone.clone.watcher import Stopped, Watcher
-from kclone.errors import KcloneError
 from kclone.model.report import Preflight
 from kclone.model.wording import plural
 from kclone.report.lines import INDENT, Detail
@@ -24,23 +23,12 @@ _LINE_SECONDS = 10
 _FOLLOW_SECONDS = 60
 
 
-@contextlib.contextmanager
-def _writing() -> Iterator[None]:
-    """Under cron, standard output is often a file."""
-    try:
-        yield
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
-        hint = "Check the file or pipe that it goes to."
-        raise KcloneError(f"cannot write to standard output: {error.strerror}", hint) from None
-
-
-@_writing()
+@writing_out()
 def write(text: str) -> None:
     print(text, end="", flush=True)
 
 
-@_writing()
+@writing_out()
 def show(lines: Iterable[Text]) -> None:
     """On a terminal, long lines wrap under their text. Elsewhere they stay whole, for grep."""
     console = Console(highlight=False)
@@ -109,11 +97,14 @@ class TerminalWatcher(Watcher):
         self._started = time.monotonic()
         return is_confirmed
 
-    def progressed(self, topic: str, offsets_done: int, offsets: int, records_read: int) -> None:
+    def progressed(
+        self, topic: str, offsets_done: int, offsets: int, records_read: int, seconds_left: float | None = None
+    ) -> None:
         now, is_done = time.monotonic(), offsets_done == offsets
         if not offsets_done or self._detail == "quiet":
             return
-        left = datetime.timedelta(seconds=round((now - self._started) * (offsets - offsets_done) / offsets_done))
+        by_pace = (now - self._started) * (offsets - offsets_done) / offsets_done
+        left = datetime.timedelta(seconds=round(by_pace if seconds_left is None else seconds_left))
         pace = f"{records_read:,} read in all, {records_read / (now - self._started):,.0f}/s, {left} left"
         if self._console.is_terminal:
             self._bar.update(self._task, description=topic, completed=offsets_done, total=offsets, pace=pace)

@@ -4,7 +4,7 @@ import functools
 import gc
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from kclone.clone.checkpoints import Attempt
 from kclone.clone.rate_limit import RateLimiter
@@ -23,7 +23,7 @@ from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.rule import Rule
 from kclone.model.counts import CopiedTopic, RuleHits
 from kclone.model.findings import Finding
-from kclone.model.interfaces import Batches, RecordSink
+from kclone.model.interfaces import ReadingPosition, RecordSink
 from kclone.model.plan import Destination, Plan, TopicPlan
 from kclone.model.ranges import Ranges
 from kclone.model.records import Batch, Part
@@ -103,7 +103,7 @@ class TopicCopy:
         counts.by_kernel += by_kernel
         for rule in counts.rules if in_python else ():
             rule.in_python += in_python[rule.line]
-        if self._plan.writing.follow:
+        if self._plan.writing.follow or self._plan.writing.speed:  # the topics take turns
             self._open()
         counts.read += len(batch)
         counts.filtered += len(batch) - len(wanted) - len(undecided)
@@ -127,7 +127,7 @@ class TopicCopy:
             raise HeldBack("")
         return {indexes[index]: rejection for index, rejection in unreadable.items()}
 
-    def checkpoint(self, batches: Batches) -> Checkpoint:
+    def checkpoint(self, batches: ReadingPosition) -> Checkpoint:
         """A record is counted as copied only here. Call it once the sink has flushed."""
         counts, self.counts = self.counts, new_counts(self._topic, self._spec.rules)
         counts.copied = counts.read - counts.filtered - counts.rejected
@@ -154,9 +154,13 @@ class CopyLoop:
         self._sink, self._attempt, self._limiter, self._max_rejects = sink, attempt, limiter, max_rejects
 
     def run(
-        self, copies: Mapping[str, TopicCopy], sources: Mapping[str, Batches], arrivals: Iterable[tuple[str, Batch]]
+        self,
+        copies: Mapping[str, TopicCopy],
+        sources: Mapping[str, ReadingPosition],
+        arrivals: Iterable[tuple[str, Batch]],
+        seconds_left: Callable[[], float | None] = lambda: None,
     ) -> bool:
-        """False if it was told to stop. There is one topic, except under --follow."""
+        """False if it was told to stop. There is one topic, except under --follow and --speed."""
         due, thresholds = time.monotonic() + self._sink.checkpoint_seconds, gc.get_threshold()
         saved = {name: dict(source.positions) for name, source in sources.items()}
 
@@ -167,7 +171,7 @@ class CopyLoop:
             ]
             saved.update((name, dict(sources[name].positions)) for name in moved)
             first, *others = (copies[name].checkpoint(sources[name]) for name in moved)
-            first.others = others
+            first.others, first.seconds_left = others, seconds_left()
             return self._attempt.commit(first)
 
         try:

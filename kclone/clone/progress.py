@@ -18,7 +18,7 @@ _CHUNK_BYTES = 8 << 20
 
 
 class ProgressTracker:
-    """A CheckpointStore. `on_progress` gets the topic, the offsets done, the offsets in all, and the records read."""
+    """A CheckpointStore. `on_progress` takes what `Watcher.progressed` does."""
 
     def __init__(
         self,
@@ -26,7 +26,7 @@ class ProgressTracker:
         save: Callable[[State], None],
         max_rejects: int | None,
         is_stopped: Callable[[], bool],
-        on_progress: Callable[[str, int, int, int], None],
+        on_progress: Callable[[str, int, int, int, float | None], None],
         verdicts: VerdictFile | None = None,
         originals: Path | None = None,
     ) -> None:
@@ -87,7 +87,7 @@ class ProgressTracker:
         for item in (checkpoint, *checkpoint.others):
             self._add(task, item)
         self._save(self._state)
-        self._on_progress(checkpoint.counts.source, self._done, self._total, self._read)
+        self._on_progress(checkpoint.counts.source, self._done, self._total, self._read, checkpoint.seconds_left)
         if self._max_rejects is not None and sum(item.rejected for item in self._state.copied) > self._max_rejects:
             what = f"more than {self._max_rejects:,} records were rejected"
             self.fail(KcloneError(what, "Fix the cause of the rejections, or raise --max-rejects."))

@@ -63,6 +63,7 @@ def new_state(
         skipped=plan.skipped,
         units=split(plan.topics, plan.ranges, plan.workers),
         days_to_now=plan.masking.days_to_now,
+        moved_by=plan.masking.moved_by,
         choices=plan.choices,
         entities=plan.entities,
     )

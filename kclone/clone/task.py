@@ -6,20 +6,23 @@ import heapq
 import itertools
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kclone.clone.checkpoints import AskOriginals, Attempt, CheckpointStore
 from kclone.clone.copy import CopyLoop, TopicCopy
 from kclone.clone.guarding import guard_of_worker
 from kclone.clone.rate_limit import RateLimiter
+from kclone.clone.replay import Replay
 from kclone.io.choosing.verdicts import filter_for
 from kclone.io.kafka.sink import TooLarge, TransactionAborted, WriterSettings
 from kclone.io.kafka.source import COPY_TUNING, FOLLOW_TUNING, SourceCluster
 from kclone.io.registry.translation import IdTranslator, Translator
 from kclone.io.servers import AnySides, Endpoint
+from kclone.io.snapshot.source import Snapshot
 from kclone.masking.guard.guard import Guard
 from kclone.masking.records.spec import spec_for
 from kclone.model.interfaces import RecordSink, Source
+from kclone.model.options import WriteOptions
 from kclone.model.plan import Destination, Plan, TopicPlan, partition_costs
 from kclone.model.ranges import ENDLESS, Ranges
 from kclone.model.state import CopyTask
@@ -89,7 +92,10 @@ def run_task(config: WorkerConfig, task: int, checkpoints: CheckpointStore, serv
                 if remaining := attempt.recover():
                     loop = CopyLoop(sink, attempt, limiter, plan.writing.max_rejects)
                     new_copy = functools.partial(_topic_copy, config, servers, sink, guard, attempt)
-                    (_follow if plan.writing.follow else _copy)(servers.source, remaining, limiter, loop, new_copy)
+                    if plan.writing.speed:
+                        _replay(servers.source, remaining, limiter, loop, new_copy, plan.writing)
+                    else:
+                        (_follow if plan.writing.follow else _copy)(servers.source, remaining, limiter, loop, new_copy)
             return
         except TransactionAborted as aborted:
             aborts.append((place := (remaining, len(too_large)), time.monotonic()))
@@ -116,12 +122,26 @@ def _follow(
         loop.run({name: new_copy(name) for name in work}, *reader.follow(work, limiter.largest_batch))
 
 
+def _replay(
+    source: Source,
+    work: Work,
+    limiter: RateLimiter,
+    loop: CopyLoop,
+    new_copy: Callable[[str], TopicCopy],
+    writing: WriteOptions,
+) -> None:
+    assert isinstance(source, Snapshot), "only a restore has a speed"
+    replay = Replay(source, work, writing, limiter.largest_batch)
+    loop.run({name: new_copy(name) for name in work}, replay.topics, replay, replay.seconds_left)
+
+
 def _topic_copy(
     config: WorkerConfig, servers: AnySides, sink: RecordSink, guard: Guard | None, attempt: Attempt, name: str
 ) -> TopicCopy:
     plan, registry = config.plan, servers.source_registry
     topic = next(topic for topic in plan.topics if topic.source == name)
-    spec = spec_for(name, topic.layout, registry, plan.masking)
+    masking = replace(plan.masking, moved_by=0) if plan.masking.is_restamped else plan.masking
+    spec = spec_for(name, topic.layout, registry, masking)
     translator: Translator | None = sink if isinstance(sink, Translator) else None
     if registry and not translator:
         translator = IdTranslator(spec, topic.target, registry, servers.copier)

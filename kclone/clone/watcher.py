@@ -26,8 +26,10 @@ class Watcher:
         hint = f"If the cluster {result.target_cluster_id} is the one to empty, give that id as --confirm-target."
         raise UsageError("--if-exists replace needs --confirm-target when there is no terminal to ask on", hint)
 
-    def progressed(self, topic: str, offsets_done: int, offsets: int, records_read: int) -> None:
-        pass
+    def progressed(
+        self, topic: str, offsets_done: int, offsets: int, records_read: int, seconds_left: float | None = None
+    ) -> None:
+        """Only a replay knows how long it has left."""
 
     def first_pass(self) -> Callable[[int, int], None]:
         """It starts now. Gives what to call with the records read so far, and about how many there are."""

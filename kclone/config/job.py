@@ -141,6 +141,14 @@ class Job:
     )
     spark: str = _flag("", BY_CONTENT, "Copy as tasks on this Spark master; --workers says how many.", "MASTER")
     max_rate: int | None = _flag(None, NOTHING, "Read at most this many records a second.", "N", least=1)
+    speed: str = _flag(
+        "", RESUME, "For restore: replay in order of time, at this multiple of the original pace.", "10x|max"
+    )
+    from_now: bool = _flag(
+        False,
+        RESUME,
+        "For restore: move the timestamps so that the newest is now; with --speed, each is when it is sent.",
+    )
     max_rejects: int | None = _flag(None, NOTHING, "Stop once more records than this are rejected.", "N", least=0)
 
     sample: int = _flag(200, NOTHING, "Records to try from each topic.", "N", least=1)
@@ -220,6 +228,8 @@ class Job:
             raise UsageError("--raw reads no field, so it cannot follow links or filter", "Give --no-masking.")
         if self.subset_by and (self.raw or min(shares) == 100):
             raise UsageError("--subset-by needs --subset, and cannot be combined with --raw")
+        if self.speed and not re.fullmatch(r"(?i)max|(?=.*[1-9])[0-9]{1,9}(\.[0-9]{1,9})?x?", self.speed):
+            raise UsageError(f"--speed {self.speed} is no speed", "Write it as 1x, 10x, 0.5x or max.")
         if not TOPIC_NAME.fullmatch(f"{self.prefix}x"):
             raise UsageError("--prefix may hold only letters, digits, dots, dashes and underscores")
         for item in self.topic_config:
@@ -297,6 +307,7 @@ class Job:
 
 
 FLAGS = {field.name: field for field in dataclasses.fields(Job) if field.metadata}
+RESTORE_ONLY = ("speed", "from_now")
 # What shapes a snapshot when it is written, and so cannot change a restore.
 EXPORT_ONLY = (
     *("rules", "secret_file", "no_masking", "raw", "unlisted", "keep_unknown_fields", *SCOPE_KEYS, "subset_by"),

@@ -15,17 +15,21 @@ from kclone.model.state import Checkpoint
 from kclone.model.topic_configs import TopicConfig
 
 
-class Batches(Protocol):
-    """The committed records of some ranges. While it waits, it yields an empty batch now and then."""
+class ReadingPosition(Protocol):
+    """How far some ranges have been read."""
 
     positions: dict[int, int]  # by partition, the offset after all that has been yielded
     epochs: dict[int, int]  # by partition, the leader epoch of the last record that has been yielded
     lost: list[OffsetRange]  # what retention deleted before it could be read
 
-    def __iter__(self) -> Iterator[Batch]: ...
-
     @property
     def is_finished(self) -> bool: ...
+
+
+class Batches(ReadingPosition, Protocol):
+    """The committed records of some ranges. While it waits, it yields an empty batch now and then."""
+
+    def __iter__(self) -> Iterator[Batch]: ...
 
     def finish(self, partition: int) -> None:
         """Reads no more of that partition."""

@@ -77,6 +77,8 @@ class MaskingOptions:
     raw: bool = False
     days_to_now: int = 0  # for shift by=to-now; preflight works it out
     rules_file_sha256: str = ""
+    moved_by: int = 0  # for --from-now, in milliseconds; likewise
+    is_restamped: bool = False  # a replay gives each record the time at which it is sent
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class WriteOptions:
     groups: tuple[str, ...] = ()
     tombstone_missing: bool = False
     topic_config: tuple[str, ...] = ()
+    speed: str = ""  # of a replay: max, or a multiple such as 10x
+    from_now: bool = False
 
     def configs_for(self, topic: str) -> dict[str, str]:
         """By the source's name for it. An empty value leaves that config out. A topic's own win over those for all."""

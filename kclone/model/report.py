@@ -85,6 +85,8 @@ class Preflight:
     unlisted: str  # the value of --unlisted
     partitioning: str = "auto"  # the value of --partitioning
     days_to_now: int = 0  # how far `shift by=to-now` moves a value
+    moved_by: int = 0  # how far `restore --from-now` moves each timestamp, in milliseconds
+    is_restamped: bool = False  # with --speed too, each record has the time at which it was sent in place of that
     workers: int  # how many the run will use
     topics: Sequence[PlannedTopic]  # the plan
     findings: list[Finding]  # errors, risks, warnings and notes

@@ -55,6 +55,7 @@ class Checkpoint:
     held_back: Ranges = field(default_factory=dict)  # under --follow, records that must pass preflight first
     digest: Digest | None = None
     findings: list[Finding] = field(default_factory=list)  # the guard's; with one that is not accepted, the run halts
+    seconds_left: float | None = None  # of a replay
 
 
 @dataclass
@@ -82,6 +83,7 @@ class State:
     target_ids: dict[str, str] = field(default_factory=dict)  # by name, Kafka's id of each prepared topic
     attempts: int = 0
     days_to_now: int = 0
+    moved_by: int = 0  # for --from-now, in milliseconds
     choices: Choices = field(default_factory=Choices)
     entities: Mapping[str, int] = field(default_factory=dict)  # by compacted topic, the live keys that were chosen
     resumed_at: list[dict[str, dict[int, int]]] = field(default_factory=list)  # the target's ends at each resume

@@ -97,6 +97,8 @@ class ClusterPlanner(TargetPlanner):
     def _timestamps(self, plan: TopicPlan, topic: SampledTopic, position: Position | None) -> list[int]:
         """Those that the sample's new records will have, and one in the future if any record in range is."""
         shift, soon = topic.profile.spec.timestamp_shift, int(time.time() * 1000) + 600_000
+        if topic.context.options.masking.is_restamped:
+            return [int(time.time() * 1000)]
         copied = position.offsets if position else {}
         new = (item for item in topic.profile.sample.stored if item.offset >= copied.get(item.partition, 0))
         timestamps = [shifted(item.timestamp, shift) for item in new]

@@ -76,6 +76,8 @@ class Draft:
             unlisted=masking.unlisted,
             partitioning=plan.writing.partitioning,
             days_to_now=masking.days_to_now,
+            moved_by=masking.moved_by,
+            is_restamped=masking.is_restamped,
             workers=plan.workers,
             topics=self.summaries,
             findings=self.findings.all,
@@ -104,6 +106,9 @@ def draft_plan(context: Context, source: SourcePlanner, target: TargetPlanner, r
         SampleLeaks() as leaks,
     ):
         masking = _with_days_to_now(context, reader, names, started, findings)
+        if writing.from_now:
+            moved_by = resumed.moved_by if resumed else source.milliseconds_to(started, names)
+            masking = dataclasses.replace(masking, moved_by=moved_by, is_restamped=bool(writing.speed))
         options = dataclasses.replace(options, topics=following_parents(options.topics, links), masking=masking)
         context = dataclasses.replace(context, options=options)
         results = _plan_topics(

@@ -9,7 +9,7 @@ from kclone.io.servers import AnySides
 from kclone.io.snapshot.folder import MANIFEST, SnapshotFolder
 from kclone.io.snapshot.source import Snapshot
 from kclone.masking.checks.profile import TopicProfile
-from kclone.masking.checks.topic import CheckedMasking
+from kclone.masking.preflight.topic import CheckedMasking
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.interfaces import RecordSource, TargetRegistry
@@ -53,6 +53,10 @@ class SnapshotPlanner(SourcePlanner):
         stored = self._snapshot.topics[topic]
         plan = TopicPlan(topic, options.topics.target_name(topic), stored.ranges, source_id=self._manifest.id)
         return dataclasses.replace(plan, unhashed_bytes=stored.unhashed_bytes, layout=stored.layout, keys=stored.keys)
+
+    def milliseconds_to(self, now: float, topics: list[str]) -> int:
+        newest = max((file.newest for topic in topics for file in self._snapshot.topics[topic].files), default=0)
+        return int(now * 1000) - newest if newest > 0 else 0
 
     def check_schemas(self, profile: TopicProfile, options: Options, findings: Findings) -> None:
         pass

@@ -8,7 +8,7 @@ from kclone.io.discovery.topics import select_topics
 from kclone.io.servers import AnySides
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.schemas import check_schemas
-from kclone.masking.checks.topic import CheckedMasking
+from kclone.masking.preflight.topic import CheckedMasking
 from kclone.masking.records.spec import rules_of
 from kclone.model.codes import Code
 from kclone.model.findings import Findings
@@ -55,6 +55,10 @@ class SourcePlanner:
             source_id=source_id,
             follows_compaction=is_compacted and scope.runs_to_the_end,
         )
+
+    def milliseconds_to(self, now: float, topics: list[str]) -> int:
+        """From the newest record of those topics. Only a restore has --from-now."""
+        return 0
 
     def check_schemas(self, profile: TopicProfile, options: Options, findings: Findings) -> None:
         check_schemas(profile, options.masking.raw, findings)

@@ -10,9 +10,9 @@ from kclone.io.registry.translation import planned_registrations
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.rules import UnusedRule
 from kclone.masking.checks.sample_leaks import SampleLeaks
-from kclone.masking.checks.topic import check_masking
 from kclone.masking.choosing.checks.subset import check_subset
 from kclone.masking.formats.codecs import codec_class
+from kclone.masking.preflight.topic import check_masking
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code

@@ -13,6 +13,8 @@ _SPARK_TASKS = 64
 
 
 def plan_workers(topics: list[TopicPlan], writing: WriteOptions, findings: Findings) -> int:
+    if writing.speed:  # one order of time needs one writer
+        return 1
     costs = partition_costs(topics, ranges_of(topics))
     total, most = sum(cost for cost, _, _ in costs), _SPARK_TASKS if writing.spark else usable_cores()
     workers = writing.workers or max(1, min(most, total // _WORK_PER_WORKER))

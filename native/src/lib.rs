@@ -5,6 +5,7 @@
 
 mod actions;
 mod avro;
+pub mod avro_json;
 mod conditions;
 mod edit;
 pub mod guard;

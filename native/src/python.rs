@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyList};
 
+use crate::avro_json::Schema;
 use crate::record::{Changed, Record, Topic};
 use crate::table::{Declined, Done, Edited, Host, Part, Place, Table, require};
 use crate::walk::Walk;
@@ -147,9 +148,26 @@ impl Host for Masker<'_> {
     }
 }
 
+#[pyclass(frozen)]
+struct AvroPrinter(Schema);
+
+#[pymethods]
+impl AvroPrinter {
+    #[new]
+    fn new(types: &[u8]) -> PyResult<Self> {
+        serde_json::from_slice(types).map(Self).map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    /// None if Python must write it.
+    fn to_json(&self, body: &[u8]) -> Option<Vec<u8>> {
+        self.0.to_json(body).ok()
+    }
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<crate::guard::python::Scanner>()?;
     module.add_class::<crate::guard::python::Inspector>()?;
+    module.add_class::<AvroPrinter>()?;
     module.add_class::<Kernel>()
 }

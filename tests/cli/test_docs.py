@@ -1,5 +1,6 @@
 """The docs' examples work, and their lists are complete."""
 
+import json
 import os
 import re
 import runpy
@@ -89,6 +90,30 @@ def test_the_first_clone_and_the_recipes(world):
     assert len(re.findall(r"Whole: [0-9]+ records copied", result.stdout)) == 1  # the subset has no thousands
     assert "Whole: 1,494 records copied" in result.stdout
     assert "Copied whole; every record guarded" in (world.folder / "run.html").read_text()
+
+
+def test_the_fixtures_for_developers(world):
+    world.users(topic=f"{world.topic}users")
+    assert world.export("email hash").code == 0
+    page = PAGES[ROOT / "docs/developers.md"]
+    tests = f"""
+import types
+from confluent_kafka.admin import AdminClient
+
+@pytest.fixture
+def kafka():
+    return types.SimpleNamespace(bootstrap_servers="{world.target.address}", registry_url="{world.target.registry}")
+
+def test_both(users, prefix, kafka):
+    assert sorted(user["id"] for user in users) == [0, 1, 2]
+    assert prefix + "{world.topic}users" in AdminClient({{"bootstrap.servers": kafka.bootstrap_servers}}).list_topics().topics
+"""
+    (world.folder / "test_recipe.py").write_text(examples("python", page)[0] + tests)
+    script = examples("sh", page)[0].replace("users", "'*users'") + "pytest -q -p no:cacheprovider test_recipe.py"
+    environment = {"PATH": f"{KCLONE.parent}:{os.defpath}"}
+    result = subprocess.run(["bash", "-ec", script], env=environment, cwd=world.folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert json.loads(result.stdout.splitlines()[0]).keys() == json.loads(examples("json", page)[0]).keys()
 
 
 def test_the_nightly_job_from_python(world, monkeypatch):

@@ -1,12 +1,22 @@
 """Northwind through real Debezium, kclone and the JDBC sink, into its own tables with all their constraints."""
 
+import os
+import random
+import re
 import shlex
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
-from tests.connect.northwind import FILE, JOINS, TABLES, Northwind
-from tests.support.world import kclone
+from tests.connect.northwind import FILE, JOINS, TABLES, Northwind, empty_tables
+from tests.support.world import KCLONE, eventually, kclone
+from tests.testbed.connect import postgres_programs, windowed_join
 
+_, REPLAY, PIPELINE = re.findall(
+    r"^```sh\n(.*?)^```", (Path(__file__).parents[2] / "docs/developers.md").read_text(), re.S | re.M
+)
 BY_HAND = """
 *:**.{customer_id,employee_id,reports_to}  permute
 *:@key.{customer_id,employee_id}           permute
@@ -82,6 +92,25 @@ def command(northwind, folder, start, *arguments, stdin=None):
     return result
 
 
+def shell(script, folder, **variables):
+    environment = variables | {"PATH": f"{KCLONE.parent}:{postgres_programs()}:{os.defpath}"}
+    ended = subprocess.run(["bash", "-ec", script], env=environment, cwd=folder, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+
+
+def assert_mask_gives_equal_rows(northwind, start, folder, copied):
+    """The tables go through the manual's pipeline, and `copied` has what the run made of their change events."""
+    northwind.sql("postgres", "CREATE DATABASE piped")
+    northwind.sql("piped", empty_tables())
+    (folder / "kclone.secret").write_text("a secret for Northwind")
+    server = f"postgresql://shop@{northwind.shop.postgres.address}"
+    for table in TABLES:
+        script = PIPELINE.replace("shop.public.", start).replace("customers", table)
+        shell(script, folder, PRODUCTION=f"{server}/northwind", TEST=f"{server}/piped")
+        rows = f"SELECT it::text FROM {table} it ORDER BY 1"
+        assert northwind.sql("piped", rows) == northwind.sql(copied, rows) != [], table
+
+
 def assert_usable_and_masked(northwind, database):
     for query in SAME:
         assert northwind.sql(database, query) == northwind.sql("northwind", query), query
@@ -97,6 +126,7 @@ def test_scans_rules_need_no_edit(northwind, start, tmp_path):
     command(northwind, tmp_path, start, "run", "--rules", tmp_path / "rules.txt")
     northwind.load(start, "avro", "scanned")
     assert_usable_and_masked(northwind, "scanned")
+    assert_mask_gives_equal_rows(northwind, start, tmp_path, "scanned")
 
     flags = [word for line in scanned.splitlines() if line.startswith("#   --link") for word in shlex.split(line[1:])]
     assert {link.replace(start, "") for link in flags[1::2]} == {
@@ -121,3 +151,37 @@ def test_hand_written_rules(northwind, start, tmp_path):
     command(northwind, tmp_path, start, "run", "--rules", tmp_path / "rules.txt", "--prefix", "hand.")
     northwind.load(f"hand.{start}", "avro", "by_hand")
     assert_usable_and_masked(northwind, "by_hand")
+
+
+def test_a_windowed_join_over_a_replay_gives_the_sources_result(servers, classpath, tmp_path):
+    """It is here for these brokers, on which Streams may leave its groups."""
+    source, target, draw, start = servers.source, servers.target, random.Random(1), int(time.time() * 1000) - 10**8
+    events = [
+        (start + 25 * n + draw.randrange(20), draw.choice(["orders", "payments"]), f"k{draw.randrange(6)}", f'"{n}"')
+        for n in range(240)
+    ]
+    expected = sorted(
+        f"{order[3]} {payment[3]}".encode()
+        for order in events
+        for payment in events
+        if (order[1], payment[1], order[2]) == ("orders", "payments", payment[2]) and abs(order[0] - payment[0]) <= 400
+    )
+    for name in ("orders", "payments", "joined"):
+        source.create(f"live.{name}", 2)
+        for prefix in ("live.", "own."):
+            target.create(prefix + name, 2)
+    for name in ("orders", "payments"):
+        records = [
+            {"key": key, "value": it, "timestamp": at, "partition": int(key[1]) % 2}
+            for at, its, key, it in events
+            if its == name
+        ]
+        source.produce(f"live.{name}", records)
+        target.produce(f"own.{name}", records)  # the source's records as they are, for the application to catch up on
+    variables = {"KCLONE_STATE_DIR": str(tmp_path), "KCLONE_TOPIC": "live.orders,live.payments"}
+    shell("kclone export --no-masking --to snapshot", tmp_path, KCLONE_SOURCE=source.address, **variables)
+    with windowed_join(target, classpath, tmp_path / "state", ["live.", "own."]):
+        shell(REPLAY, tmp_path, KCLONE_TARGET=target.address, **variables)
+        eventually(lambda: all(len(target.values(f"{it}.joined")) >= len(expected) for it in ("live", "own")))
+    assert sorted(target.values("live.joined")) == sorted(target.values("own.joined")) == expected
+    assert len(expected) > 100

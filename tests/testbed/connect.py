@@ -62,7 +62,9 @@ class Postgres(Server):
 
 def compiled(folder):
     """The classpath of Connect, with this folder's Java classes."""
-    sources = (Path(__file__).with_name(name) for name in ("FramedAvroConverter.java", "ShopApplication.java"))
+    sources = (
+        Path(__file__).with_name(f"{it}.java") for it in ("FramedAvroConverter", "ShopApplication", "WindowedJoin")
+    )
     subprocess.run(
         ["javac", "-proc:none", "-nowarn", "-cp", jars.connect_classpath(), "-d", folder, *sources], check=True
     )
@@ -105,3 +107,11 @@ def run_shop_application(side, classpath, folder, prefixes):
     ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert not ended.returncode, ended.stderr[-5000:]
     return {prefix: (int(read), int(rows)) for prefix, read, rows in map(str.split, ended.stdout.splitlines())}
+
+
+@contextlib.contextmanager
+def windowed_join(side, classpath, folder, prefixes):
+    command = [*JAVA, QUIET, "-cp", classpath, "WindowedJoin", side.address, folder, *prefixes]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "running\n"
+        yield

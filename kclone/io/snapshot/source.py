@@ -129,10 +129,16 @@ class _Batches:
     def _batches_of(self, file: DataFile) -> Iterator[Batch]:
         from kclone.io.snapshot.parquet import read_batches
 
-        try:
+        with naming_damage(self._folder, file):
             yield from read_batches(read_data(self._folder, file), self._largest_batch)
-        except ValueError:
-            what = f"{self._folder.address}/{file.path} is not one of kclone's data files"
-            raise KcloneError(what, "Export a new snapshot.") from None
-        except SnapshotDamaged as damage:  # its exit code would say that the target is untouched
-            raise KcloneError(damage.message, damage.hint) from None
+
+
+@contextlib.contextmanager
+def naming_damage(folder: SnapshotFolder, file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except ValueError:
+        what = f"{folder.address}/{file.path} is not one of kclone's data files"
+        raise KcloneError(what, "Export a new snapshot.") from None
+    except SnapshotDamaged as damage:  # its exit code would say that the target is untouched
+        raise KcloneError(damage.message, damage.hint) from None

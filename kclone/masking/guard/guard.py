@@ -197,6 +197,11 @@ class Guard:
             field_names={topic: sorted(names) for topic, names in declared.items()},
         )
 
+    def for_writing(self, declared: FieldNames) -> tuple["Guard", Learnt]:
+        """Once it is sealed: a guard as a worker has it, and what that has been told."""
+        learnt = self.learnt(False, (), declared)
+        return Guard(self._key, self._path, learnt), learnt
+
     def _lookalikes(self) -> Counter[tuple[int, str]]:
         """By spot and shape, the numbers that no detector took."""
         taken: Counter[tuple[int, str]] = Counter()

@@ -7,6 +7,10 @@ class Kernel:
         self, masker: Any, keys: list[Any], values: list[Any], headers: list[Any]
     ) -> tuple[dict[int, int], list[tuple[int, int]], list[tuple[int, int, str]]]: ...
 
+class AvroPrinter:
+    def __init__(self, types: bytes) -> None: ...
+    def to_json(self, body: bytes) -> bytes | None: ...
+
 class Scanner:
     """`kclone/masking/guard/scanner.py` has its methods."""
 

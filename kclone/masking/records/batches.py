@@ -24,11 +24,12 @@ class BatchMasker:
     def mask(self, batch: Batch) -> dict[int, Rejected]:
         """Changes the batch. Gives, by index, the records that must be left out of it; those are still unmasked."""
         rejections = self._mask_contents(batch)
-        if (rule := self.records.spec.timestamp_rule) and rule.masks:
-            shift, before = self.records.spec.timestamp_shift, batch.timestamps
+        if shift := self.records.spec.timestamp_shift:
+            before = batch.timestamps
             batch.timestamps = [shifted(timestamp, shift) for timestamp in before]
             too_early = (n for n, timestamp in enumerate(batch.timestamps) if timestamp <= 0 < before[n])
             rejections = dict.fromkeys(too_early, Rejected(Reason.BAD_TIMESTAMP)) | rejections
+        if (rule := self.records.spec.timestamp_rule) and rule.masks:
             self._hits[rule.line] += len(batch) - len(rejections)
         return rejections
 

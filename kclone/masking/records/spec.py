@@ -32,6 +32,8 @@ class MaskingSpec:
     rules: tuple[Rule, ...] = ()  # those for this topic
     unlisted: str = "keep"
     keep_unknown_fields: bool = False
+    moved_by: int = 0  # by --from-now, in milliseconds
+    is_restamped: bool = False  # by a replay
 
     @property
     def topic(self) -> str:
@@ -49,7 +51,7 @@ class MaskingSpec:
     @property
     def timestamp_shift(self) -> int:
         """In milliseconds."""
-        return ((self.timestamp_rule and self.timestamp_rule.fixed_days) or 0) * DAY_MS
+        return ((self.timestamp_rule and self.timestamp_rule.fixed_days) or 0) * DAY_MS + self.moved_by
 
     def start(self, part: Part, tags: bool = True) -> MatchState:
         return MatchState.at_root(self.all_rules, part, tags)
@@ -110,4 +112,6 @@ def spec_for(topic: str, layout: Layout | None, store: SchemaStore | None, optio
         for rule in rules_of(options)
         if rule.selects(topic)
     )
-    return MaskingSpec(layout, TopicSchemas(topic, layout, store), rules, options.unlisted, options.keep_unknown_fields)
+    schemas = TopicSchemas(topic, layout, store)
+    of_times = options.moved_by, options.is_restamped
+    return MaskingSpec(layout, schemas, rules, options.unlisted, options.keep_unknown_fields, *of_times)

@@ -127,11 +127,11 @@ def _schemes(texts: list[str], field: UnlistedField) -> Iterator[str]:
 
 
 def _needs_int16(group: list[Proposal]) -> bool:
-    """Where a column is a smallint and another is not, or where nothing says that a column is any wider."""
+    """Where a column is a smallint, or where nothing says that it is any wider. Its CSV then gets the same ids too."""
     bounds = {node.bounds for item in group for node in item.field.nodes}
     numbers = [abs(value) for item in group for value in item.field.values if type(value) is int]
     is_untyped = any(item.profile.is_from_a_database and item.field.is_inferred for item in group)
-    return (_INT16 in bounds and len(bounds) > 1) or (is_untyped and 1000 <= max(numbers, default=0) <= _INT16[1])
+    return _INT16 in bounds or (is_untyped and 1000 <= max(numbers, default=0) <= _INT16[1])
 
 
 def _as_time(action: str, field: UnlistedField) -> Iterator[str]:

@@ -7,7 +7,7 @@ from kclone.io.discovery.layout import profile_topic
 from kclone.io.discovery.sampling import take_sample
 from kclone.masking.checks.rules import UNUSED_CHOICE
 from kclone.masking.checks.sample_leaks import SampleLeaks
-from kclone.masking.checks.topic import check_masking
+from kclone.masking.preflight.topic import check_masking
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
 from kclone.model.interfaces import RecordSource

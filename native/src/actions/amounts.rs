@@ -13,8 +13,8 @@ const DRAWN_BITS: i32 = 31;
 /// `digits` times ten to the `exponent`.
 #[derive(Deserialize, Clone, Copy, PartialEq)]
 pub(crate) struct Decimal {
-    digits: i128,
-    exponent: i32,
+    pub digits: i128,
+    pub exponent: i32,
 }
 
 #[derive(Deserialize)]

@@ -65,7 +65,9 @@ class AvroCodec(Codec):
         return scalars.read_bytes(body, 0)[0] if self.is_bare_bytes else body
 
     def to_json(self, root: Node, body: bytes) -> bytes:
-        return encode_json(json_form.to_json(root, scalars.write_bytes(body) if self.is_bare_bytes else body)[0])
+        body = scalars.write_bytes(body) if self.is_bare_bytes else body
+        self._check_limits(body, 0, b"")
+        return encode_json(json_form.to_json(root, body)[0])
 
     def shape(self) -> object:
         names: dict[Node, str] = {}

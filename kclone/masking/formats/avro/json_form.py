@@ -1,6 +1,9 @@
 """Avro values as JSON: the specification's encoding, or the looser form that people write by hand."""
 
+import array
 import contextlib
+import json
+import math
 import struct
 from decimal import Decimal
 from typing import Any
@@ -88,7 +91,7 @@ def _scalar(node: Node, value: Any, is_strict: bool) -> bytes:
 
 
 def to_json(node: Node, data: bytes, at: int = 0) -> tuple[Any, int]:
-    """In the looser form, and where the value ends. It must be one that `from_json` wrote, masked or not."""
+    """In the looser form, and where the value ends. Walk the value first, since this has no limits."""
     if node.kind is Kind.NULL:
         return None, at
     if node.kind is Kind.UNION:
@@ -101,15 +104,28 @@ def to_json(node: Node, data: bytes, at: int = 0) -> tuple[Any, int]:
         return members, at
     if node.items:
         count, at = read_long(data, at)
-        for index in range(count):
-            key, at = scalars.read_text(data, at) if node.keys else (index, at)
-            members[key], at = to_json(node.items, data, at)
-        return members if node.keys else list(members.values()), at + bool(count)
+        while count:
+            at = read_long(data, at)[1] if count < 0 else at  # the block's size
+            for _ in range(abs(count)):
+                key, at = scalars.read_text(data, at) if node.keys else (len(members), at)
+                members[key], at = to_json(node.items, data, at)
+            count, at = read_long(data, at)
+        return members if node.keys else list(members.values()), at
     if node.kind is Kind.OPAQUE and node.native.type == "fixed":
         return data[at : at + node.native.size].decode("latin-1"), at + node.native.size
     value, at = scalars.reader_for(node)(data, at)
-    if node.kind is Kind.OPAQUE:
-        return value.decode("latin-1") if isinstance(value, bytes) else node.symbols[value] if node.symbols else bool(
-            value
-        ), at
-    return float(f"{value:.7g}") if node.native.type == "float" else value, at
+    if isinstance(value, bytes):
+        return value.decode("latin-1"), at
+    if node.symbols or node.native.type == "boolean":
+        return node.symbols[value] if node.symbols else bool(value), at
+    return _written(value, node.native.type == "float") if isinstance(value, float) else value, at
+
+
+def _written(number: float, has_32_bits: bool) -> float | str:
+    """With the fewest digits that give it back."""
+    if not math.isfinite(number):
+        return json.dumps(number)
+    if not has_32_bits:
+        return number
+    shorter = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    return next(it for it in shorter if array.array("f", [it])[0] == number)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.sample_leaks import SampleLeaks
-from kclone.masking.checks.topic import check_masking
 from kclone.masking.pii.evidence import Evidence
 from kclone.masking.pii.vocabulary import FIRMS
 from kclone.masking.pii.words import terms_of
+from kclone.masking.preflight.topic import check_masking
 from kclone.masking.rules.paths import parse_path, spellings
 from kclone.masking.scan.covering import with_rules
 from kclone.masking.scan.groups import share_evidence

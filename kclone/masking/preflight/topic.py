@@ -6,7 +6,6 @@ from typing import NamedTuple
 from kclone.masking.checks.conditions import check_letter_case
 from kclone.masking.checks.coverage import Coverage, RuleMatch
 from kclone.masking.checks.dry_run import DryRun, dry_run_sample
-from kclone.masking.checks.exposure import check_unlisted, report_unmasked_topic
 from kclone.masking.checks.fit import check_unit
 from kclone.masking.checks.key_headers import check_key_headers
 from kclone.masking.checks.profile import TopicProfile
@@ -14,6 +13,7 @@ from kclone.masking.checks.reversible import check_reversible
 from kclone.masking.checks.rules import UnusedRule, check_rules, why_unused
 from kclone.masking.checks.sample_leaks import SampleLeaks
 from kclone.masking.checks.streams import check_foreign_key_join
+from kclone.masking.preflight.exposure import check_unlisted, report_unmasked_topic
 from kclone.masking.rules.actions import UNKNOWN_FIELDS
 from kclone.masking.rules.paths import Segment, Step, has_layer
 from kclone.masking.rules.rule import Rule

@@ -1,0 +1,1 @@
+"""All the checks of a topic together, and scan's use of them. They stand above `checks/` and `scan/`."""
