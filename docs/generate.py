@@ -142,6 +142,7 @@ def functions():
         [f"`kclone.{item.__name__}(job)`", item.__doc__]
         for item in (kclone.preflight, kclone.run, kclone.export, kclone.restore)
     ]
+    rows.append(['`kclone.records(snapshot, topic="*")`', kclone.records.__doc__])
     return table(["Function", "Does"], rows)
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import itertools
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -72,41 +71,54 @@ class RowMasking:
         """Raises Blocked before it would give a row that must not get out."""
         batches = map(self._place.put_in, self._form.batches(whole_rows(stream, self._rows.is_csv)))
         with contextlib.ExitStack() as stack:
-            first, profile, leaks = self._plan(batches, stack)
-            spec, written = profile.spec, WrittenSchemas(profile.spec)
-            if not first:
-                yield self._form.written(first, spec)
+            held, profile, leaks = self._plan(batches, stack)
+            if not held:
+                yield self._form.written(held, profile.spec)
                 return
-            guard, learnt = leaks.guard.for_writing({self._topic: profile.field_names})
-            stack.callback(guard.close)
-            masker = in_batches(masker_for(spec, self._secret, written), self._secret)
-            check, known = WriteCheck(guard, learnt, spec, written, self._secret), 0
-            for batch in filter(None, itertools.chain([first], batches)):
-                copies = batch.between(0, len(batch))
-                rejections = masker.mask(copies)
-                masker.take_hits()
-                batch, copies = self._without(rejections, batch, copies)
-                found, unreadable = check.check(batch, copies, is_new=True) if batch else ([], {})
-                if 0 < known < len(guard.spots.places):
-                    found += self._check_new_fields(batch)
-                known = len(guard.spots.places) or 1
-                self._report(found)
-                yield self._form.written(self._place.take_out(self._without(unreadable, batch, copies)[1]), spec)
+            mask, sampled = self._masking_with(profile, leaks, stack), len(profile.sample)
+            yield mask(held.between(0, sampled)) + mask(held.between(sampled, len(held)))
+            yield from map(mask, batches)
+
+    def _masking_with(
+        self, profile: TopicProfile, leaks: SampleLeaks, stack: contextlib.ExitStack
+    ) -> Callable[[Batch], bytes]:
+        """The first batch must be the sample, so that the fields which it lacks count as new."""
+        spec, written, known = profile.spec, WrittenSchemas(profile.spec), 0
+        guard, learnt = leaks.guard.for_writing({self._topic: profile.field_names})
+        stack.callback(guard.close)
+        masker = in_batches(masker_for(spec, self._secret, written), self._secret)
+        check = WriteCheck(guard, learnt, spec, written, self._secret)
+
+        def mask(batch: Batch) -> bytes:
+            nonlocal known
+            copies = batch.between(0, len(batch))
+            batch, copies = self._without(masker.mask(copies), batch, copies)
+            masker.take_hits()
+            found, unreadable = check.check(batch, copies, is_new=True) if batch else ([], {})
+            if 0 < known < len(guard.spots.places):
+                found += self._check_new_fields(batch)
+            known = len(guard.spots.places) or 1
+            self._report(found)
+            return self._form.written(self._place.take_out(self._without(unreadable, batch, copies)[1]), spec)
+
+        return mask
 
     def _plan(self, batches: Iterator[Batch], stack: contextlib.ExitStack) -> tuple[Batch, TopicProfile, SampleLeaks]:
         """Checks the first rows. While some rule has met no field, it holds them back and reads on."""
-        held: list[StoredRecord] = []
+        held, size = [*next(filter(None, batches), ())], self._checks.sample
         while True:
-            wanted, has_more = max(1, 2 * len(held)), False
-            for batch in batches:
-                held += batch
-                if has_more := len(held) >= wanted:
-                    break
             leaks = stack.enter_context(SampleLeaks())
-            profile, findings = self._check(held, leaks)
-            is_waiting = has_more and not self._rows.is_csv and len(held) < _LONGEST_WAIT
-            if not (is_waiting and any(item.code == Code.RULE_UNMATCHED.code for item in findings)):
+            profile, findings = self._check(held[:size], leaks)
+            is_waiting = not self._rows.is_csv and any(it.code == Code.RULE_UNMATCHED.code for it in findings)
+            while (
+                is_waiting
+                and len(held) < min(4 * len(profile.sample), _LONGEST_WAIT)
+                and (more := next(batches, None)) is not None
+            ):
+                held += more
+            if not is_waiting or len(held) == len(profile.sample):
                 break
+            size = len(held)
         self._refuse_what_rows_cannot_match(profile)
         self._report(findings if held else [it for it in findings if it.code != Code.RULE_UNCHECKED.code])
         return Batch.of(held), profile, leaks

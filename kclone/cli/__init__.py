@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that --help starts quickly."""
 
+import gc
 import io
 import signal
 import sys
@@ -13,6 +14,8 @@ from kclone.cli.mistakes import ReportingCommand
 from kclone.cli.options import Command, SectionedCommand
 from kclone.clone.watcher import Stopped
 from kclone.errors import printable
+
+_GC_THRESHOLD = 50_000  # at Python's own, a tenth of the time goes to looking for cycles
 
 app = typer.Typer(
     help="Copy Kafka topics to a test cluster, and mask personal data on the way.",
@@ -64,6 +67,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # cron's locale may be plain ASCII
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(_GC_THRESHOLD)
     # httpx loads its own command line if it can, which takes longer than the rest of it.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:

@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, cast
 
 import msgspec
 
@@ -111,12 +111,16 @@ class CsvRows:
         rows: list[Any] = [*map(msgspec.structs.astuple, self._decode(b"\n".join(filter(None, batch.values))))]
         rows = [*map(self._untyped, rows)] if self._typed else rows
         rows = rows if self._is_header_written else [self._header, *rows]
-        self._is_header_written, join, needs_quotes = True, self._delimiter.join, self._needs_quotes
-        lines = [
-            join(["" if it is None else _in_quotes(it) if needs_quotes(it) else it for it in row]) + "\n"
-            for row in rows
-        ]
-        return "".join(lines).encode()
+        self._is_header_written = True
+        return "".join(map(self._line, rows)).encode()
+
+    def _line(self, row: Sequence[str | None]) -> str:
+        line = self._delimiter.join([cell or "" for cell in row] if None in row else cast(Sequence[str], row))
+        is_plain = not ('"' in line or "\n" in line or "\r" in line or "" in row or line == "\\.")
+        if is_plain and line.count(self._delimiter) < len(row):
+            return line + "\n"
+        cells = ("" if it is None else _in_quotes(it) if self._needs_quotes(it) else it for it in row)
+        return self._delimiter.join(cells) + "\n"
 
     def _untyped(self, row: tuple[Any, ...]) -> list[str | None]:
         cells = list(row)

@@ -106,7 +106,8 @@ def kafka():
 
 def test_both(users, prefix, kafka):
     assert sorted(user["id"] for user in users) == [0, 1, 2]
-    assert prefix + "{world.topic}users" in AdminClient({{"bootstrap.servers": kafka.bootstrap_servers}}).list_topics().topics
+    admin = AdminClient({{"bootstrap.servers": kafka.bootstrap_servers}})
+    assert prefix + "{world.topic}users" in admin.list_topics().topics
 """
     (world.folder / "test_recipe.py").write_text(examples("python", page)[0] + tests)
     script = examples("sh", page)[0].replace("users", "'*users'") + "pytest -q -p no:cacheprovider test_recipe.py"

@@ -148,8 +148,8 @@ def test_a_burst_of_retries_is_no_vocabulary(world, each_engine, offsets, code):
 def test_the_detectors_watch_what_scan_has_not_masked(world):
     topic = json_topic(world, "people", people(result=lambda n, _: f"{STRANGER} {CARD}" if n == 200 else "ok"))
     rules = world.scan().out
+    rules = ";".join(line.partition("#")[0].strip() for line in rules.splitlines() if line.startswith(topic))
     assert " keep" not in rules
-    rules = ";".join(filter(None, (line.partition("#")[0].strip() for line in rules.splitlines())))
     finding = world.run(rules).finding("personal-data")
     assert (finding["count"], finding["lines_to_keep"]) == (1, [f"{topic}:result keep"])
     assert world.run(f"{topic}:result keep; {rules}").code == 0

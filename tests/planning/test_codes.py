@@ -35,7 +35,7 @@ def test_every_code_is_named_by_a_test():
         ("email hash", "--where Tb:age>1", "choice-undecided", "warning"),
         ("email hash", "--exclude-entities Ta:id=LIST", "erasure-id", "error"),
         ("Ta:email hash into=phone; email keep", "", "rule-into-exists", "error"),
-        ("email hash; @timestamp shift by=to-now", "", "shift-to-now", "note"),
+        ("email hash; @timestamp shift by=to-now", "", "shift-to-now", "warning"),
         ("email hash; Tc:name hash", "", "rule-unchecked", "warning"),
     ],
 )

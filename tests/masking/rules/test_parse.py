@@ -2,9 +2,11 @@ import codecs
 
 import pytest
 
-from kclone.config.inputs import load_rules
+from kclone import Job
+from kclone.config.inputs import masking_of
 from kclone.errors import UsageError
 from kclone.limits import MAX_FILE_BYTES, MAX_PATH_SEGMENTS
+from kclone.masking.records.spec import rules_of
 from kclone.masking.rules.parse import parse_rules
 from tests.support.masking import rules_of
 
@@ -13,7 +15,8 @@ CLEAN = 'users:contact.email hash length=20\nusers:name redact with="a # b"\n*:/
 
 def understood(tmp_path, content):
     (tmp_path / "rules.txt").write_bytes(content)
-    return [(rule.topic, rule.path.text, rule.action) for rule in load_rules(tmp_path / "rules.txt")]
+    rules = rules_of(masking_of(Job(topic="t", rules=tmp_path / "rules.txt")))
+    return [(rule.topic, rule.path.text, rule.action) for rule in rules]
 
 
 @pytest.mark.parametrize(
