@@ -6,7 +6,7 @@ from kclone import Job
 from kclone.config.inputs import masking_of
 from kclone.errors import UsageError
 from kclone.limits import MAX_FILE_BYTES, MAX_PATH_SEGMENTS
-from kclone.masking.records.spec import rules_of
+from kclone.masking.records import spec
 from kclone.masking.rules.parse import parse_rules
 from tests.support.masking import rules_of
 
@@ -15,7 +15,7 @@ CLEAN = 'users:contact.email hash length=20\nusers:name redact with="a # b"\n*:/
 
 def understood(tmp_path, content):
     (tmp_path / "rules.txt").write_bytes(content)
-    rules = rules_of(masking_of(Job(topic="t", rules=tmp_path / "rules.txt")))
+    rules = spec.rules_of(masking_of(Job(topic="t", rules=tmp_path / "rules.txt")))
     return [(rule.topic, rule.path.text, rule.action) for rule in rules]
 
 
