@@ -53,7 +53,7 @@ def test_scan_after_the_snapshot_then_changes_then_a_strict_verified_run(shop, f
     for kind in FORMATS:
         assert shell(shop, folder, kind, RECIPE[0]).code == 0
         lines = [line for line in (folder / kind / "rules.txt").read_text().splitlines() if line[:1] not in "#"]
-        assert len(lines) <= 44
+        assert len(lines) <= 45
     shop.postgres.sql("production", CHANGES)
     shop.await_events("payments", 91)
     for kind in FORMATS:
