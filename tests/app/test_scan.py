@@ -81,12 +81,13 @@ def test_every_field_key_and_header_is_listed(double_world, kind):
     found = actions(scanned)
     masked = {"id", "name", "email", "nick", "born", "note", "tags", "home.street", "home.city", "home.ssn"}
     masked |= {"items.gift_note", "boss.**.email", "attrs.*", "payload.@json.iban", "@header.x-user", "code", "@key"}
-    kept = {"score", "active", "attrs.@key", "items.sku", "payload.@json.amount"}
+    masked.add("attrs.work_email")
+    kept = {"score", "active", "attrs.@key", "attrs.colour", "items.sku", "payload.@json.amount"}
     assert {path: action != "harmless" for path, action in found.items()} == dict.fromkeys(
         masked, True
     ) | dict.fromkeys(kept, False)
     assert "the tag PII" in scanned.out
-    assert not any(text in scanned.out for text in ("colour", "ann@", "Leeds"))
+    assert not any(text in scanned.out for text in ("blue", "ann@", "Leeds"))
     accepted(world, scanned, "run")
 
 

@@ -138,7 +138,7 @@ def test_the_nightly_job_from_python(world, monkeypatch):
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", PAGES[page]):
         headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
-        assert not anchor or anchor in [heading.lower().replace(" ", "-").replace("'", "") for heading in headings]
+        assert not anchor or anchor in [re.sub("[',]", "", it.lower()).replace(" ", "-") for it in headings]
 
 
 def test_the_files_that_the_architecture_names_exist():

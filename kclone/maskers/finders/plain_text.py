@@ -17,7 +17,8 @@ SUSPECT = re.sub(
         (
             r"""[a-zA-Z"][=:]|[_*]""",  # a key before a name, or the sign for "born"
             r"[^ ][A-Z]|[^. ] +[A-Z]|\b[a-z]\. +[A-Z]",  # a capital that starts no sentence
-            r"[0-9][a-zA-Z]|[a-zA-Z][0-9]|[0-9][^a-z0-9]{1,3}[0-9]|[0-9]{13}|\b0[0-9]{8}",  # a code, or groups
+            r"[a-zA-Z][0-9]|[0-9].+[0-9][a-zA-Z]|[0-9][a-zA-Z].*[0-9]",  # a code, and no 6pm
+            r"[0-9][^a-z0-9]{1,3}[0-9]|[0-9]{13}|\b0[0-9]{8}",  # groups of digits, or a long number
             r"\b(?:19[0-9]{2}|200[0-9])\b",
             f"(?i:(?:{_NUMBER_CUES}).*[0-9]|[0-9].*(?:{_NUMBER_CUES}))",
         )

@@ -8,13 +8,15 @@ from kclone.maskers.detectors import UNSPACED
 from kclone.maskers.finders.words import name_lists, plain
 
 _WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}][\u0300-\u036f]*+)++")
+_ASCII_WORD, _SEPARATORS = re.compile("[a-z0-9]+"), re.compile(r"[\s,-]+")
 _MOST_WORDS, _MOST_NAME_WORDS = 40, 6
 _SHORTEST, _SHORTEST_NUMBER = 3, 4
 
 
 def repeat_spans(text: str, values: Iterable[str]) -> Iterator[tuple[int, int]]:
     """A value is found whatever its case, accents and separators. So is each word of one that could be a name."""
-    wanted = sorted({form for value in values for form in _forms(value)})
+    letters = "".join(_words(text))
+    wanted = sorted({form for value in values for form in _forms(value, letters) if form in letters})
     found = list(_WORD.finditer(text)) if wanted else []
     words, common = [plain(match[0]) for match in found], name_lists().common
     for first, word in enumerate(words):
@@ -29,12 +31,17 @@ def repeat_spans(text: str, values: Iterable[str]) -> Iterator[tuple[int, int]]:
                 yield found[first].start(), found[last].end()
 
 
-def _forms(value: str) -> Iterator[str]:
-    def joined(text: str) -> str:
-        return "".join(map(plain, _WORD.findall(text)[:_MOST_WORDS]))
+def _words(text: str) -> list[str]:
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else list(map(plain, _WORD.findall(text)))
 
-    whole, parts = joined(value), re.split(r"[\s,-]+", value)
+
+def _forms(value: str, letters: str) -> Iterator[str]:
+    words = _words(value)
+    if not any(map(letters.__contains__, words)):  # as most values are
+        return
+    whole, parts = "".join(words[:_MOST_WORDS]), _SEPARATORS.split(value)
     if len(whole) >= (_SHORTEST_NUMBER if whole.isdigit() else _SHORTEST if whole.isascii() else 2):
         yield whole
     if len(parts) <= _MOST_NAME_WORDS and whole.isalpha():
-        yield from (word for word in map(joined, parts) if len(word) >= (_SHORTEST if value.isupper() else 2))
+        joined = ("".join(_words(part)[:_MOST_WORDS]) for part in parts)
+        yield from (word for word in joined if len(word) >= (_SHORTEST if value.isupper() else 2))

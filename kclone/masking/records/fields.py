@@ -81,22 +81,27 @@ class _MaskerWithReader(RecordMasker):
         super().__init__(spec, secret, translate, observe)
         self._reader = functools.cache(lambda path: FieldReader(spec, [path]))
         self._decoder, self._needs_record = RecordDecoder(spec, {}), True
+        self._record: tuple[bytes | None, bytes | None, Headers | None] = None, None, None
+        self._read, self._masked = functools.cache(self._read_field), functools.cache(self._masked_values)
 
     def begin(self, key: bytes | None, value: bytes | None, headers: Headers | None) -> None:
-        def read(path: str) -> str | None:
-            found, unreadable = self._reader(path).read(Batch([0], [0], [0], [key], [value], [headers]))
-            if unreadable:
-                raise unreadable[0]
-            return str(found[0][2]) if found else None
-
-        @functools.cache
-        def masked() -> list[str]:
-            leaves = self._decoder.decode((key, value, headers)).leaves
-            named = (leaf for leaf in leaves if leaf.rule and not (leaf.rule.masker.free_text or leaf.rule.is_unlisted))
-            return [str(leaf.value) for leaf in named if type(leaf.value) in (str, int, float, Decimal)]
-
-        self.actions.record.read, self.actions.record.masked = functools.cache(read), masked
+        self._record = key, value, headers
+        self._read.cache_clear()
+        self._masked.cache_clear()
+        self.actions.record.read, self.actions.record.masked = self._read, self._masked
         super().begin(key, value, headers)
+
+    def _read_field(self, path: str) -> str | None:
+        key, value, headers = self._record
+        found, unreadable = self._reader(path).read(Batch([0], [0], [0], [key], [value], [headers]))
+        if unreadable:
+            raise unreadable[0]
+        return str(found[0][2]) if found else None
+
+    def _masked_values(self) -> list[str]:
+        leaves = self._decoder.decode(self._record).leaves
+        named = (leaf for leaf in leaves if leaf.rule and not (leaf.rule.masker.free_text or leaf.rule.is_unlisted))
+        return [str(leaf.value) for leaf in named if type(leaf.value) in (str, int, float, Decimal)]
 
 
 def masker_for(

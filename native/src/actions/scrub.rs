@@ -77,13 +77,17 @@ fn words_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// Where the text repeats one of the originals, or a word of one that could be a name. The spans are in order.
 fn repeats(text: &str, originals: &[String], is_common: impl Fn(&str) -> Option<bool>) -> Option<Vec<Range<usize>>> {
-    let mut wanted = vec![];
+    let (lower, mut wanted, mut spans) = (text.to_ascii_lowercase(), vec![], vec![]);
+    let letters: String = words_in(&lower).collect();
+    let is_in_text =
+        |word: &str| letters.as_bytes().windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()));
     for original in originals {
-        is_printable(original).then(|| add_forms(original, &mut wanted))?;
+        if is_printable(original).then(|| words_in(original).any(is_in_text))? {
+            add_forms(original, &mut wanted);
+        }
     }
-    let (lower, mut spans) = (text.to_ascii_lowercase(), vec![]);
     let start_of = |word: &str| word.as_ptr() as usize - lower.as_ptr() as usize;
-    for first in words_in(&lower) {
+    for first in words_in(&lower).filter(|_| !wanted.is_empty()) {
         let (start, mut run) = (start_of(first), String::new());
         for last in words_in(&lower[start..]).take(MOST_WORDS) {
             run += last;

@@ -15,6 +15,7 @@ CUES = """street st rd avenue rue place plaza via c/ box po weg markt offering b
 birthday passport id card tax no nr number licence call text phone tel
 ssn social security name customer dot at ip since dl pan tin sin fax""".split()  # noqa: SIM905
 NUMBERS = ("7", "12", "221", "1985", "2024", "94107", "123456", "123456789", "0412345678", "4155550100", "1" * 12)
+NUMBERS += ("6pm", "10am", "2nd", "21st", "12a", "4b")
 GAPS = (*[" "] * 12, ", ", ". ", ". ", "! ", "-", " - ", " (", "/", " #", ".", "", ": ", "'")
 
 
@@ -31,7 +32,7 @@ def test_they_agree_on_texts_near_what_the_finders_match(engine_seed):
     draw, words = random.Random(engine_seed), [sorted(it) for it in words]
     engines = engines_for("PLAIN", "note scrub find=all; name redact; id permute")
     values = [
-        {"note": draw_text(draw, words), "name": draw_text(draw, words), "id": int(draw.choice(NUMBERS))}
+        {"note": draw_text(draw, words), "name": draw_text(draw, words), "id": int(draw.choice(NUMBERS[:10]))}
         for _ in range(600)
     ]
     engines([(None, wire.to_json(value), None) for value in values])
