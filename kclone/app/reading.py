@@ -7,7 +7,6 @@ from decimal import Decimal
 
 from kclone.errors import UsageError, did_you_mean
 from kclone.io.snapshot.folder import SnapshotFolder
-from kclone.io.snapshot.in_time import in_order_of_time
 from kclone.io.snapshot.manifest import read_manifest
 from kclone.io.snapshot.printing import RecordPrinter
 from kclone.io.snapshot.schemas import SnapshotSchemas
@@ -27,7 +26,7 @@ def snapshot_lines(location: str, patterns: Sequence[str], excluded: Sequence[st
         raise UsageError(f"the snapshot has no topic that matches {pattern}", hint)
     names = [name for name in topics if _matches(name, patterns) and not _matches(name, excluded)]
     line_of = {name: RecordPrinter(name, topics[name].layout, schemas).line for name in names}
-    records = in_order_of_time(snapshot, {name: as_ranges(topics[name].ranges) for name in names})
+    records = snapshot.in_order_of_time({name: as_ranges(topics[name].ranges) for name in names})
     return (line_of[topic](stored) for _, topic, stored in records)
 
 

@@ -6,8 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from kclone.io.snapshot.in_time import in_order_of_time
-from kclone.io.snapshot.source import Snapshot
+from kclone.model.interfaces import Replayable
 from kclone.model.options import WriteOptions
 from kclone.model.ranges import OffsetRange, Ranges
 from kclone.model.records import Batch, StoredRecord
@@ -30,11 +29,11 @@ class TopicPosition:
 class Replay:
     """Its clock starts at the first record that is left, so a resumed replay goes on at once."""
 
-    def __init__(self, snapshot: Snapshot, work: Mapping[str, Ranges], writing: WriteOptions, most: int | None) -> None:
-        self._snapshot, self._work, self._restamps = snapshot, work, writing.from_now
+    def __init__(self, source: Replayable, work: Mapping[str, Ranges], writing: WriteOptions, most: int | None) -> None:
+        self._source, self._work, self._restamps = source, work, writing.from_now
         self._speed = math.inf if writing.speed.lower() == "max" else float(writing.speed.lower().removesuffix("x"))
         self._most, self._latest_stamp = min(_MOST_AT_ONCE, most or _MOST_AT_ONCE), 0
-        self._newest = max((file.newest for topic in work for file in snapshot.topics[topic].files), default=0)
+        self._newest = source.newest(work)
         self._ends_at: float | None = None
         self._epoch = time.time() - time.monotonic()
         self.topics = {topic: TopicPosition(ranges) for topic, ranges in work.items()}
@@ -59,7 +58,7 @@ class Replay:
 
     def _on_the_clock(self) -> Iterator[tuple[float, str, StoredRecord]]:
         """Each record, after the time at which it is due here."""
-        records = in_order_of_time(self._snapshot, self._work)
+        records = self._source.in_order_of_time(self._work)
         for first, topic, stored in records:
             if first > 0 and self._speed < math.inf:
                 break

@@ -18,10 +18,9 @@ from kclone.io.kafka.sink import TooLarge, TransactionAborted, WriterSettings
 from kclone.io.kafka.source import COPY_TUNING, FOLLOW_TUNING, SourceCluster
 from kclone.io.registry.translation import IdTranslator, Translator
 from kclone.io.servers import AnySides, Endpoint
-from kclone.io.snapshot.source import Snapshot
 from kclone.masking.guard.guard import Guard
 from kclone.masking.records.spec import spec_for
-from kclone.model.interfaces import RecordSink, Source
+from kclone.model.interfaces import RecordSink, Replayable, Source
 from kclone.model.options import WriteOptions
 from kclone.model.plan import Destination, Plan, TopicPlan, partition_costs
 from kclone.model.ranges import ENDLESS, Ranges
@@ -130,7 +129,7 @@ def _replay(
     new_copy: Callable[[str], TopicCopy],
     writing: WriteOptions,
 ) -> None:
-    assert isinstance(source, Snapshot), "only a restore has a speed"
+    assert isinstance(source, Replayable), "only a restore has a speed"
     replay = Replay(source, work, writing, limiter.largest_batch)
     loop.run({name: new_copy(name) for name in work}, replay.topics, replay, replay.seconds_left)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from kclone.model.counts import CopiedTopic
 from kclone.model.guard import Digest
 from kclone.model.layout import PlannedVersion
 from kclone.model.plan import Destination, GroupOffsets, TopicPlan
 from kclone.model.ranges import OffsetRange, Ranges
-from kclone.model.records import Batch, StoredRecord
+from kclone.model.records import Batch, StoredRecord, TimedRecord
 from kclone.model.schemas import Schema, SchemaId, SchemaLocation, Version
 from kclone.model.state import Checkpoint
 from kclone.model.topic_configs import TopicConfig
@@ -153,3 +153,13 @@ class Source(Protocol):
         """By topic, the committed offsets of the groups that those globs match."""
 
     def reader(self, tuning: Mapping[str, Any], timeout: float = ...) -> AbstractContextManager[RecordSource]: ...
+
+
+@runtime_checkable
+class Replayable(Protocol):
+    """A source whose topics can be read together."""
+
+    def newest(self, topics: Iterable[str]) -> int:
+        """The latest timestamp in those topics, or 0."""
+
+    def in_order_of_time(self, work: Mapping[str, Ranges]) -> Iterator[TimedRecord]: ...

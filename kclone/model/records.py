@@ -36,6 +36,9 @@ class StoredRecord(NamedTuple):
         return self[3:]
 
 
+TimedRecord = tuple[int, str, StoredRecord]  # the time at which it is due, its topic, and the record
+
+
 @dataclass(repr=False)
 class Batch:
     """Records as columns, so that most batches are read, masked and written with no Python code for each record.

@@ -55,7 +55,7 @@ class SnapshotPlanner(SourcePlanner):
         return dataclasses.replace(plan, unhashed_bytes=stored.unhashed_bytes, layout=stored.layout, keys=stored.keys)
 
     def milliseconds_to(self, now: float, topics: list[str]) -> int:
-        newest = max((file.newest for topic in topics for file in self._snapshot.topics[topic].files), default=0)
+        newest = self._snapshot.newest(topics)
         return int(now * 1000) - newest if newest > 0 else 0
 
     def check_schemas(self, profile: TopicProfile, options: Options, findings: Findings) -> None:

@@ -146,13 +146,14 @@ def test_a_burst_of_retries_is_no_vocabulary(world, each_engine, offsets, code):
 
 
 def test_the_detectors_watch_what_scan_has_not_masked(world):
-    topic = json_topic(world, "people", people(result=lambda n, _: f"{STRANGER} {CARD}" if n == 200 else "ok"))
+    topic = json_topic(world, "people", people(status=lambda *_: "ok"))
     rules = world.scan().out
+    json_topic(world, "people", people(status=lambda n, _: f"{STRANGER} {CARD}" if n == 150 else "ok"))
     rules = ";".join(line.partition("#")[0].strip() for line in rules.splitlines() if line.startswith(topic))
-    assert " keep" not in rules
+    assert (" keep" in rules, ":status harmless" in " ".join(rules.split())) == (False, True)
     finding = world.run(rules).finding("personal-data")
-    assert (finding["count"], finding["lines_to_keep"]) == (1, [f"{topic}:result keep"])
-    assert world.run(f"{topic}:result keep; {rules}").code == 0
+    assert (finding["count"], finding["lines_to_keep"]) == (1, [f"{topic}:status keep"])
+    assert world.run(f"{topic}:status keep; {rules}").code == 0
 
 
 def test_what_the_detectors_find_and_is_nobodys(world, each_engine):

@@ -45,7 +45,7 @@ def test_a_containers_quota_bounds_the_cores(tmp_path):
 def test_a_large_job_without_the_kernel_is_noted(monkeypatch):
     def codes(records):
         findings, topic = Findings(), PlannedTopic("t", "t", [OffsetRange(0, 0, records)], record_bytes=500)
-        plan_workers([topic], SimpleNamespace(spark="", workers=1), findings)
+        plan_workers([topic], SimpleNamespace(spark="", workers=1, speed=""), findings)
         return [item.code for item in findings.all]
 
     monkeypatch.setenv("KCLONE_NATIVE", "0")

@@ -1,7 +1,9 @@
 """Reads and writes a snapshot's manifest, and checks the files that it names."""
 
+import contextlib
 import dataclasses
 import hashlib
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -20,6 +22,17 @@ class SnapshotDamaged(KcloneError):
 
     def __init__(self, folder: SnapshotFolder, name: str, what: str, hint: str = "") -> None:
         super().__init__(f"{folder.address}/{name} {what}", hint or f"{Code.SNAPSHOT_DAMAGED.fix.capitalize()}.")
+
+
+@contextlib.contextmanager
+def naming_damage(folder: SnapshotFolder, file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except ValueError:
+        what = f"{folder.address}/{file.path} is not one of kclone's data files"
+        raise KcloneError(what, "Export a new snapshot.") from None
+    except SnapshotDamaged as damage:  # its exit code would say that the target is untouched
+        raise KcloneError(damage.message, damage.hint) from None
 
 
 def _checksum(document: dict[str, Any]) -> str:

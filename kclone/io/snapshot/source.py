@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from kclone.errors import KcloneError
 from kclone.io.snapshot.folder import SnapshotFolder
-from kclone.io.snapshot.manifest import SnapshotDamaged, read_data
+from kclone.io.snapshot.in_time import in_order_of_time
+from kclone.io.snapshot.manifest import naming_damage, read_data
 from kclone.model.interfaces import Batches
 from kclone.model.plan import GroupOffsets
 from kclone.model.ranges import OffsetRange, Ranges, as_ranges
-from kclone.model.records import Batch, StoredRecord
+from kclone.model.records import Batch, StoredRecord, TimedRecord
 from kclone.model.report import SnapshotSummary
 from kclone.model.snapshot import Manifest
 from kclone.model.state import DataFile
@@ -22,7 +22,7 @@ _BATCH_RECORDS = 500
 
 
 class Snapshot:
-    """A Source, and its own RecordSource."""
+    """A Source that is Replayable, and its own RecordSource."""
 
     side, timeout = "snapshot's", 0.0
 
@@ -82,6 +82,12 @@ class Snapshot:
         files = self.topics[topic].files if topic in self.topics else []
         return _Batches(self.folder, files, ranges, min(_BATCH_RECORDS, largest_batch or _BATCH_RECORDS))
 
+    def newest(self, topics: Iterable[str]) -> int:
+        return max((file.newest for topic in topics for file in self.topics[topic].files), default=0)
+
+    def in_order_of_time(self, work: Mapping[str, Ranges]) -> Iterator[TimedRecord]:
+        return in_order_of_time(self.folder, {topic: self.topics[topic].files for topic in work}, work)
+
     def remaining(self, topic: str, ranges: Ranges) -> Iterator[StoredRecord]:
         return itertools.chain.from_iterable(self.read(topic, ranges))
 
@@ -131,14 +137,3 @@ class _Batches:
 
         with naming_damage(self._folder, file):
             yield from read_batches(read_data(self._folder, file), self._largest_batch)
-
-
-@contextlib.contextmanager
-def naming_damage(folder: SnapshotFolder, file: DataFile) -> Iterator[None]:
-    try:
-        yield
-    except ValueError:
-        what = f"{folder.address}/{file.path} is not one of kclone's data files"
-        raise KcloneError(what, "Export a new snapshot.") from None
-    except SnapshotDamaged as damage:  # its exit code would say that the target is untouched
-        raise KcloneError(damage.message, damage.hint) from None
