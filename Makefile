@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 READY := .venv/.ready
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 KERNEL := setup.py native/Cargo.toml native/Cargo.lock $(shell find native/src -name '*.rs')
+KERNEL += kclone/maskers/alphabets.json kclone/maskers/fakes/words.json kclone/maskers/fakes/countries.json
 # Where rustup installs. Without Rust, the kernel is skipped and so are its tests.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 

@@ -28,6 +28,7 @@ from kclone.model.findings import Finding
 from kclone.model.records import Batch, StoredRecord
 
 _LONGEST_WAIT = 10_000  # rows, for a rule's field to appear
+_HINTS = {Code.TOPIC_UNMASKED.code: "give it rules", Code.FIELDS_FROM_SAMPLE.code: ""}  # a run's name its flags
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,16 @@ class RowMasking:
         self._checks, self._secret = check_options(job, self._masking), secret or secrets.token_bytes(32)
         self._place = RowPlace(rows.at, tuple(rule for rule in rules_of(self._masking) if rule.selects(self._topic)))
         self._form = (
-            CsvRows(rows.delimiter, self._place.type_of) if rows.is_csv else JsonLines(self._topic, self._store)
+            CsvRows(rows.delimiter, self._place.type_of, self._place.named)
+            if rows.is_csv
+            else JsonLines(self._topic, self._store)
         )
         self._told: set[tuple[str, str]] = set()
+
+    @property
+    def empty_rows(self) -> int:
+        """How many it has skipped that had several cells, with nothing in any."""
+        return self._form.empty_rows if isinstance(self._form, CsvRows) else 0
 
     def masked(self, stream: io.BufferedIOBase) -> Iterator[bytes]:
         """Raises Blocked before it would give a row that must not get out."""
@@ -154,6 +162,8 @@ class RowMasking:
 
     def _report(self, findings: list[Finding]) -> None:
         is_blocked = self._checks.blocks(findings)
+        for finding in findings:
+            finding.hint = _HINTS.get(finding.code, finding.hint)
         for finding in (it for it in findings if (it.code, it.path + it.message) not in self._told):
             self._told.add((finding.code, finding.path + finding.message))
             self._on_finding(finding)

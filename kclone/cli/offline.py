@@ -90,6 +90,8 @@ def mask(
     except Blocked:
         _say("Stopped. The output is only the first part of the rows." if chunks else "Blocked. Nothing was written.")
         raise typer.Exit(3) from None
+    if masking.empty_rows:
+        _say(f"Skipped {plural(masking.empty_rows, 'row')} with nothing in any cell.")
     if rejected:
         _say(f"Incomplete: {plural(rejected, 'row')} could not be masked, and the output lacks them.")
         raise typer.Exit(4)
@@ -99,11 +101,12 @@ def _say_finding(job: Job, finding: Finding) -> None:
     from kclone.report.lines import finding_lines, needs_attention
 
     if job.verbose or needs_attention(finding):
-        _say(*(line.plain for line in finding_lines(finding, finding.rule or "", str(job.rules))))
+        lines = finding_lines(finding, finding.rule or "", str(job.rules))
+        _say(*(line.plain.replace("at source partition 0 offset", "on line", 1) for line in lines))
 
 
 def _say_rejected(number: int, rejection: Rejected) -> None:
-    _say(f"line {number} is rejected: {rejection.message} [{rejection.reason.code}]")
+    _say(f"line {number} of the input is rejected: {rejection.message} [{rejection.reason.code}]")
 
 
 def _say(*lines: str) -> None:

@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, Literal, cast
 
 import msgspec
 
 from kclone.errors import UsageError
 from kclone.limits import MAX_RECORD_BYTES
+from kclone.masking.pii.values import reads_as_data
 from kclone.model.records import Batch
 
 CellType = Literal["text", "number", "boolean"]
@@ -22,10 +23,14 @@ _ENCODER = msgspec.json.Encoder()
 
 
 class CsvRows:
-    """`type_of` says by its name whether the rules need a column as a number or a boolean. All others are text."""
+    """`type_of` says by its name whether the rules need a column as a number or a boolean. All others are text.
 
-    def __init__(self, delimiter: str, type_of: Callable[[str], CellType]) -> None:
-        self._delimiter, self._type_of, self._lines_before = delimiter, type_of, 0
+    `named` are the columns that the rules name.
+    """
+
+    def __init__(self, delimiter: str, type_of: Callable[[str], CellType], named: Collection[str]) -> None:
+        self._delimiter, self._type_of, self._named, self._lines_before = delimiter, type_of, named, 0
+        self.empty_rows = 0
         self._needs_quotes = re.compile(rf'["\r\n{re.escape(delimiter)}]|^(?:\\\.)?\Z').search
         self._quoted_cell = re.compile(rf'(?<![^{re.escape(delimiter)}\r\n])"(?:[^"]++|"")*+"')
         self._header: list[str] = []
@@ -55,14 +60,19 @@ class CsvRows:
         if '""' in text:
             text = self._quoted_cell.sub(lambda cell: _EMPTY_TEXT if cell[0] == '""' else cell[0], text)
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=self._delimiter, strict=True)
-        numbers, rows = list[int](), list[list[str]]()
+        numbers, rows, last_read = list[int](), list[list[str]](), self._lines_before
+        width = len(self._header)
         try:
             for row in reader:
-                if any(row) and (len(row) > 1 or len(self._header) == 1 or row[0].strip()):
-                    numbers.append(self._lines_before + reader.line_num)
-                    rows.append(row)
+                last_read = self._lines_before + reader.line_num
+                if width == 1 or (any(row) and (len(row) > 1 or row[0].strip())):
+                    numbers.append(last_read)
+                    rows.append(row or [""])  # with one column, a blank line is Postgres's null
+                    width = width or len(row)
+                else:
+                    self.empty_rows += len(row) > 1
         except csv.Error:
-            what = f"line {self._lines_before + reader.line_num} of the input has a quote that is not closed or doubled"
+            what = f"the row on line {last_read + 1} of the input has a quote that is not closed or doubled"
             raise UsageError(what, "If its cells are not parted by commas, give --delimiter.") from None
         self._lines_before += reader.line_num
         return numbers, rows
@@ -80,12 +90,24 @@ class CsvRows:
         if not all(names) or _EMPTY_TEXT in names or len(set(names)) < len(names):
             what = "the input's first row has an empty or a repeated name, so it is no header"
             raise UsageError(what, "Give each column a name of its own; in psql, write WITH (FORMAT csv, HEADER).")
+        self._refuse_data(names)
         self._header, types = row, list(map(self._type_of, names))
         self._typed = [(at, kind) for at, kind in enumerate(types) if kind != "text"]
         fields: list[Any] = [(f"c{at}", str | None if it == "text" else msgspec.Raw) for at, it in enumerate(types)]
         renamed = {field: name for (field, _), name in zip(fields, names, strict=True)}
         self._row = msgspec.defstruct("Row", fields, rename=renamed, forbid_unknown_fields=True, gc=False)
         self._decode = msgspec.json.Decoder(self._row).decode_lines
+
+    def _refuse_data(self, names: list[str]) -> None:
+        """A header is copied as it is, and its names are printed."""
+        named = {name.lower() for name in self._named}
+        unnamed = [name for name in names if name.lower() not in named]
+        is_data = any(map(reads_as_data, unnamed))
+        if is_data or (len(named) > 1 and unnamed == names):
+            why = "looks like data" if is_data else "has none of the rules' names"
+            hint = "Put the columns' names on the first line; in psql, write WITH (FORMAT csv, HEADER)."
+            hint += " If it is one, check --topic and --at, and name its columns in the rules."
+            raise UsageError(f"the input's first row {why}, so it is no header", hint)
 
     def _as_json(self, numbers: list[int], rows: list[list[Any]]) -> list[bytes | None]:
         for number, row in zip(numbers, rows, strict=True):

@@ -45,7 +45,34 @@ def lines(*rows):
 )
 def test_csv_as_people_save_it_and_null_beside_empty_text(mask, saved):
     result = mask(RULES, saved, *CSV)
-    assert (result.code, result.out, result.err) == (0, MASKED, "")
+    skipped = "Skipped 1 row with nothing in any cell.\n" if "\n,,\n" in saved else ""
+    assert (result.code, result.out, result.err) == (0, MASKED, skipped)
+
+
+def test_with_one_column_a_blank_line_is_null(mask):
+    result = mask("email hash", '\nemail\na\n\n""\n', *CSV)
+    assert (result.code, result.out) == (0, f"email\n{pseudonym('a')}\n\n{pseudonym('')}\n")
+
+
+@pytest.mark.parametrize(
+    ("rules", "first"),
+    [
+        ("* hash", "Ann Archer,Berlin,asthma"),
+        ("* hash", "x,1961-02-03,asthma"),
+        ("* hash", "7,asthma,y"),
+        ("email hash", "ann@example.org,asthma,y"),
+        (RULES, "Archer,Berlin,asthma"),
+    ],
+)
+def test_a_first_row_of_data_is_neither_copied_nor_printed(mask, rules, first):
+    result = mask(rules, f"{first}\na,b,c\n", *CSV)
+    assert (result.code, result.out, "no header" in result.err, "asthma" in result.err) == (2, "", True, False)
+
+
+def test_columns_that_only_look_like_data(mask):
+    header = "First Name,Max Price,Order Date,address2,2024\n"
+    result = mask('"2024" hash; * hash', header + "a,b,c,d,e\n", *CSV)
+    assert (result.code, result.out[: len(header)]) == (0, header)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +84,7 @@ def test_csv_as_people_save_it_and_null_beside_empty_text(mask, saved):
         ("Customers,,\n\n" + TABLE, "starts with a title"),
         ("id,email,email\n1,a,b\n", "repeated name"),
         (TABLE + "4,ann@example.org\n", "line 6 of the input has 2 cells"),
-        (TABLE + '4,"ann@example.org,x\n', "quote that is not closed"),
+        (TABLE + '4,"ann@example.org,x\n', "row on line 6 of the input has a quote that is not closed"),
         (TABLE.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -115,7 +142,7 @@ def test_it_fails_closed(mask, rules, more, code, said, form):
         ({"note": "write to bob.builder@mail.example"}, 3, "personal-data"),
         ({"note": "it is from person77@example.org"}, 3, "[leak]"),
         ({"last_name": "Quillfeather"}, 3, "field-looks-personal"),
-        ({"email": {"home": "Quillfeather"}}, 4, "line 9001 is rejected"),
+        ({"email": {"home": "Quillfeather"}}, 4, "line 9001 of the input is rejected"),
     ],
 )
 def test_a_late_row_is_checked_like_the_first(mask, late, code, said):

@@ -156,6 +156,19 @@ def test_the_detectors_watch_what_scan_has_not_masked(world):
     assert world.run(f"{topic}:status keep; {rules}").code == 0
 
 
+@pytest.mark.parametrize("at", [0, 200], ids=["sampled", "rare"])
+@pytest.mark.parametrize("wrap", [lambda it: it, lambda it: [it]], ids=["object", "list"])
+def test_harmless_does_not_cover_the_object_that_a_text_has_become(world, at, wrap):
+    inner = wrap({"last_name": "Miller", "xq": "hunter2", "is_paid": True})
+    topic = json_topic(world, "people", people(status=lambda n, _: inner if n == at else "ok"))
+    rules = f"{RULES}; *:status harmless"
+    finding = world.run(rules, "--sample", "10").finding("field-looks-personal")
+    assert sorted(finding["paths"]) == ["status.last_name", "status.xq"]
+    assert topic not in world.target.admin.list_topics().topics
+    assert world.run("; ".join((*finding["lines_to_add"], rules))).code == 0
+    assert not any(b"Miller" in value or b"hunter2" in value for value in world.target.values(topic))
+
+
 def test_what_the_detectors_find_and_is_nobodys(world, each_engine):
     texts = ("img/logo@2x.png", "git@example.org:acme/app.git", "getty@tty1.service", "amqp://svc@rabbit.internal/vh")
     texts += ("127.0.0.1:5432", "build 20261001123045", f"https://example.org/?to={STRANGER}", f"{STRANGER}.png")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kclone.maskers.replacing import HARMLESS
 from kclone.masking.checks.coverage import Coverage
 from kclone.masking.checks.debezium import BOTH_ROWS, OWN_FIELDS, POSITION_FIELDS, ROWS, without_payload
 from kclone.masking.checks.describing import Describer
@@ -67,6 +68,22 @@ class Fields:
         collect_values(self._profile, [field for field in fields if not field.is_debeziums])
         Describer(self._profile).add_evidence(fields)
         return fields
+
+    def inside_harmless(self) -> list[UnlistedField]:
+        """The fields of an object at a path that scan judged by other values, as when a text has become an object."""
+        inner = {
+            place.segments: rule
+            for segments, place in self._places
+            for rule, _ in place.applicable_rules()
+            if rule.masker is HARMLESS and rule is place.state.inherited
+            if not (rule.path.ends_deep or rule.path.part is Part.HEADER or self._merged(segments)[1])
+        }
+        if not inner:
+            return []
+        others = Fields(self._profile, tuple(it for it in self._profile.spec.rules if it not in inner.values()))
+        fields = [field for field in others.unlisted() if any(place.segments in inner for place in field.places)]
+        Describer(self._profile).judge(fields)
+        return [field for field in fields if not (field.harmless or field.is_debeziums)]
 
     def _merged(self, segments: Segments) -> tuple[Segments, bool]:
         """In Debezium's topics one rule serves several fields. Also says whether they are Debezium's own."""

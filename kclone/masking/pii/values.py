@@ -118,6 +118,11 @@ def is_personal_key(name: str) -> bool:
     return _reading(name) in ("secret", "number", *(() if may_be_phrase else _BY_HEURISTIC))
 
 
+def reads_as_data(name: str) -> bool:
+    """Whether what should be a column's name is rather a cell: a number, a date or something personal."""
+    return not any(map(str.isalpha, name)) or bool(_DATE.match(name) or detected_spans(name)) or is_personal_key(name)
+
+
 def _of_all(distinct: set[str]) -> Meaning | None:
     """What no single value shows."""
     from kclone.maskers.finders.identity import national_ids

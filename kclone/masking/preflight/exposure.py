@@ -56,6 +56,14 @@ def check_unlisted(
             lines=(f"{profile.spec.topic}:{path} {action}" for path, action in actions.items()),
             keep=(f"{profile.spec.topic}:{path} keep" for path in personal),
         )
+    if doubtful := [field.path for field in every.inside_harmless()]:
+        findings.add(
+            Code.FIELD_LOOKS_PERSONAL,
+            f"a harmless rule covers an object, and nothing shows that these fields of it are: {all_of(doubtful)}",
+            paths=doubtful,
+            lines=(f"{profile.spec.topic}:{path} {fitting_action(path)}" for path in doubtful),
+            keep=(f"{profile.spec.topic}:{path} keep" for path in doubtful),
+        )
     return every.listed()
 
 

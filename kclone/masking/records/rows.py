@@ -21,6 +21,7 @@ class RowPlace:
         for name in names:
             self._state = self._state.entry(name)
         self.rules = {*self._state.matched, *self._state.regexes, *(rule for rule, _, _ in self._state.pending)}
+        self.named = {name for _, _, segment in self._state.pending for name in segment.names}
 
     def put_in(self, batch: Batch) -> Batch:
         if self._start:
