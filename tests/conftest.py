@@ -41,8 +41,9 @@ LONGEST_FILES = (
 
 # Each takes a minute or more. `make soak` runs them, and `make test` does not.
 SOAKS = re.compile(
-    r"every_corpus_schema.*(test_messages|gtfs)|regex.JSON|outage_of_a_minute|one_to_one_below_a_million|sixty_mib"
-    r"|columns_lengths|hand_written_rules|slow_tiered_storage|only_look_personal_pass.python-(JSON|PROTOBUF|envelope)"
+    r"every_corpus_schema.*(test_messages|gtfs|metrics.proto)|regex.JSON|outage_of_a_minute|sixty_mib"
+    r"|one_to_one_below_a_million|columns_lengths|hand_written_rules|slow_tiered_storage"
+    r"|only_look_personal_pass.python-(JSON|PROTOBUF|envelope)"
 )
 
 
