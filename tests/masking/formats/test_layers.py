@@ -68,8 +68,8 @@ def test_query(rule, text, result):
     [
         ("@base64 hash", "not base64!", "not-encoded"),
         ("@base64.@gzip hash", b64(b"plain"), "not-encoded"),
-        ("@base64.@gzip hash", b64(gzip.compress(b"a")[:-3]), "not-encoded"),
-        ("@base64.@gzip hash", b64(gzip.compress(b"a") + ANN.encode()), "not-encoded"),
+        ("@base64.@gzip hash", b64(gzip.compress(b"a", mtime=0)[:-3]), "not-encoded"),
+        ("@base64.@gzip hash", b64(gzip.compress(b"a", mtime=0) + ANN.encode()), "not-encoded"),
         ("@base64.@json.email hash", b64(b"plain"), "not-json"),
         pytest.param("@base64.@gzip hash", b64(gzip.compress(bytes(1 << 20)) * 65), "over-limit", id="65 MiB"),
     ],
