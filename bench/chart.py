@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the first table of docs/performance.md."""
+"""Draws docs/performance.svg from the table of contenders in docs/performance.md."""
 
 import re
 from pathlib import Path
@@ -16,12 +16,12 @@ def workloads():
             rates = found[title[1]] = {}
         elif row := re.match(r"\| (.+?) \| [\d.]+ \(.+?\) \| ([\d,]+) \|", line):
             rates[row[1]] = int(row[2].replace(",", ""))
-    return found
+    return {title: rates for title, rates in found.items() if rates}
 
 
 def draw():
     y = LINE
-    shapes = [f'<text x="10" y="{y}">Records per second: longer is better. Each workload has its own scale.</text>']
+    shapes = [f'<text x="10" y="{y}">Records per second: longer is better.</text>']
     for title, rates in workloads().items():
         y += LINE + 10
         shapes.append(f'<text x="10" y="{y}" font-weight="bold">{escape(title)}</text>')
