@@ -53,7 +53,7 @@ class Option:
     parse: Callable[[str], Any] = str  # raises ValueError, saying what it expects
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Masker:
     """An action. The comment beside each field is its entry in docs/python.md."""
 

@@ -76,6 +76,8 @@ def _check_compatibility(
     source: SourceRegistry, copier: SchemaCopier, subject: str, missing: list[Registration], findings: Findings
 ) -> None:
     target = copier.target
+    if subject not in target.subjects and len(missing) < 2:  # there is nothing to compare it with
+        return
     if subject in target.subjects:
         # Without its rule set, if the target drops those, a version may be there already.
         missing = [item for item in missing if not _is_there_without_rules(copier, item)]

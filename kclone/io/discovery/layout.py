@@ -103,7 +103,10 @@ def _discover(
                 in_use.add(frame.id)
                 if payload is not None:
                     type_names.add(opener.locate(frame, payload)[0].label)
-                    found.decoded.append(opener.read(payload, frame).value)
+                    content = opener.read(payload, frame)
+                    found.decoded.append(content.value)
+                    if not frame.in_header:
+                        found.contents[payload] = content
         unframed += [payload] if payload and not frame else []
     sizes = Counter(len(payload) for payload, _ in payloads if payload)
     if unframed and not histories and sizes.keys() == {LONG_BYTES}:

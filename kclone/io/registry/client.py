@@ -43,6 +43,7 @@ class RegistryReader:
         self._by_content: dict[object, Schema] = {}
         self._reference_depth = 0
         self.id_of: Callable[..., int | None] = functools.lru_cache(10_000)(self._id_of)
+        self._global_settings = functools.cache(lambda route: self._optional(dict[str, Any], f"/{route}"))
         self.subjects_of: Callable[..., list[str]] = functools.lru_cache(10_000)(self._subjects_of)
 
     def _ask(self, shape: type[T], path: str, body: Any = None, **query: Any) -> T | None:
@@ -197,7 +198,7 @@ class RegistryReader:
 
     def _setting(self, route: str, subject: str, key: str) -> str | None:
         reply = self._optional(dict[str, Any], f"/{route}/{_subject_path(subject)}", defaultToGlobal="true")
-        return (reply or self._optional(dict[str, Any], f"/{route}") or {}).get(key)
+        return (reply or self._global_settings(route) or {}).get(key)
 
     def _optional(self, shape: type[T], path: str, **query: Any) -> T | None:
         """For what not every registry has, or shows to every user."""

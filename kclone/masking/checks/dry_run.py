@@ -40,6 +40,8 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
     if any(item.code == Code.FIELD_UNLISTED.code for item in findings.errors):  # it would hide what the rules do
         spec = replace(spec, unlisted="keep")
 
+    live_parts = {part for part in spec.layout if spec.start(part).live}
+
     def observe(rule: Rule, original: Any, new: Any) -> None:
         is_guessable = rule.masker.keeps_digit_count and is_short_id(original)
         if is_guessable or (rule.masker.shifts_dates and is_near(original, stored.timestamp)):
@@ -59,7 +61,7 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
 
     def decodes(part: Part, original: bytes | None, masked: bytes | None, headers: Headers | None) -> bool:
         opener = masker.parts[part].opener
-        if masked and original and spec.start(part).live and (frame := opener.find(masked, headers)):
+        if masked and original and part in live_parts and (frame := opener.find(masked, headers)):
             codec = target_codec(part, frame.id)
             try:
                 opener.read(masked, frame, codec)

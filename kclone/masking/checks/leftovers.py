@@ -1,6 +1,7 @@
 """What is left of the sampled values under the actions that change only a part of them, such as scrub and mask."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from kclone.masking.checks.profile import TopicProfile
 from kclone.masking.checks.unlisted import Fields
@@ -22,7 +23,8 @@ def may_leave_text(rule: Rule) -> bool:
 
 
 class Leftovers:
-    def __init__(self) -> None:
+    def __init__(self, printable: Callable[[str], str]) -> None:
+        self._printable = printable
         self._seen: Counter[tuple[Rule, str]] = Counter()
         self._unchanged: Counter[tuple[Rule, str]] = Counter()
 
@@ -36,8 +38,9 @@ class Leftovers:
                 and type(leaf.value) is str
                 and any(map(str.isalnum, leaf.value))
             ):
-                self._seen[leaf.rule, leaf.path] += 1
-                self._unchanged[leaf.rule, leaf.path] += (leaf.position, leaf.value) in now
+                place = leaf.rule, self._printable(leaf.path)
+                self._seen[place] += 1
+                self._unchanged[place] += (leaf.position, leaf.value) in now
 
     def report(self, profile: TopicProfile, findings: Findings) -> None:
         idle = [place for place, count in self._seen.items() if 2 * self._unchanged[place] > count]

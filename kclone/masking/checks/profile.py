@@ -18,12 +18,14 @@ from kclone.masking.formats.inference import Names, infer
 from kclone.masking.formats.plain import as_text
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.key_headers import KEY_HEADERS, typed_key
+from kclone.masking.records.opening import Content
 from kclone.masking.records.spec import PREFIXES, MaskingSpec
 from kclone.masking.rules.matcher import NO_MATCH, MatchState
 from kclone.masking.rules.renames import all_fields
 from kclone.masking.rules.schema_match import match_schema
+from kclone.model import layout
 from kclone.model.fields import Field, Kind, Node
-from kclone.model.layout import Content, Plain
+from kclone.model.layout import Plain
 from kclone.model.records import Part, Record, StoredRecord
 from kclone.model.schemas import Version, version_labels
 
@@ -58,6 +60,7 @@ class PartProfile:
     """The sample's keys, or its values."""
 
     decoded: list[Any] = field(default_factory=list, repr=False)  # the payloads that have a schema
+    contents: dict[bytes, Content] = field(default_factory=dict, repr=False)  # of those that start with its id
     unframed: list[Any] = field(default_factory=list, repr=False)  # the others, where rules could read them
     plain_payloads: list[bytes] = field(default_factory=list, repr=False)  # those that have no schema id
     envelopes: dict[Codec, None] = field(default_factory=dict)  # the Connect schemas that came with the payloads
@@ -87,10 +90,11 @@ class TopicProfile:
     def decoded(self) -> Callable[[StoredRecord], Decoded]:
         """For the sample's records, each of which is decoded once."""
         decoder, known = RecordDecoder(self.spec, {}), dict[tuple[int, int], Decoded]()
+        contents = self.found[Part.KEY].contents | self.found[Part.VALUE].contents
 
         def decode(stored: StoredRecord) -> Decoded:
             if stored[:2] not in known:
-                known[stored[:2]] = decoder.decode(stored.record)
+                known[stored[:2]] = decoder.decode(stored.record, contents)
             return known[stored[:2]]
 
         return decode
@@ -207,7 +211,7 @@ class TopicProfile:
         )
 
     @property
-    def content(self) -> Content:
+    def content(self) -> layout.Content:
         return self.spec.layout[Part.VALUE].content
 
     @property

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -19,6 +19,7 @@ from kclone.model.fields import TEXT, Kind, Node
 from kclone.model.findings import Findings
 from kclone.model.guard import Where
 
+_ID_TYPES, _NO_VALUES = (str, int, Decimal), (Outcome.NAME, Outcome.REST)
 _LONGEST_ID = 200
 _TELLING_LENGTH = 5  # shorter ids are shared by unrelated counters too
 _FEWEST_SHARED = 3
@@ -44,27 +45,38 @@ class SampleJoins:
         self._shared: SharedValues[_IdField] = SharedValues()
 
     def add(
-        self, topic: str, leaf: Leaf, takes: dict[Rule, list[RuleMatch]], results: Mapping[Rule, Mapping[str, set[str]]]
+        self,
+        topic: str,
+        path: str,
+        leaves: list[Leaf],
+        takes: dict[Rule, list[RuleMatch]],
+        results: Mapping[Rule, Mapping[str, set[str]]],
     ) -> None:
-        rule, kind = leaf.rule, type(leaf.value)
-        if kind not in (str, int, Decimal) or leaf.outcome in (Outcome.NAME, Outcome.REST) or leaf.is_excepted:
-            return
-        if rule and (rule.into or not rule.masker.one_to_one(rule.options)):
-            return
-        if not (held := self._fields.get((topic, leaf.path, rule))):
-            node = _type_of(leaf, takes.get(rule, [])) if rule else TEXT
-            held = _IdField(
-                topic, leaf.path, rule, node, id_name(topic, leaf.path), results.get(rule, {}) if rule else {}
+        """The sample's leaves at one path. An unmasked one counts only if the field is named like an id."""
+        name = id_name(topic, path)
+        by_rule: dict[Rule | None, list[Any]] = defaultdict(list)
+        for leaf in leaves:
+            if (
+                (name or leaf.rule)
+                and type(leaf.value) in _ID_TYPES
+                and leaf.outcome not in _NO_VALUES
+                and not leaf.is_excepted
+            ):
+                by_rule[leaf.rule].append(leaf.value)
+        for rule, values in by_rule.items():
+            if rule and (rule.into or not rule.masker.one_to_one(rule.options)):
+                continue
+            node, its_results = (
+                (_type_of(path, values[0], takes.get(rule, [])), results.get(rule, {})) if rule else (TEXT, {})
             )
-            self._fields[topic, leaf.path, rule] = held
-        if (rule or held.name) and 0 < len(text := str(leaf.value)) <= _LONGEST_ID:
-            held.values.add(text)
-        if rule:
-            self._shared.add(held, leaf.path, leaf.value)
+            held = self._fields.setdefault((topic, path, rule), _IdField(topic, path, rule, node, name, its_results))
+            held.values.update(text for text in map(str, values) if 0 < len(text) <= _LONGEST_ID)
+            if rule:
+                for value in values:
+                    self._shared.add(held, path, value)
 
-    def action_for(self, origins: Collection[Where], values: Iterable[Any]) -> str:
-        """The one-to-one action of the first of those masked fields that has one of these very values."""
-        texts = set(map(str, values))
+    def action_for(self, origins: Collection[Where], texts: set[str]) -> str:
+        """The one-to-one action of the first of those masked fields that has one of these very texts."""
         fields = (item for item in self._fields.values() if (item.topic, item.path) in origins)
         return next((item.rule.action_on_parts for item in fields if item.rule and item.values & texts), "")
 
@@ -117,10 +129,10 @@ class SampleJoins:
                     yield item, first
 
 
-def _type_of(leaf: Leaf, takes: list[RuleMatch]) -> Node:
-    here = [take for take in takes if take.place.path == leaf.path] or takes
+def _type_of(path: str, value: Any, takes: list[RuleMatch]) -> Node:
+    here = [take for take in takes if take.place.path == path] or takes
     nodes = [node for take in reversed(here) for node in take.branches]
-    fitting = (node for node in nodes if ((node.logical or node).kind is Kind.STRING) == isinstance(leaf.value, str))
+    fitting = (node for node in nodes if ((node.logical or node).kind is Kind.STRING) == isinstance(value, str))
     return next(fitting, TEXT)
 
 

@@ -4,8 +4,9 @@ import contextlib
 import functools
 import secrets
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from kclone.masking.checks.coverage import RuleMatch
 from kclone.masking.checks.dry_run import DryRun
@@ -19,18 +20,17 @@ from kclone.masking.guard.guard import Guard
 from kclone.masking.guard.inspector import Inspector
 from kclone.masking.guard.scanner import KEEP, LEARN, OWN, PATTERNS
 from kclone.masking.guard.settling import NO_RULE_CAN, fitting_action, rule_line
-from kclone.masking.guard.spots import is_exposed
 from kclone.masking.guard.verdicts import Sighted
-from kclone.masking.records.decoding import Decoded
-from kclone.masking.rules.leaves import Outcome
+from kclone.masking.rules.leaves import Leaf
 from kclone.masking.rules.paths import parse_path, spellings
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
 from kclone.model.guard import Where
-from kclone.model.records import Part
+from kclone.model.records import Batch, Part, StoredRecord
 from kclone.model.wording import some_of
 
+_LOOK = LEARN | OWN | PATTERNS | KEEP
 _LONGEST_ID = 200
 _UNVOUCHED = "check that the --schema file has the producer's fields, in the producer's order"
 
@@ -41,7 +41,7 @@ class SampleLeaks(contextlib.ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.seen: frozenset[Where] = frozenset()  # the fields and the schemas that the sample has
-        self._exposed: dict[Where, set[Any]] = {}
+        self._exposed: dict[Where, set[str]] = defaultdict(set)
         self._joins, self._unvouched = SampleJoins(), set[str]()
         self._schemas: list[SchemaValues] = []
 
@@ -61,30 +61,29 @@ class SampleLeaks(contextlib.ExitStack):
         takes: dict[Rule, list[RuleMatch]],
         findings: Findings,
     ) -> None:
-        inspector, topic, leftovers = Inspector(self.guard, profile.spec, {}), profile.spec.topic, Leftovers()
-        printable = functools.cache(
-            lambda path: printable_path(path, profile.field_names, profile.masked_texts.__contains__)
-        )
-
-        def shown(record: Decoded) -> Decoded:
-            leaves = [
-                it if printable(it.path) == it.path else it._replace(path=printable(it.path)) for it in record.leaves
-            ]
-            return Decoded(leaves, schemas=record.schemas)
-
+        topic, declared, masked = profile.spec.topic, profile.field_names, profile.masked_texts
+        printable = functools.cache(lambda path: printable_path(path, declared, masked.__contains__))
         self._schemas.append(SchemaValues(profile, takes))
         self._unvouched |= {topic} if profile.spec.schemas.is_unvouched(Part.KEY, Part.VALUE) else set()
+        pairs = dry_run.masked[:: profile.sample.stride]
+        originals = Batch.of(stored for stored, _ in pairs)
+        results = Batch.of(StoredRecord(*stored[:3], *record) for stored, record in pairs)
+        inspector, leftovers = Inspector(self.guard, profile.spec, {}, printable=printable), Leftovers(printable)
         reads_results = any(may_leave_text(rule) for rule, mine in takes.items() if mine)
-        for stored, record in dry_run.masked[:: profile.sample.stride]:
-            original = shown(profile.decoded(stored))
-            result = shown(inspector.of_copies.decode(record)) if reads_results else Decoded()
-            inspector.scan_leaves(LEARN | OWN | PATTERNS | KEEP, stored[:2], original, result)
-            self.guard.tally.records[topic] += 1
-            leftovers.add(original.leaves, result.leaves)
+        by_path: dict[str, list[Leaf]] = defaultdict(list)
+        for index, in_kernel in enumerate(inspector.read_originals(_LOOK, originals, results)):
+            original, result = profile.decoded(pairs[index][0]), None
+            if reads_results:
+                result = inspector.of_copies.decode(results.record(index))
+                leftovers.add(original.leaves, result.leaves)
+            if not in_kernel:
+                inspector.scan_original(_LOOK, originals, index, original, result)
             for leaf in original.leaves:
-                self._joins.add(topic, leaf, takes, dry_run.results)
-                if leaf.outcome is not Outcome.REPLACED and is_exposed(leaf) and len(str(leaf.value)) < _LONGEST_ID:
-                    self._exposed.setdefault((topic, leaf.path), set()).add(leaf.value)
+                by_path[leaf.path].append(leaf)
+        for path, leaves in by_path.items():
+            self._joins.add(topic, printable(path), leaves, takes, dry_run.results)
+            self._exposed[topic, printable(path)].update(_possible_ids(leaves))
+        self.guard.tally.records[topic] += len(pairs)
         self.guard.collect()
         leftovers.report(profile, findings)
 
@@ -110,7 +109,7 @@ class SampleLeaks(contextlib.ExitStack):
             message = (
                 f"{path or 'the value'} holds sampled values of the masked {some_of(names)}, which would be copied"
             )
-            shared = self._joins.action_for(origins, self._exposed.get((topic, path), ()))
+            shared = self._joins.action_for(origins, self._exposed[topic, path])
             actions[topic, path] = shared or proposed.get(f"{topic}:{path}") or fitting_action(path)
             lines = rule_line(topic, path, actions[topic, path])
             hint = "" if lines else NO_RULE_CAN
@@ -125,6 +124,12 @@ class SampleLeaks(contextlib.ExitStack):
         finding = add_personal_data(findings, place, sighted, "source")
         if finding.lines_to_add and place[0] in self._unvouched:
             finding.hint, finding.lines_to_keep = _UNVOUCHED, ()
+
+
+def _possible_ids(leaves: list[Leaf]) -> Iterator[str]:
+    """Of those that would be copied as they are."""
+    values = {leaf.value for leaf in leaves if type(leaf.value) in (str, int) and not (leaf.rule or leaf.is_excepted)}
+    return (text for text in map(str, values) if len(text) < _LONGEST_ID)
 
 
 def looking_personal(findings: list[Finding]) -> set[Where]:

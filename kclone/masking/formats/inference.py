@@ -1,5 +1,6 @@
 """A field tree taken from sampled values, for whatever no schema describes."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -10,7 +11,7 @@ from typing import Any
 from kclone.maskers.unavailable import is_unavailable
 from kclone.masking.formats.json.untyped import SCALARS
 from kclone.masking.pii.values import is_personal_key
-from kclone.masking.rules.decoded import embedded_json
+from kclone.masking.rules.decoded import embedded_json, may_be_json
 from kclone.masking.rules.layers import from_bytes, unpack
 from kclone.masking.rules.leaves import LOOKS_LIKE_NAME
 from kclone.masking.rules.matcher import NO_MATCH, MatchState
@@ -65,8 +66,10 @@ def infer(values: list[Any], names: Names, state: MatchState = NO_MATCH, depth: 
     """Always nullable, since nothing says otherwise. The match state tells where rules mask an object's keys."""
     by_type: dict[type, list[Any]] = defaultdict(list)
     for value in values:
+        by_type[type(value)].append(value)
+    for kind in by_type.keys() & (str, bytes, list, dict):
         # Debezium's placeholder shows the column's type, and nothing of what it holds.
-        by_type[type(value)].append(type(value)() if is_unavailable(value) else value)
+        by_type[kind] = [*itertools.filterfalse(is_unavailable, by_type[kind])] or [kind()]
     branches = list(
         dict.fromkeys(_SCALAR_OF[kind] for kind in by_type if kind in _SCALAR_OF and kind not in (str, bytes))
     )
@@ -91,7 +94,7 @@ def _with_layer(node: Node, values: list[Any], names: Names, state: MatchState, 
     texts = [from_bytes(value) if isinstance(value, bytes) else value for value in values if value]
     named = next((layer for layer, inner in state.inside.items() if inner.partial_matches), None)
     node.layer = named or layer_shown_by(texts) or "@json"
-    inner = [unpack(node.layer, text) for text in texts]
+    inner = [unpack(node.layer, text) for text in (filter(may_be_json, texts) if node.layer == "@json" else texts)]
     node.embedded = infer(inner, names, state.inside[node.layer], depth) if any(inner) else None
     if node.embedded and node.layer == "@query":  # other records may have other parameters
         node.embedded.alternatives[0].items = node.embedded.alternatives[0].items or TEXT
@@ -103,7 +106,11 @@ def layer_shown_by(texts: list[str]) -> str | None:
     for layer, starts in _STARTS.items():
         if texts and all(starts(text) and unpack(layer, text) for text in texts):
             return layer
-    return "@query" if any(map(_HAS_QUERY, texts)) and not any(map(embedded_json, texts)) else None
+    return (
+        "@query"
+        if any(_HAS_QUERY(text) for text in texts if "=" in text) and not any(map(embedded_json, texts))
+        else None
+    )
 
 
 def _object(objects: list[dict[str, Any]], names: Names, state: MatchState, depth: int) -> Node:
@@ -113,7 +120,7 @@ def _object(objects: list[dict[str, Any]], names: Names, state: MatchState, dept
             by_name[name].append(value)
     # One huge object is a map, and says nothing of the others.
     ordinary = [members for members in objects if len(members) <= _MOST_FIELDS]
-    counts = Counter(name for members in ordinary for name in members)
+    counts = Counter(itertools.chain.from_iterable(ordinary))
     # Where most keys turn up once only, they are a map's keys, however much they look like names.
     singles = sum(count == 1 for count in counts.values())
     is_map = len(counts) > _MOST_FIELDS or (len(ordinary) >= 10 and singles > max(5, len(counts) / 2))

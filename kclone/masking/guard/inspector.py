@@ -2,12 +2,12 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from kclone.errors import Rejected
 from kclone.masking.guard.guard import Guard
-from kclone.masking.guard.scanner import KEEP, OWN, PATTERNS, RecordAt
+from kclone.masking.guard.scanner import KEEP, OWN, PATTERNS
 from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, FREE_TEXT, TopicSpots
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.spec import MaskingSpec
@@ -19,7 +19,10 @@ Expected = tuple[int, bytes]  # the kernel's identity and expectation of a sourc
 
 
 class Inspector:
-    """`ids` and `target` are a RecordDecoder's. With the `secret`, it knows exactly which values permute leaves."""
+    """`ids` and `target` are a RecordDecoder's. With the `secret`, it knows exactly which values permute leaves.
+
+    What it finds is noted under the path that `printable` gives.
+    """
 
     def __init__(
         self,
@@ -28,9 +31,10 @@ class Inspector:
         ids: Mapping[Part, Mapping[int, int]],
         target: tuple[str, SchemaStore | None] | None = None,
         secret: bytes | None = None,
+        printable: Callable[[str], str] = str,
     ) -> None:
         self._guard, self._secret = guard, secret
-        self._spots = TopicSpots(guard.spots, spec.topic, spec.schemas.is_unvouched(Part.KEY, Part.VALUE))
+        self._spots = TopicSpots(guard.spots, spec.topic, spec.schemas.is_unvouched(Part.KEY, Part.VALUE), printable)
         self.has_free_text = any(rule.masker.free_text for rule in spec.rules)
         self.of_originals, self.of_copies = RecordDecoder(spec, ids), RecordDecoder(spec, ids, target)
         self._native = functools.cache(self._build_native)
@@ -84,9 +88,7 @@ class Inspector:
         return identities, uncleared
 
     def scan_original(self, look: int, batch: Batch, index: int, original: Decoded, result: Decoded | None) -> None:
-        self.scan_leaves(look, (batch.partitions[index], batch.offsets[index]), original, result)
-
-    def scan_leaves(self, look: int, at: RecordAt, original: Decoded, result: Decoded | None) -> None:
+        at = batch.partitions[index], batch.offsets[index]
         numbered = [(*self._spots.of(leaf), leaf) for leaf in original.leaves]
         originals = [(origin, _as_bytes(leaf.value)) for origin, _, leaf in numbered if origin]
         values = []

@@ -4,7 +4,7 @@ A flagged number has these bits below it. `native/src/guard/scanner.rs` has the 
 """
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from kclone.masking.formats.inference import names_on_path, printable_path
@@ -76,8 +76,8 @@ def _kind_of(topic: str, path: str) -> str:
 class TopicSpots:
     """`is_unvouched` is for a topic under a schema file, whose fields may not be what their names say."""
 
-    def __init__(self, spots: Spots, topic: str, is_unvouched: bool) -> None:
-        self._spots, self._topic, self._is_unvouched = spots, topic, is_unvouched
+    def __init__(self, spots: Spots, topic: str, is_unvouched: bool, printable: Callable[[str], str]) -> None:
+        self._spots, self._topic, self._is_unvouched, self._printable = spots, topic, is_unvouched, printable
         self._known: dict[object, tuple[int, int]] = {}
         self._paths: set[str] = set()
 
@@ -95,7 +95,7 @@ class TopicSpots:
         return self._spots.spot((self._topic, name)) << FLAG_BITS
 
     def _number(self, leaf: Leaf) -> tuple[int, int]:
-        rule, kind, path = leaf.rule, type(leaf.value), leaf.path
+        rule, kind, path = leaf.rule, type(leaf.value), self._printable(leaf.path)
         if leaf.value is None or kind in (tuple, list, dict):
             return 0, 0
         if len(self._paths) < _MOST_PATHS:

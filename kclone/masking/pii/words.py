@@ -12,6 +12,7 @@ _KNOWN = frozenset().union(
 )
 _SHORTEST_PIECES = frozenset({"id", "no", "nr", "nm", "dt", "of", "by", "ip"})
 _LONGEST_GLUED, _LONGEST_DOC = 40, 200
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
 _DOC_NOISE = re.compile(r"(?i)^(?:\W*(?:required|optional|output only|input only|immutable|deprecated|read.?only)\W+)*")
 _CLAUSE = re.compile(r"[.,;:(\n]\s|\(| (?:that|which|who|when|where|if|in|as|used|to|with|from|at|on|is|e\.g)\b")
 _FILLER = frozenset({"the", "a", "an", "s", "this", "their", "unique", "contains", "specifies", "array", "list"})
@@ -26,9 +27,9 @@ _BY_SKELETON = {_skeleton(word): word for word in sorted(_KNOWN, key=lambda word
 
 
 def words_of(name: str) -> list[str]:
-    unaccented = "".join(c if c.isascii() else plain(c).upper() if c.isupper() else plain(c) for c in name)
-    pattern = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+"
-    return [word.lower() for word in re.findall(pattern, unaccented)]
+    if not name.isascii():
+        name = "".join(c if c.isascii() else plain(c).upper() if c.isupper() else plain(c) for c in name)
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 @functools.lru_cache(10_000)

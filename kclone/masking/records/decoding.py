@@ -19,6 +19,7 @@ from kclone.model.interfaces import SchemaStore
 from kclone.model.layout import Framed
 from kclone.model.records import Headers, Part, Record
 
+_NOTHING_READ: Mapping[bytes, Content] = {}
 HEADER_NAME = Leaf("", "@header.@key", "name", Outcome.NO_RULE)
 
 
@@ -91,8 +92,8 @@ class RecordDecoder:
         """Whether a null or empty payload must stay so. A key may have been dropped or blanked."""
         return part is Part.VALUE or not self._masks_keys
 
-    def decode(self, record: Record) -> Decoded:
-        """Raises Rejected if the headers cannot be read."""
+    def decode(self, record: Record, already_read: Mapping[bytes, Content] = _NOTHING_READ) -> Decoded:
+        """Raises Rejected if the headers cannot be read. What is `already_read` are payloads that start with an id."""
         key, value, headers = record
         result = Decoded()
         if key and self.spec.layout[Part.KEY].window_bytes:
@@ -101,8 +102,8 @@ class RecordDecoder:
                 result.leaves.append(
                     Leaf("window", "the key's window", tuple(window), Outcome.NO_RULE, is_reviewed=True)
                 )
-        self._decode_payload(Part.KEY, key, headers, result)
-        self._decode_payload(Part.VALUE, value, headers, result)
+        self._decode_payload(Part.KEY, key, headers, result, already_read)
+        self._decode_payload(Part.VALUE, value, headers, result, already_read)
         for index, (name, content) in enumerate(item for item in headers or () if item[0] not in TYPE_HEADERS):
             result.leaves.append(HEADER_NAME._replace(position=f"h{index} name", value=name))
             if not (content and name in KEY_HEADERS and self._decode_key_header(index, name, content, result)):
@@ -135,7 +136,7 @@ class RecordDecoder:
         """Those of the key's own fields."""
         result = Decoded()
         if key:
-            self._decode_payload(Part.KEY, self.openers[Part.KEY].split(key)[0], headers, result)
+            self._decode_payload(Part.KEY, self.openers[Part.KEY].split(key)[0], headers, result, _NOTHING_READ)
         return [leaf for leaf in result.leaves if leaf.path.startswith("@key") and leaf.outcome is not Outcome.NAME]
 
     def _decode_key_header(self, index: int, name: str, content: bytes, result: Decoded) -> bool:
@@ -152,7 +153,14 @@ class RecordDecoder:
         reader.flatten(parse_json(_as_rules_see(key.text)), f"h{index}\0{name}@", result.leaves)
         return True
 
-    def _decode_payload(self, part: Part, payload: bytes | None, headers: Headers | None, result: Decoded) -> None:
+    def _decode_payload(
+        self,
+        part: Part,
+        payload: bytes | None,
+        headers: Headers | None,
+        result: Decoded,
+        already_read: Mapping[bytes, Content],
+    ) -> None:
         opener, known, leaves = self.openers[part], self.spec.layout[part], result.leaves
         if not payload:
             if self.keeps_empty(part):
@@ -166,7 +174,8 @@ class RecordDecoder:
                 result.schemas.append(schema_name(part, schema_id))
                 rest = payload if frame.in_header else payload[frame.id_end :]
             result.decodes &= bool(frame) or known.framing is not Framed.ALL
-            value, root, codec, schema_id = opener.read(payload, frame)
+            known_content = already_read.get(payload) if frame and not frame.in_header else None
+            value, root, codec, schema_id = known_content or opener.read(payload, frame)
         except Rejected:
             result.decodes = False
             self.reader(part, UNKNOWN).flatten(rest, part, leaves)

@@ -70,10 +70,10 @@ class FieldReader:
         nothing: list[bytes | None] = [None] * len(batch)
         keys = [*batch.keys] if Part.KEY in self._parts else nothing
         values = [*batch.values] if Part.VALUE in self._parts else nothing
-        self._walker.found = []
         unreadable = self._walker.mask(dataclasses.replace(batch, keys=keys, values=values, headers=[*batch.headers]))
         self._walker.take_hits()
-        return self._walker.found, unreadable
+        found, self._walker.found = self._walker.found, []
+        return found, unreadable
 
 
 class _MaskerWithReader(RecordMasker):

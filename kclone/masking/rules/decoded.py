@@ -1,6 +1,7 @@
 """Helpers for decoded values: dicts, lists and scalars."""
 
 import json
+import re
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 from kclone.model.fields import NULL, TEXT, Kind, Node
 
 UNKNOWN = Node(Kind.ANY, "any", branches=[NULL, TEXT])
+may_be_json = re.compile(r'\ufeff?\s*+[{["]').match  # an object, a list or a text
 encode_json = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -28,8 +30,7 @@ def parse_json(text: str) -> Any:
 
 
 def embedded_json(text: str) -> Any:
-    text = text.removeprefix("\ufeff")
-    return parse_json(text) if text.lstrip()[:1] in ("{", "[", '"') else None
+    return parse_json(text.removeprefix("\ufeff")) if may_be_json(text) else None
 
 
 def likeness(container: Node, members: dict[str, Any]) -> float:

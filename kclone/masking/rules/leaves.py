@@ -32,6 +32,7 @@ TOP_NAMES = "@value.@key"  # the path of the names at the top of a value, which 
 _NUMBER = Node(Kind.NUMBER, "number", 0)
 _OBJECT, _LIST, _OTHER = Node(Kind.RECORD, "object"), Node(Kind.ARRAY, "array"), Node(Kind.OPAQUE, "value")
 _LEAVE_NEVER = (SHIFT, TRUNCATE, NOISE)
+_SCALARS = frozenset((str, int, float, bool, bytes, Decimal))
 
 
 class Outcome(Enum):
@@ -56,6 +57,9 @@ class Leaf(NamedTuple):
     def is_unparsed(self) -> bool:
         """Whether it is a whole key, value or header."""
         return self.path in ("", "@key") or (self.path.startswith("@header.") and not has_layer(self.path))
+
+
+_new_leaf = functools.partial(tuple.__new__, Leaf)  # several times as fast as calling the class
 
 
 class LeafReader:
@@ -88,6 +92,10 @@ class LeafReader:
         self._unmasked = Outcome.REST if is_rest else Outcome.CONDITION_FALSE if is_loose else Outcome.NO_RULE
         self.has_parts = any(rule.part for rule in self.of_text)
         self.is_untouched = not (state.live or is_loose or is_rest or added)
+        # Most leaves are scalars that no rule reaches. This is all of such a leaf after its value.
+        self._plain = (
+            (Outcome.NO_RULE, None, (), self._is_reviewed, False) if self.is_untouched and not state.layer else ()
+        )
         self.whole = {container: next(iter(self._rules(container)), None) for container in (*self.objects, self._list)}
         self._options, self._has_logical = options, any(option.logical for option in options)
         self.members = PlaceCache(self._build_member)
@@ -252,7 +260,7 @@ class LeafReader:
 
     def name_leaf(self, position: str, name: Any) -> Leaf:
         """For the reader of an object's `keys`."""
-        return Leaf(position, self.path, name, Outcome.NAME, None, (), self._is_reviewed)
+        return _new_leaf((position, self.path, name, Outcome.NAME, None, (), self._is_reviewed, False))
 
     def _flatten_object(self, members: dict[str, Any], position: str, out: list[Leaf], whole: Rule | None) -> None:
         owner, container, entry = self.for_object(members)
@@ -264,7 +272,10 @@ class LeafReader:
                 name = "*"
             elif not is_declared and not whole:
                 out.append(keys.name_leaf(position, name))
-            reader.flatten(value, f"{position}\0{name}", out, whole)
+            if reader._plain and not whole and type(value) in _SCALARS:
+                out.append(_new_leaf((f"{position}\0{name}", reader.path, value, *reader._plain)))
+            else:
+                reader.flatten(value, f"{position}\0{name}", out, whole)
 
 
 def _is_bare_json(text: str) -> bool:

@@ -87,7 +87,7 @@ class MatchState:
         far = (rule for rule, segments in ahead if _may_end_after(segments, rule.levels_up + 1))
         return frozenset((*far, *(rule for rule in self.regexes if rule.levels_up)))
 
-    @property
+    @cached_property
     def is_waiting(self) -> bool:
         """Whether an object here must be looked at, and its conditions `given`, before its members are masked."""
         return self.decided is None and bool(self.conditions or self.far_conditions)
