@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that --help starts quickly."""
 
+import atexit
 import gc
 import io
 import signal
@@ -17,13 +18,6 @@ from kclone.errors import printable
 
 _GC_THRESHOLD = 50_000  # at Python's own, a tenth of the time goes to looking for cycles
 
-app = typer.Typer(
-    help="Copy Kafka topics to a test cluster, and mask personal data on the way.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
 _COMMANDS: list[tuple[Command, type[TyperCommand], str]] = [  # each with an example, which starts with its name
     (scan.scan, SectionedCommand, "scan --source-config prod.properties --topic users > rules.txt"),
     (preflight.preflight, SectionedCommand, "preflight --job nightly.toml --preview 3"),
@@ -39,8 +33,6 @@ _COMMANDS: list[tuple[Command, type[TyperCommand], str]] = [  # each with an exa
     (maskers.maskers, TyperCommand, "maskers"),
     (demo.demo, TyperCommand, "demo --rules rules.example.txt"),
 ]
-for command, kind, example in _COMMANDS:  # after a \b, Typer leaves the lines as they are
-    app.command(example.split()[0], cls=kind, epilog=f"\b\nExample:\n  kclone {example}")(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -53,13 +45,28 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
     pass
+
+
+def command_line(asked: str = "") -> typer.Typer:
+    """If one command is `asked` for, it has only that one, since Typer builds every flag of all that it has."""
+    app = typer.Typer(
+        help="Copy Kafka topics to a test cluster, and mask personal data on the way.",
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    named = [item for item in _COMMANDS if item[2].split()[0] == asked]
+    for command, kind, example in named or _COMMANDS:  # after a \b, Typer leaves the lines as they are
+        app.command(example.split()[0], cls=kind, epilog=f"\b\nExample:\n  kclone {example}")(command)
+    return app
 
 
 def main() -> None:
@@ -70,8 +77,9 @@ def main() -> None:
     gc.set_threshold(_GC_THRESHOLD)
     # httpx loads its own command line if it can, which takes longer than the rest of it.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    atexit.register(gc.freeze)  # or Python would search all that is loaded for cycles, only to exit
     try:
-        app(prog_name="kclone")
+        command_line(*sys.argv[1:2])(prog_name="kclone")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except Stopped as stopped:

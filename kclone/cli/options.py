@@ -55,6 +55,7 @@ def _parameter(name: str, kind: Any, help: str, metavar: str, *short: str, hidde
     )
 
 
+@functools.cache  # the commands share them
 def _flag(field: dataclasses.Field[Any], hidden: bool) -> inspect.Parameter:
     facts, default = field.metadata, field.default
     kind: Any = {bool: bool, tuple: list[str]}.get(type(default), int if "least" in facts else str)

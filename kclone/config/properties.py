@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import javaproperties
-
 from kclone.config.files import read_text
 from kclone.config.variables import expand
 from kclone.errors import UsageError
@@ -64,6 +62,8 @@ def read_properties(side: str, file: Path | None, overrides: tuple[str, ...]) ->
         properties[key] = Property(key, value.strip(), where, folder)
 
     if file:
+        import javaproperties  # slow to load
+
         line = 1
         try:
             for element in javaproperties.parse(read_text(file, f"--{side}-config file")):

@@ -25,8 +25,8 @@ class RetriableError(KcloneError):
 def retry(
     step: Callable[[float], T],
     timeout: float,
-    pause: float = 0.1,
-    longest_pause: float = 0,
+    pause: float = 0.02,
+    longest_pause: float = 0.1,
     only: type[RetriableError] = RetriableError,
 ) -> T:
     """Calls `step`, with the seconds spent so far, until it raises no RetriableError or the time is up.
@@ -48,7 +48,7 @@ def retry(
         pause = max(pause, min(2 * pause, longest_pause))
 
 
-def poll(look: Callable[[], T], is_done: Callable[[T], object], timeout: float, longest_pause: float = 0) -> T:
+def poll(look: Callable[[], T], is_done: Callable[[T], object], timeout: float, longest_pause: float = 0.1) -> T:
     """Looks until the result is what the caller waits for, or the time is up. Gives the last result."""
     results: list[T] = []
 

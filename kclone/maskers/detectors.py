@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from stdnum import iban, luhn
 from stdnum.us import ssn
 
+from kclone.lazy_regex import lazy_regex
 from kclone.model.fields import UUID_TEXT
 
 _NOT_ALPHANUMERIC = re.compile(r"[^0-9A-Za-z]")
@@ -26,8 +27,8 @@ _VARIANT = re.compile(
     r"[^\x00-\x7f](?:(?<=[\d\s\u2010-\u2015\u2212\ufe63\uff01-\uff5e])|(?<=\d[\u30fc\u200b\u2060])(?=\d))"
 )
 UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\ufaff\uff66-\uff9f"  # scripts that put no space between words
-_TEXT_BEFORE_EMAIL = re.compile(rf"[^@]*[{UNSPACED}](?=[A-Za-z0-9][^@{UNSPACED}]*@)(?=[^@]*[A-Za-z]|[0-9]{{5}})")
-_TEXT_AFTER_EMAIL = re.compile(rf"@[A-Za-z0-9.-]+\.[A-Za-z]{{2,}}(?=[{UNSPACED}])")
+_TEXT_BEFORE_EMAIL = lazy_regex(rf"[^@]*[{UNSPACED}](?=[A-Za-z0-9][^@{UNSPACED}]*@)(?=[^@]*[A-Za-z]|[0-9]{{5}})")
+_TEXT_AFTER_EMAIL = lazy_regex(rf"@[A-Za-z0-9.-]+\.[A-Za-z]{{2,}}(?=[{UNSPACED}])")
 LIKE_A_VERSION = re.compile(r"(?!10[.])(?:[12]?[0-9][.]){2}[0-9]+[.][0-9]+")  # as one address in seventy is
 NAMES_A_VERSION = re.compile(r"(?i)(?<!con)version|firmware|release|build(?!ing)|(?<![a-z])ver(?![a-z])")
 _VERSION_LABEL = re.compile(r"\b(?:version|versi[oó]n|firmware|build)[ :=]{1,2}\Z")
@@ -179,18 +180,18 @@ _IBAN = r"""[A-Za-z](?<![0-9A-Za-z].)[A-Za-z][0-9]{2}(?:
 )(?![0-9A-Za-z])"""
 
 DETECTORS = {
-    "email": Detector(re.compile(_EMAIL), lambda _: True, (b"@",)),
-    "phone": Detector(re.compile(_PHONE, re.VERBOSE), _is_phone, (b"+" + b"0" * 8, b"0" * 10), _is_in_uuid),
+    "email": Detector(lazy_regex(_EMAIL), lambda _: True, (b"@",)),
+    "phone": Detector(lazy_regex(_PHONE, re.VERBOSE), _is_phone, (b"+" + b"0" * 8, b"0" * 10), _is_in_uuid),
     "card": Detector(
         re.compile(_CARD, re.VERBOSE), lambda text: luhn.is_valid(_compact(text)), (b"0" * 13,), _is_in_uuid
     ),
-    "ssn": Detector(re.compile(_SSN), lambda text: ssn.is_valid(_compact(text)), (b"0" * 9,)),
-    "ip": Detector(re.compile(_IP, re.VERBOSE), _is_ip, (b"0.0", b":"), _is_version),
-    "iban": Detector(re.compile(_IBAN, re.VERBOSE), _is_iban, (b"aa00",)),
+    "ssn": Detector(lazy_regex(_SSN), lambda text: ssn.is_valid(_compact(text)), (b"0" * 9,)),
+    "ip": Detector(lazy_regex(_IP, re.VERBOSE), _is_ip, (b"0.0", b":"), _is_version),
+    "iban": Detector(lazy_regex(_IBAN, re.VERBOSE), _is_iban, (b"aa00",)),
 }
 _IN_TEXT = (
     *DETECTORS.items(),
-    ("email", Detector(re.compile(_EMAIL_IN_URL), lambda _: True, (b"%00",))),
+    ("email", Detector(lazy_regex(_EMAIL_IN_URL), lambda _: True, (b"%00",))),
     (
         "phone",
         Detector(
@@ -198,7 +199,7 @@ _IN_TEXT = (
             lambda text: not _DATE.match(text),
             needs=(b"0" * 7,),
             is_other=_is_in_uuid,
-            label=re.compile(_PHONE_LABEL, re.VERBOSE),
+            label=lazy_regex(_PHONE_LABEL, re.VERBOSE),
         ),
     ),
     (
@@ -207,11 +208,11 @@ _IN_TEXT = (
             re.compile(r"[0-9](?<![0-9].)[0-9]{2}([ .-]?)[0-9]{2}\1[0-9]{4}(?![0-9])"),
             lambda _: True,
             needs=(b"0" * 9,),
-            label=re.compile(_SSN_LABEL),
+            label=lazy_regex(_SSN_LABEL),
         ),
     ),
 )
-_SPELT = Detector(re.compile(_SPELT_EMAIL, re.X | re.I), lambda _: True)
+_SPELT = Detector(lazy_regex(_SPELT_EMAIL, re.X | re.I), lambda _: True)
 _MAY_BE_SPELT = re.compile(r"(?i)[ \[(](?:dot|punkt|punto|point|at(?! ))[ \])]")
 _MAY_HOLD_ONE = re.compile(r"[@\uff20\d]")
 _IN_ONE_WORD = [("iban", DETECTORS["iban"]), _IN_TEXT[-1]]  # the second is an SSN straight after its label

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
 _FEWEST_BITS = 7  # FF1 is defined for 100 values or more
 
 
@@ -22,6 +20,8 @@ def permutation(key: bytes, tweak: bytes, size: int) -> Callable[[int], int]:
 
 def ff1(key: bytes, tweak: bytes, radix: int, length: int) -> Callable[[int], int]:
     """A permutation of range(radix ** length). Single letters are the standard's names."""
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # slow to load
+
     aes = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
     u = length // 2
     v = length - u

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 
+from kclone.lazy_regex import lazy_regex
 from kclone.maskers.declaration import STRINGS, Mask, Masker, Option, Setting, choice
 from kclone.maskers.detectors import DETECTORS, UNSPACED, detected_spans, folded
 
 _MORE = ("name", "birth", "id", "address", "masked")
-_DIGIT, _UNSPACED = re.compile("[0-9]"), re.compile(f"[{UNSPACED}]")
+_DIGIT, _UNSPACED = re.compile("[0-9]"), lazy_regex(f"[{UNSPACED}]")
 
 
 def _kinds(text: str) -> str:

@@ -33,6 +33,8 @@ CONTACT_SECONDS = 10
 REQUEST_SECONDS = 20
 _FIRST_TRY_SECONDS = 4
 _NEW_TOPIC_SECONDS = 3  # for every broker to hear of a topic
+# A new client waits half of the first backoff before it connects to a second broker, and a run makes many clients.
+_CLIENT_DEFAULTS = {"client.id": "kclone", "reconnect.backoff.ms": 20}
 _NO_TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAA"
 # What an admin request meets while a broker restarts or a leader moves. The client does not retry these itself.
 RETRIABLE_ERRORS = (
@@ -79,7 +81,7 @@ class Cluster:
         # librdkafka's own log would go straight to stderr; its errors reach the user through the ErrorLog.
         quiet: dict[str, Any] = {"log_level": 6, "logger": self.error_log, "error_cb": self.error_log.note}
         try:
-            chosen = {"client.id": "kclone", **defaults, **self._settings}
+            chosen = {**_CLIENT_DEFAULTS, **defaults, **self._settings}
             return kind({**chosen, **quiet, "allow.auto.create.topics": False, **fixed})
         except KafkaException as error:
             # Each value was checked when it was read, so this error is about their combination and quotes none.

@@ -85,7 +85,7 @@ class ConsumerGroup:
             failure = self._cluster.error_log.explain(what, (event and event.error()) or error)
             raise failure if isinstance(failure, Denied) else RetriableError.of(failure)
 
-        return retry(step, self.timeout, pause=0.05)
+        return retry(step, self.timeout)
 
     def close(self) -> None:
         # Not Consumer.close(), which waits for a coordinator that may be gone. Dropping it disconnects too.

@@ -181,4 +181,4 @@ class TargetCluster(SourceCluster):
                     self.forget_brokers()
                 raise RetriableError.of(error) from None
 
-        return retry(attempt, seconds, pause=0.02)
+        return retry(attempt, seconds)

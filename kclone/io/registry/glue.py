@@ -48,7 +48,7 @@ class GlueRegistry(VendorRegistry):
 
     def _ask(self, operation: str, **arguments: Any) -> Any:
         """None if there is no such thing."""
-        return retry(lambda _: self._ask_once(operation, arguments), _OVERLAP_SECONDS, longest_pause=3)
+        return retry(lambda _: self._ask_once(operation, arguments), _OVERLAP_SECONDS, pause=0.1, longest_pause=3)
 
     def _ask_once(self, operation: str, arguments: dict[str, Any]) -> Any:
         from botocore.exceptions import BotoCoreError, ClientError

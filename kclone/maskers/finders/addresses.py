@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from kclone.lazy_regex import lazy_regex
 from kclone.maskers.finders.words import any_of
 
 _WORD = r"[^\W\d_][\w'’.-]{0,30}+"
@@ -39,7 +40,7 @@ _POSTCODE = r"""(?:[a-z]{1,2}[0-9][a-z0-9]?[ ]?[0-9][a-z]{2} | [a-z][0-9][a-z][ 
 _NOT_TOWN = any_of("tel phone ph tlf and und et y is ist est bitte please pls merci danke gracias instead")
 _TOWN = rf"(?!{_NOT_TOWN}\b){_CAPITAL}(?:[ ](?:(?:{_LINK}|am|an[ ]der|upon|sur)[ ])?(?!{_NOT_TOWN}\b){_CAPITAL}){{0,2}}"
 _GAP = r"(?:[ ]?[,\n-][ ]?|[ ])"
-_REST = re.compile(
+_REST = lazy_regex(
     rf"""\.?(?:[ ](?-i:[NSEWO]|[NS][EW])\b)?(?:{_GAP}{_UNIT}){{0,3}}(?:
           {_GAP}{_POSTCODE}(?:,?[ ](?:{_TOWN}|(?!{_NOT_TOWN}\b)[^\W\d_][\w-]{{2,30}}))?
         | (?:{_GAP}(?!{_NOT_TOWN}\b){_WORD}){{1,5}}?{_GAP}{_POSTCODE}(?:[ ]{_TOWN})?
@@ -48,19 +49,19 @@ _REST = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # Whatever short parts stand between the street and a postcode belong to the address too.
-_TAIL = re.compile(
+_TAIL = lazy_regex(
     rf"""(?:[ ,.\n-]{{1,3}}+(?!{_NOT_TOWN}\b)(?:(?-i:[A-ZÀ-Ý0-9\#])[^\s,]{{0,25}}+|[^\s,]{{1,4}}+(?![^\s,]))){{0,9}}?
     [ ,\n-]{{1,3}}+(?:{_POSTCODE}|[0-9]{{3}}[ ][0-9]{{2}}\b|(?-i:[A-Z][0-9]{{2}}[ ][A-Z0-9]{{4}})\b)
     (?:[ ]{_TOWN}(?:[ ](?-i:[A-HJ-Z][A-Z]?|[0-9]{{1,2}})\b)?)?
     (?:[ ]\((?-i:[A-Z]{{2}})\))?(?:,[ ]{_TOWN}(?=[ ]?[.,\n-]|\Z))?""",
     re.VERBOSE | re.IGNORECASE,
 )
-_BEFORE = re.compile(
+_BEFORE = lazy_regex(
     rf"(?:\b{_UNIT}{_GAP}|\b{_CAPITAL}[ ](?:cottage|house|farm|court|lodge),[ ]){{1,2}}\Z", re.X | re.I
 )
 _NAME_PART = rf"(?!{_NOT_A_NAME}[ ])(?:{_WORD}|[0-9]{{1,3}}(?:st|nd|rd|th))"
 # These start at the house number.
-_NUMBER_FIRST = re.compile(
+_NUMBER_FIRST = lazy_regex(
     rf"""(?<![\w.:/-]){_NUMBER},?[ ](?:
           (?:{_NAME_PART}[ ]){{1,4}}?{_ENGLISH}\b(?:[ ][0-9]{{1,3}}\b(?![ .:/-]?[0-9]))?
         | (?:(?:{_CAPITAL}|(?-i:[NSEW]\.?|St\.))[ ]){{1,3}}(?=(?-i:[A-Z]))(?:{_ENGLISH_WITH_CAPITALS}|{_ENGLISH})\b
@@ -72,7 +73,7 @@ _NUMBER_FIRST = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # These end where a house number starts, and are tried only there.
-_STREET = re.compile(
+_STREET = lazy_regex(
     rf"""(?<![\w-])(?:
           (?:{_SOUTHERN}|{_FRENCH}(?=[ ](?:{_LINK}|{_CAPITAL})))(?:[ ]|(?<=[./]))
           (?:(?:{_WORD}|[0-9]{{1,2}}(?=[ ]de))[ ]){{0,4}}?(?!{_LINK}\b){_WORD}
@@ -83,13 +84,13 @@ _STREET = re.compile(
     ),?[ ]?(?:(?:n[º°o]|nr|n[uú]m(?:ero)?)\.?[ ]?|\#[ ]?)?\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
-_STREET_WORD = re.compile(
+_STREET_WORD = lazy_regex(
     rf"\b(?:{_SOUTHERN.lower()}|{_FRENCH})(?![a-z]{{2}})|(?:{_ENDINGS}|{_ENDINGS_WITH_CAPITALS})\W{{0,3}}(?:nr\W+)?\w\Z"
 )
-_ANY_STREET = re.compile(rf"(?<![\w-])(?:{_GERMAN_START}[ ])?(?:{_CAPITAL}[ ]){{1,3}}\Z")
-_HOUSE_NUMBER = re.compile(rf"(?=[0-9s])(?<![\w:/-])(?<![0-9][.,])(?:{_NUMBER}|s/n\b)", re.IGNORECASE)
-_THEN_TOWN = re.compile(rf",?[ \n][0-9]{{4,5}}(?:[ ]?[A-Z]{{2}})?[ ]{_CAPITAL}")
-_PO_BOX = re.compile(r"\b(?:p\.? ?o\.? box|postfach|bo[iî]te postale|apartado(?: de correos)?) \Z", re.IGNORECASE)
+_ANY_STREET = lazy_regex(rf"(?<![\w-])(?:{_GERMAN_START}[ ])?(?:{_CAPITAL}[ ]){{1,3}}\Z")
+_HOUSE_NUMBER = lazy_regex(rf"(?=[0-9s])(?<![\w:/-])(?<![0-9][.,])(?:{_NUMBER}|s/n\b)", re.IGNORECASE)
+_THEN_TOWN = lazy_regex(rf",?[ \n][0-9]{{4,5}}(?:[ ]?[A-Z]{{2}})?[ ]{_CAPITAL}")
+_PO_BOX = lazy_regex(r"\b(?:p\.? ?o\.? box|postfach|bo[iî]te postale|apartado(?: de correos)?) \Z", re.IGNORECASE)
 _LONGEST_STREET = 60
 # A street whose name has no capital has one of these.
 CUES = rf"""\b(?:{_ENGLISH}|{_FRENCH}|{_SOUTHERN}|box|postfach|postale|apartado)(?:[^a-z]|$)|\bc/""" + (

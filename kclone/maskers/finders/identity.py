@@ -4,6 +4,7 @@ import importlib
 import re
 from collections.abc import Iterator
 
+from kclone.lazy_regex import lazy_regex
 from kclone.maskers.detectors import text_before
 from kclone.maskers.finders.words import any_of
 
@@ -14,7 +15,7 @@ _MONTH = (
     + r"[^\W\d]{0,7}+\.?"
 )
 _DAY, _YEAR = r"[0-3]?[0-9](?:st|nd|rd|th|er|\.|º)?", r"(?:(?:19|20)[0-9]{2}|['’]?[0-9]{2})"
-_DATE = re.compile(
+_DATE = lazy_regex(
     rf"""(?<!\w)(?<![0-9][./-])(?:
           [0-3]?[0-9]([./ -])[ ]?[0-3]?[0-9]\1[ ]?{_YEAR} | (?:19|20)[0-9]{{2}}([./-]?)[01]?[0-9]\2[0-3]?[0-9]
         | (?:the[ ])?{_DAY}[ /-]?(?:of[ ]|de[ ])?{_MONTH}(?:,?[ /-]?(?:del?[ ])?{_YEAR})?
@@ -25,12 +26,12 @@ _DATE = re.compile(
 )
 _BIRTH_WORDS = any_of(r"""d\.?o\.?b born birth\w* b-?day b\. geb geb\. geboren\w* geburts\w+ n[ée]\(?e?\)?[\x20]le
 naissance ddn anniversaire naci\w* nac[ií] f\.?[\x20]?nac\w* fdn cumplea[nñ]os nat[oa] nasc\w+ geboorte\w+""")
-_BIRTH_CUE = re.compile(rf"(?:\b{_BIRTH_WORDS}(?![^\W\d])[^0-9\n]{{0,40}}|\*[ ]?)\Z")
-_BORN_AFTER = re.compile(r"[ ](?:in[ ]\w+[ ])?(?:geboren|\(dob\))", re.IGNORECASE)
+_BIRTH_CUE = lazy_regex(rf"(?:\b{_BIRTH_WORDS}(?![^\W\d])[^0-9\n]{{0,40}}|\*[ ]?)\Z")
+_BORN_AFTER = lazy_regex(r"[ ](?:in[ ]\w+[ ])?(?:geboren|\(dob\))", re.IGNORECASE)
 # Business texts seldom give the very day of anything so long ago, other than a birth.
-_LONG_AGO = re.compile(r"(?<![0-9])(?:19[0-9]{2}|200[0-9])(?![0-9])")
-_OTHER_EVENT = re.compile(r"founded|established|built|since|dated|gegründet|seit|fond[ée]|depuis|fundad|desde")
-_MAY_HOLD_BIRTH = re.compile(rf"\b{_BIRTH_WORDS}|19[0-9]{{2}}|200[0-9]|[*]")
+_LONG_AGO = lazy_regex(r"(?<![0-9])(?:19[0-9]{2}|200[0-9])(?![0-9])")
+_OTHER_EVENT = lazy_regex(r"founded|established|built|since|dated|gegründet|seit|fond[ée]|depuis|fundad|desde")
+_MAY_HOLD_BIRTH = lazy_regex(rf"\b{_BIRTH_WORDS}|19[0-9]{{2}}|200[0-9]|[*]")
 
 _ID_WORDS = any_of(r"""ssn social[\x20]sec\w* passport licen[cs]e dl tax[\x20](?:id|number|no|file|code|ref\w*) tin
 itin utr national[\x20](?:id|insurance)\w* nino ni[\x20](?:no|number) nhs medicare medicaid sin tfn ird pps\w* nric
@@ -40,14 +41,14 @@ svnr kvnr rvnr ahv\w* nir s[ée]cu\w* insee passeport permis cni identit[ée] (?
 registre[\x20]national niss s[ée]jour nas dni nie nif nss seg\w*\.?[\x20]social pasaporte c[ée]dula curp rfc rut
 cui[lt] carn[eé]t? cpf rg bsn pesel personn\w+ cpr mrn ת\.?ז\.?
 инн снилс паспорт\w*""")
-_ID_CUE = re.compile(rf"\b{_ID_WORDS}(?![^\W\d])[^\n]{{0,40}}\Z")
+_ID_CUE = lazy_regex(rf"\b{_ID_WORDS}(?![^\W\d])[^\n]{{0,40}}\Z")
 # Groups of capitals and digits. Small letters count only in a group that has a digit.
 _GROUP = r"(?:[A-Za-z]{0,8}+[0-9][0-9A-Za-z]{0,20}+)"
-_CODE = re.compile(
+_CODE = lazy_regex(
     rf"(?<!\w)(?=[A-Z0-9]|[a-z]{{1,8}}+[0-9])(?<![A-Z]{{3}}-)(?:(?!ID|DL|N[IOR])[A-Z]{{1,2}}[ -])?{_GROUP}"
     rf"(?:[ ./-]{_GROUP}|[ ][A-Z](?=[ ][0-9])){{0,7}}+(?:[ -][A-Z]\b)?"
 )
-_SEPARATORS = re.compile("[ ./-]")
+_SEPARATORS = lazy_regex("[ ./-]")
 # By shape, the modules of python-stdnum that know such a number's check digits.
 _NATIONAL = {
     "[0-9]{8}[A-Z]": "es.dni",
@@ -71,17 +72,17 @@ _NATIONAL_DIGITS = {
     "[0-9]{15}": "imei",
     "[0-9]{7,8}[0-9K]": "cl.rut",
 }
-_SHAPES = [(re.compile(shape), names.split()) for shape, names in (*_NATIONAL.items(), *_NATIONAL_DIGITS.items())]
+_SHAPES = [(lazy_regex(shape), names.split()) for shape, names in (*_NATIONAL.items(), *_NATIONAL_DIGITS.items())]
 # Britain's insurance number and driving licence, Germany's pension number and Singapore's card.
-_BY_SHAPE = re.compile(
+_BY_SHAPE = lazy_regex(
     r"[A-CEGHJ-PR-TW-Z]{2}[0-9]{6}[A-D]|[A-Z9]{5}[0-9]{6}[A-Z9]{2}[0-9][A-Z]{2}|[0-9]{8}[A-Z][0-9]{3}|[STFG][0-9]{7}[A-Z]"
 )
-_LOOSE_PHONE = re.compile(
+_LOOSE_PHONE = lazy_regex(
     r"0[1-9][0-9]{8,10}"
     r"|[6-9][0-9]{2}(?:[ .-][0-9]{2,3}){2,3}|(?!20[0-9]{2}\D)[2-9][0-9]{2,4}[ ./-][0-9]{3,4}[ .-]?[0-9]{2,4}"
     r"|[0-9]{3}\.[0-9]{3}\.[0-9]{3}-[0-9]{2}"
 )
-_OTHER_LABEL = re.compile(
+_OTHER_LABEL = lazy_regex(
     r"""\b(?:order|invoice|inv|ref|r[ée]f[ée]rence|tracking|lot|batch|sku|isbn|ean|po|ticket|case|serial|s/n|item|part|txn
     |booking|reservation|conf|confirmation|job|quote|receipt|shipment|waybill|awb|asset|epoch|pid|build|version
     |re-nr|kd-nr|(?:bestell|rechnung|auftrag|sendung|vorgang|artikel|buchung|serien|beleg|charge|lieferschein)\w*
@@ -90,7 +91,7 @@ _OTHER_LABEL = re.compile(
     \.?(?:[ _-](?:number|no|nr|id|n[°º])\.?)?[ :\#=]{0,3}\Z""",
     re.VERBOSE,
 )
-_CALLING = re.compile(
+_CALLING = lazy_regex(
     r"\b(?:call|ring|reach|phone|text|contact|number|erreich|[ar]\w*ruf|nummer|r?appel|joign|joindre|num[eé]ro|ll[aá]m|l[ií]nea)"
 )
 # A lone number counts only in a text that has one of these.

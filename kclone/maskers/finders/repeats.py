@@ -4,10 +4,11 @@ import bisect
 import re
 from collections.abc import Iterable, Iterator
 
+from kclone.lazy_regex import lazy_regex
 from kclone.maskers.detectors import UNSPACED
 from kclone.maskers.finders.words import name_lists, plain
 
-_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}][\u0300-\u036f]*+)++")
+_WORD = lazy_regex(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}][\u0300-\u036f]*+)++")
 _ASCII_WORD, _SEPARATORS = re.compile("[a-z0-9]+"), re.compile(r"[\s,-]+")
 _MOST_WORDS, _MOST_NAME_WORDS = 40, 6
 _SHORTEST, _SHORTEST_NUMBER = 3, 4

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
+from kclone.lazy_regex import lazy_regex
 from kclone.maskers.detectors import UNSPACED
 
 SHORTEST = 6
@@ -12,8 +13,8 @@ LONG_START = 12
 LONGEST = 128  # of a longer original, only the start is searched for
 _MOST_WORDS = 12
 _UNSPACED = rf"\u1100-\u11ff{UNSPACED}"  # the first are the parts of Korean's syllables
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
-_WORDS = re.compile(rf"[^\W_{_UNSPACED}]+|(?:(?=\w)[{_UNSPACED}])+")
+_ONE_UNSPACED = lazy_regex(f"[{_UNSPACED}]")
+_WORDS = lazy_regex(rf"[^\W_{_UNSPACED}]+|(?:(?=\w)[{_UNSPACED}])+")
 _TWO_DIGIT_COUNTRY = re.compile(r"2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]")
 _PIECES = re.compile(r"[0-9]+|[^0-9]+")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -55,7 +56,7 @@ class Letters:
 
 def _pieces_of(word: str) -> list[str]:
     """`no12` is two words; a hash is one. In a script with no spaces, a word may start anywhere."""
-    if _IS_UNSPACED(word):
+    if _ONE_UNSPACED.match(word):
         return list(word)
     if word.isalpha() or (word.isdigit() and word.isascii()):
         return [word]

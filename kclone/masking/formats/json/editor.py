@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from kclone.errors import Reason, Rejected
+from kclone.lazy_regex import lazy_regex
 from kclone.limits import MAX_DEPTH
 from kclone.maskers.unavailable import AS_ITEMS, is_unavailable
 from kclone.masking.formats.json.untyped import UNTYPED
@@ -39,9 +40,9 @@ UNAVAILABLE_STARTS = (
     *(f'{opening}"{UNAVAILABLE}"' for opening in ("{", "[[", '[{"key":', '[{"value":')),
     *("[95,95,100,", "[95.0"),
 )
-_STARTS_AS_UNAVAILABLE = re.compile(
+_UNAVAILABLE_START = lazy_regex(
     "|".join(r"[ \t\r\n]*".join(map(re.escape, start)) for start in UNAVAILABLE_STARTS).encode()
-).match
+)
 
 
 class JsonEditor:
@@ -92,7 +93,7 @@ class JsonEditor:
             json_type = _TYPE_BY_FIRST_BYTE.get(memoryview(raw)[0])
             if json_type is None:
                 json_type = "number" if _FRACTION.search(raw) else "integer"
-            elif json_type in ("array", "object") and _STARTS_AS_UNAVAILABLE(raw) and _is_unavailable(raw):
+            elif json_type in ("array", "object") and _UNAVAILABLE_START.match(raw) and _is_unavailable(raw):
                 return raw
             handler = handlers.get(json_type)
             if handler is None:
