@@ -113,9 +113,15 @@ def _is_phone(text: str) -> bool:
     digits = _compact(text)
     if not text.startswith(("+", "(+")):
         return 10 <= len(digits) <= (15 if digits.startswith("00") else 12)
+    # The library is slow, and nearly always the first digits and the length decide.
+    return 8 <= len(digits) <= 16 and (_is_possible(digits[:4].ljust(len(digits), "5")) or _is_possible(digits))
+
+
+@functools.lru_cache(10_000)
+def _is_possible(international: str) -> bool:
     import phonenumbers  # slow to load, and most runs never meet an international number
 
-    return 8 <= len(digits) <= 16 and phonenumbers.is_possible_number_string("+" + digits, "ZZ")
+    return phonenumbers.is_possible_number_string("+" + international, "ZZ")
 
 
 def _is_iban(text: str) -> bool:

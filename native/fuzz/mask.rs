@@ -34,7 +34,7 @@ impl Host for Recording {
         Ok(self.route.clone().into_bytes())
     }
 
-    fn edit(&self, _: Place, value: &[u8], _: Option<&[String]>) -> Done<Edited> {
+    fn edit(&self, _: Place, value: &[u8], _: Option<Vec<&String>>) -> Done<Edited> {
         Ok((Some(value.into()), vec![]))
     }
 }

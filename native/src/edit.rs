@@ -5,7 +5,7 @@ use std::mem;
 
 use serde::Deserialize;
 
-use crate::actions::{Action, Decimal, Owner};
+use crate::actions::{Action, Decimal, Owner, likely_in};
 use crate::json;
 use crate::reading::{Country, Per};
 use crate::table::{Declined, Done, Place};
@@ -120,7 +120,14 @@ impl Walk<'_> {
             self.hits.push(edit.line);
             return Ok(true);
         }
-        let (result, hits) = self.host.edit(place, value, self.originals.all())?;
+        // On the wire, such a text has only its length or its quotes round it.
+        let is_plain_text =
+            matches!(edit.action, Some(Action::Scrub(_))) && value.is_ascii() && !value.contains(&b'\\');
+        let originals = self.originals.all().map(|all| match is_plain_text {
+            true => likely_in(value, all).collect(),
+            false => all.iter().collect(),
+        });
+        let (result, hits) = self.host.edit(place, value, originals)?;
         self.context.are_siblings_stale = true;
         self.hits.extend(hits);
         let Some(result) = result else { return Ok(false) };

@@ -230,5 +230,11 @@ impl<'b> Rewriter<'_, '_, 'b> {
 }
 
 fn put_text(out: &mut Vec<u8>, text: &str) -> Done {
+    if text.bytes().fold(true, |is_so, byte| is_so & (byte >= b' ') & (byte != b'"') & (byte != b'\\')) {
+        out.push(b'"');
+        out.extend_from_slice(text.as_bytes());
+        out.push(b'"');
+        return Ok(());
+    }
     serde_json::to_writer(out, text).map_err(|_| Declined)
 }

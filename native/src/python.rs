@@ -143,7 +143,7 @@ impl Host for Masker<'_> {
         self.python.ask("route", (if part == Part::Key { "key" } else { "value" }, payload))
     }
 
-    fn edit(&self, place: Place, value: &[u8], originals: Option<&[String]>) -> Done<Edited> {
+    fn edit(&self, place: Place, value: &[u8], originals: Option<Vec<&String>>) -> Done<Edited> {
         self.python.ask("edit", (self.index.get(), place, value, originals))
     }
 }

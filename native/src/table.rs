@@ -50,7 +50,7 @@ pub trait Host {
     /// The route of the payloads that start like this one, as JSON.
     fn route(&self, part: Part, payload: &[u8]) -> Done<Vec<u8>>;
     /// Masks one value, as it is on the wire. `originals` are the record's, if the kernel has collected them.
-    fn edit(&self, place: Place, value: &[u8], originals: Option<&[String]>) -> Done<Edited>;
+    fn edit(&self, place: Place, value: &[u8], originals: Option<Vec<&String>>) -> Done<Edited>;
 }
 
 pub struct Table {

@@ -27,7 +27,7 @@ _CUES = word_set("for to from with by and call email its it's is i'm im under on
 _STRONG_DOINGS = word_set("says said called asked phoned rang emailed")
 _DOINGS = word_set("wants needs and")
 _ARTICLES = word_set("the a an our your this")
-_FOREIGN = word_set("der die das und ist bitte mit le les des est pour avec el los las por con que il della het een")
+FOREIGN = word_set("der die das und ist bitte mit le les des est pour avec el los las por con que il della het een")
 # Words of payments and of chat that no dictionary here has.
 _JARGON = word_set("""sepa ach neft imps upi pix bacs chaps swift iban pos atm ref inv acct emp sto dd bnf
 trf tfr pmt pymt
@@ -44,6 +44,7 @@ class _Word(NamedTuple):
     is_last: bool
     is_ordinary: bool  # in a language that kclone has words of
     is_place: bool
+    is_unknown: bool = False  # in English
 
 
 _NOTHING = _Word("", False, False, True, False)
@@ -62,12 +63,18 @@ def _word(written: str) -> _Word:
     )
     is_first = not is_never and parts[0] in lists.first
     is_last = not is_never and (parts[-1] in lists.last or "".join(parts) in lists.last)
-    return _Word(text, is_first, is_last, is_ordinary, text in lists.also_places or text in BEFORE_PLACES)
+    is_unknown = not (is_english(text) or text in _JARGON or len(text) < 3)
+    return _Word(text, is_first, is_last, is_ordinary, text in lists.also_places or text in BEFORE_PLACES, is_unknown)
 
 
 def are_ordinary(text: str) -> bool:
     """A name with no key before it has a word that is not."""
     return all(_word(written).is_ordinary for written in _WORD.findall(text))
+
+
+def is_a_name_only_in_english(written: str) -> bool:
+    """Such a word is on no list, and has no capital but its first."""
+    return written.isalpha() and written[1:].islower() and not (_word(written).is_first or _word(written).is_last)
 
 
 def loose_name_spans(text: str, known: list[Span]) -> Iterator[Span]:
@@ -77,7 +84,8 @@ def loose_name_spans(text: str, known: list[Span]) -> Iterator[Span]:
         words = map(_word, _WORD.findall(value))
         if value.lower() not in _NOBODY and any(word.is_first or not word.is_ordinary for word in words):
             yield keyed.span(keyed.lastindex or 0)
-    yield from _Line(text).names({start for start, _ in known})
+    if known or not are_ordinary(text):
+        yield from _Line(text).names({start for start, _ in known})
 
 
 class _Line:
@@ -85,9 +93,8 @@ class _Line:
         self._found = found = list(_WORD.finditer(text))
         self._words = [_word(match[0]) for match in found]
         self._gaps = ["\n", *(text[one.end() : other.start()] for one, other in itertools.pairwise(found)), "\n"]
-        # Only in English text is an unknown word likely to be a name.
-        unknown = sum(not (is_english(word.text) or word.text in _JARGON or len(word.text) < 3) for word in self._words)
-        is_foreign = not _FOREIGN.isdisjoint(word.text for word in self._words)
+        unknown = sum(word.is_unknown for word in self._words)
+        is_foreign = not FOREIGN.isdisjoint(word.text for word in self._words)
         self._is_english = not is_foreign and unknown <= max(2, len(found) / 2)
         self._has_capitals = not (text.islower() or text.isupper())  # then `people.py` has judged the words with one
 
@@ -99,7 +106,9 @@ class _Line:
                     yield self._found[first].start(), self._found[last].end()
 
     def _starts_a_name(self, at: int) -> bool:
-        word, written, lists = self._words[at], self._found[at][0], name_lists()
+        if (word := self._words[at]).is_ordinary and not word.is_first:  # as most words are
+            return False
+        written, lists = self._found[at][0], name_lists()
         before = self._words[at - 1].text if self._gaps[at] in (" ", ": ", ":", "\n") and at else ""
         after = self._words[at + 1] if self._gaps[at + 1] in _INSIDE else _NOTHING
         if len(word.text) < 3 or before in BEFORE_PLACES or before in _ARTICLES or word.text > "\u0250":

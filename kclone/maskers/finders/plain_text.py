@@ -1,6 +1,7 @@
 """What shows that no finder can match a text. The kernel masks such texts without calling Python.
 
-A text is plain if it is printable ASCII, `SUSPECT` finds nothing in it, and each of its words is plain.
+A text is plain if it is printable ASCII, `SUSPECT` finds nothing in it, and each of its words is plain. If one of them
+shows that the text is not English, the others may also be unknown words.
 `tests/masking/kernel/test_scrub.py` holds this and the finders together.
 """
 
@@ -24,10 +25,16 @@ SUSPECT = re.sub(
         )
     ),
 )
-_IS_PLAIN, _IS_COMMON = 1, 2  # as `scrub.rs` has them
+_IS_PLAIN, _IS_COMMON, _IS_UNKNOWN, _IS_FOREIGN = 1, 2, 4, 8  # as `scrub.rs` has them
 
 
 def word_flags(written: str) -> int:
     """For a run of letters, hyphens and apostrophes."""
-    is_plain = people.names_nobody(written) and loose_names.are_ordinary(written)
-    return _IS_PLAIN * is_plain | _IS_COMMON * (written in name_lists().common)
+    names_nobody = people.names_nobody(written)
+    holds = {
+        _IS_PLAIN: names_nobody and loose_names.are_ordinary(written),
+        _IS_COMMON: written in name_lists().common,
+        _IS_UNKNOWN: names_nobody and loose_names.is_a_name_only_in_english(written),
+        _IS_FOREIGN: written.lower() in loose_names.FOREIGN,
+    }
+    return sum(flag for flag, is_so in holds.items() if is_so)

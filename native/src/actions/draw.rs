@@ -26,12 +26,15 @@ impl Draw {
     }
 
     /// With a digit for each #, and a letter for each ?.
-    pub fn fill(&mut self, pattern: &str) -> String {
-        let filled = |sign| match sign {
+    pub fn filled(&mut self, pattern: &str) -> impl Iterator<Item = char> {
+        pattern.chars().map(|sign| match sign {
             '#' => char::from(*self.of(b"0123456789")),
             '?' => char::from(*self.of(b"BEFHJLNPRTUWXZ")),
             _ => sign,
-        };
-        pattern.chars().map(filled).collect()
+        })
+    }
+
+    pub fn fill(&mut self, pattern: &str) -> String {
+        self.filled(pattern).collect()
     }
 }

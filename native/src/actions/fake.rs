@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::draw::Draw;
 use super::people::{self, LISTS};
-use super::{Keyed, Owner, folded, frozen};
+use super::{Keyed, Owner, folded, frozen, in_hex};
 
 const AREA_CODES: [u16; 20] =
     [202, 206, 212, 213, 214, 215, 303, 305, 312, 313, 404, 412, 415, 503, 512, 602, 617, 702, 713, 808];
@@ -65,16 +65,18 @@ pub(crate) struct Fake {
 impl Fake {
     pub(super) fn on_text(&self, text: &str, owner: &Owner, out: &mut String) -> Option<()> {
         let (text, keyed) = (folded(text, self.ignores_case)?, &owner.keys.fakes[self.kind as usize]);
-        let mut drawn = keyed.digest(text.as_bytes());
+        let person = (self.has_owner && !owner.key.is_empty()).then(|| owner.keys.of_person(owner.key));
+        let is_persons_alone = self.is_personal && person.is_some() && !people::HAVE_OWN_PARTS.contains(&self.kind);
+        let mut drawn = if is_persons_alone { [0; 32] } else { keyed.digest(text.as_bytes()) };
         loop {
-            *out = if self.is_personal {
-                let person = (self.has_owner && !owner.key.is_empty()).then(|| owner.keys.person.digest(owner.key));
-                people::make(self.kind, person.map(Draw::new), Draw::new(drawn), owner.country, &text)?
+            out.clear();
+            if self.is_personal {
+                people::make(self.kind, person.map(Draw::new), Draw::new(drawn), owner.country, &text, out)?;
             } else if self.kind == Kind::Text {
-                words(drawn, keyed, text.chars().count())
+                words(drawn, keyed, text.chars().count(), out);
             } else {
-                self.make(&mut Draw::new(drawn), &text)?
-            };
+                *out = self.make(&mut Draw::new(drawn), &text)?;
+            }
             if let Some(longest) = self.longest.filter(|&longest| out.chars().count() > longest) {
                 *out = self.shortened(out, longest)?;
             }
@@ -98,7 +100,7 @@ impl Fake {
     fn make(&self, draw: &mut Draw, original: &str) -> Option<String> {
         let Words { first_names, last_names, street_suffixes, city_prefixes, city_suffixes } = &*WORDS;
         Some(match self.kind {
-            Kind::Email => email(draw.of(first_names).as_str(), draw.of(last_names).as_str(), draw),
+            Kind::Email => email(draw.of(first_names).as_str(), [draw.of(last_names).as_str(), ""], draw),
             Kind::Name => format!("{} {}", draw.of(first_names), draw.of(last_names)),
             Kind::FirstName => draw.of(first_names).clone(),
             Kind::LastName => draw.of(last_names).clone(),
@@ -130,14 +132,18 @@ impl Fake {
     }
 }
 
-pub(super) fn email(first_name: &str, last_name: &str, draw: &mut Draw) -> String {
-    format!("{first_name}.{last_name}.{:016x}{EMAIL_DOMAIN}", draw.bits(64) as u64).to_ascii_lowercase()
+pub(super) fn email(first_name: &str, [stem, ending]: [&str; 2], draw: &mut Draw) -> String {
+    let mut email = String::with_capacity(64);
+    email.extend([first_name, ".", stem, ending, "."]);
+    email.make_ascii_lowercase();
+    email.extend(in_hex((draw.bits(64) as u64).to_be_bytes()));
+    email + EMAIL_DOMAIN
 }
 
 /// Its 64 bits take 13 characters in base 32. The name gives way first, then the domain, and last those.
 fn short_email(email: &str, longest: usize) -> Option<String> {
-    let (name, in_hex) = email.strip_suffix(EMAIL_DOMAIN)?.rsplit_once('.')?;
-    let bits = u128::from_str_radix(in_hex, 16).ok()? << 1;
+    let (name, digits) = email.strip_suffix(EMAIL_DOMAIN)?.rsplit_once('.')?;
+    let bits = u128::from_str_radix(digits, 16).ok()? << 1;
     let digit = |at: u32| char::from(b"abcdefghijklmnopqrstuvwxyz234567"[(bits >> (5 * at)) as usize % 32]);
     let unique: String = (0..13).rev().map(digit).collect();
     let domain = if longest >= unique.len() + EMAIL_DOMAIN.len() { EMAIL_DOMAIN } else { SHORT_DOMAIN };
@@ -161,10 +167,10 @@ fn test_cards(original: &str) -> &'static [&'static str] {
 }
 
 /// Each byte of a hash picks a word. The last word is cut where the text must end.
-fn words(mut drawn: [u8; 32], keyed: &Keyed, length: usize) -> String {
-    let (words, mut text) = (&LISTS.text, String::with_capacity(length + 16));
+fn words(mut drawn: [u8; 32], keyed: &Keyed, length: usize, text: &mut String) {
+    let words = &LISTS.text;
     for at in (0..32).cycle() {
-        text += &words[usize::from(drawn[at]) % words.len()];
+        text.push_str(&words[usize::from(drawn[at]) % words.len()]);
         if text.len() >= length {
             break;
         }
@@ -175,5 +181,4 @@ fn words(mut drawn: [u8; 32], keyed: &Keyed, length: usize) -> String {
     }
     text.truncate(length);
     text[..1].make_ascii_uppercase();
-    text
 }

@@ -14,12 +14,14 @@ mod scrub;
 mod shapes;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
 use sha2::Sha256;
 
 pub(crate) use self::amounts::Decimal;
+pub(crate) use self::scrub::likely_in;
 use crate::edit::{Edit, Masked};
 use crate::table::Place;
 use crate::text_regex::TextRegex;
@@ -91,6 +93,8 @@ pub(crate) struct Keys {
     shift: Keyed,
     noise: Keyed,
     person: Keyed,
+    /// The last person's key and its digest, since one person's fields follow each other.
+    last_person: RefCell<(Vec<u8>, [u8; 32])>,
     /// By kind.
     fakes: Vec<Keyed>,
 }
@@ -103,9 +107,20 @@ impl Keys {
             shift: hash.for_purpose("shift"),
             noise: hash.for_purpose("noise"),
             person: hash.for_purpose("fake person"),
+            last_person: RefCell::default(),
             fakes: fake::KIND_NAMES.split_whitespace().map(|kind| hash.for_purpose(&format!("fake {kind}"))).collect(),
             hash,
         }
+    }
+
+    /// For a key that is not empty.
+    fn of_person(&self, key: &[u8]) -> [u8; 32] {
+        let (last_key, digest) = &mut *self.last_person.borrow_mut();
+        if last_key != key {
+            key.clone_into(last_key);
+            *digest = self.person.digest(key);
+        }
+        *digest
     }
 }
 
@@ -116,9 +131,8 @@ impl Action {
             Action::Constant(constant) => out.push_str(constant),
             Action::Hash { prefix, length, ignores_case } => {
                 let digest = owner.keys.hash.digest(folded(text, *ignores_case)?.as_bytes());
-                let nibbles = digest.into_iter().flat_map(|byte| [byte >> 4, byte & 15]).take(*length);
                 out.push_str(prefix);
-                out.extend(nibbles.map(|nibble| char::from(b"0123456789abcdef"[usize::from(nibble)])));
+                out.extend(in_hex(digest).take(*length));
             }
             Action::Mask(replacements) => {
                 for byte in text.bytes() {
@@ -160,6 +174,11 @@ impl Action {
 /// Reads one of the tables that the Python package has too.
 fn frozen<T: Deserialize<'static>>(json: &'static str) -> T {
     serde_json::from_str(json).expect("the table is valid")
+}
+
+fn in_hex(bytes: impl IntoIterator<Item = u8>) -> impl Iterator<Item = char> {
+    let nibbles = bytes.into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    nibbles.map(|nibble| char::from(b"0123456789abcdef"[usize::from(nibble)]))
 }
 
 fn folded(text: &str, ignores_case: bool) -> Option<Cow<'_, str>> {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Deserializer};
 use super::draw::Draw;
 use super::fake::{Kind, email};
 
+/// The other kinds take nothing from the value's own draw if there is a person.
+pub(super) const HAVE_OWN_PARTS: [Kind; 3] = [Kind::Email, Kind::Phone, Kind::Iban];
 const LONGEST_REGION_CODE: usize = 3;
 const ITALIAN_ODD_DIGITS: [u32; 10] = [1, 0, 5, 7, 9, 13, 15, 17, 19, 21];
 
@@ -55,32 +57,51 @@ impl Country {
 }
 
 /// `person` is the same for all of one person's fakes. Without it, the value's `own` draw serves for both.
-pub(super) fn make(kind: Kind, mut person: Option<Draw>, mut own: Draw, country: usize, text: &str) -> Option<String> {
+pub(super) fn make(
+    kind: Kind,
+    mut person: Option<Draw>,
+    mut own: Draw,
+    country: usize,
+    text: &str,
+    out: &mut String,
+) -> Option<()> {
     let (country, draw) = (LISTS.countries.get(country)?, person.as_mut().unwrap_or(&mut own));
     let (first_name, [stem, ending]) = (draw.of(&country.first_names), country.surname(draw));
     let place = draw.of(&country.places);
-    Some(match kind {
-        Kind::Email => email(first_name, &[stem, ending].concat(), &mut own),
-        Kind::Name => [first_name, " ", stem, ending].concat(),
-        Kind::FirstName => first_name.clone(),
-        Kind::LastName => [stem, ending].concat(),
-        Kind::Phone => ["+", &country.calling_code, &own.fill(&place.phone)].concat(),
-        Kind::Street => {
-            let numbered =
-                draw.of(&country.streets).replace("{number}", itoa::Buffer::new().format(1 + draw.below(199)));
-            numbered.replace("{name}", &country.surname(draw).concat())
+    match kind {
+        Kind::Email => *out = email(first_name, [stem, ending], &mut own),
+        Kind::Name => out.extend([first_name, " ", stem, ending]),
+        Kind::FirstName => out.push_str(first_name),
+        Kind::LastName => out.extend([stem, ending]),
+        Kind::Phone => {
+            out.extend(["+", &country.calling_code]);
+            out.extend(own.filled(&place.phone));
         }
-        Kind::City => place.city.clone(),
-        Kind::Region if text.chars().count() > LONGEST_REGION_CODE => place.region.clone(),
-        Kind::Region => place.region_code.clone(),
-        Kind::Postcode => draw.fill(&place.postcode),
-        Kind::Company => format!("{} {}", country.surname(draw).concat(), draw.of(&country.company_forms)),
+        Kind::Street => {
+            let (street, number, name) = (draw.of(&country.streets), 1 + draw.below(199), country.surname(draw));
+            for piece in street.split(['{', '}']) {
+                match piece {
+                    "number" => out.push_str(itoa::Buffer::new().format(number)),
+                    "name" => out.extend(name),
+                    _ => out.push_str(piece),
+                }
+            }
+        }
+        Kind::City => out.push_str(&place.city),
+        Kind::Region if text.chars().count() > LONGEST_REGION_CODE => out.push_str(&place.region),
+        Kind::Region => out.push_str(&place.region_code),
+        Kind::Postcode => out.extend(draw.filled(&place.postcode)),
+        Kind::Company => {
+            out.extend(country.surname(draw));
+            out.extend([" ", draw.of(&country.company_forms).as_str()]);
+        }
         Kind::Iban => {
             let (code, account) = (&country.iban, account(&country.iban, &mut own)?);
-            format!("{code}{:02}{account}", 98 - remainder(&format!("{account}{code}00")))
+            *out = format!("{code}{:02}{account}", 98 - remainder(&format!("{account}{code}00")));
         }
         _ => return None,
-    })
+    }
+    Some(())
 }
 
 /// Of a division by 97, with each letter read as a number from 10 up.

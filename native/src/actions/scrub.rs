@@ -14,6 +14,8 @@ use crate::text_regex::{TextRegex, is_printable};
 // What Python says of a word.
 const IS_PLAIN: usize = 1;
 const IS_COMMON: usize = 2;
+const IS_UNKNOWN: usize = 4;
+const IS_FOREIGN: usize = 8;
 
 const MOST_WORDS: usize = 40;
 const MOST_NAME_WORDS: usize = 6;
@@ -52,8 +54,14 @@ impl Scrub {
         }
         let flags = |word: &str| finders.words.place_of_text(word, host).ok();
         let words = text.split(|it: char| !it.is_ascii_alphabetic() && it != '\'' && it != '-');
+        let (mut has_unknown, mut is_foreign) = (false, false);
         for word in words.filter(|word| !word.is_empty()) {
-            flags(word).filter(|flags| flags & IS_PLAIN != 0)?;
+            let flags = flags(word).filter(|flags| flags & (IS_PLAIN | IS_UNKNOWN) != 0)?;
+            has_unknown |= flags & IS_PLAIN == 0;
+            is_foreign |= flags & IS_FOREIGN != 0;
+        }
+        if has_unknown && !is_foreign {
+            return None;
         }
         if !finders.finds_masked {
             return Some(Masked::Unchanged);
@@ -75,16 +83,25 @@ fn words_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// Leaves out the originals of which this ASCII text has no word. Most are such.
+pub(crate) fn likely_in<'o>(text: &[u8], originals: &'o [String]) -> impl Iterator<Item = &'o String> + use<'o> {
+    let letters: Vec<u8> =
+        text.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect();
+    let is_in_text = move |word: &[u8]| {
+        let Some((first, rest)) = word.split_first() else { return false };
+        let mut starts = memchr::memchr_iter(first.to_ascii_lowercase(), &letters);
+        starts.any(|at| letters.get(at + 1..at + word.len()).is_some_and(|it| it.eq_ignore_ascii_case(rest)))
+    };
+    let is_likely =
+        move |original: &str| original.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(&is_in_text);
+    originals.iter().filter(move |original| !original.is_ascii() || is_likely(original))
+}
+
 /// Where the text repeats one of the originals, or a word of one that could be a name. The spans are in order.
 fn repeats(text: &str, originals: &[String], is_common: impl Fn(&str) -> Option<bool>) -> Option<Vec<Range<usize>>> {
     let (lower, mut wanted, mut spans) = (text.to_ascii_lowercase(), vec![], vec![]);
-    let letters: String = words_in(&lower).collect();
-    let is_in_text =
-        |word: &str| letters.as_bytes().windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()));
-    for original in originals {
-        if is_printable(original).then(|| words_in(original).any(is_in_text))? {
-            add_forms(original, &mut wanted);
-        }
+    for original in likely_in(text.as_bytes(), originals) {
+        is_printable(original).then(|| add_forms(original, &mut wanted))?;
     }
     let start_of = |word: &str| word.as_ptr() as usize - lower.as_ptr() as usize;
     for first in words_in(&lower).filter(|_| !wanted.is_empty()) {

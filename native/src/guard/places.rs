@@ -1,6 +1,6 @@
 //! What Python says of each place in a record. It is asked when a record first gets there.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ahash::{AHashMap, AHashSet};
 use serde::Deserialize;
@@ -84,6 +84,16 @@ pub struct Members {
     others: Option<Member>,
     /// An other name is a part of the path, unless it looks like data.
     has_paths: bool,
+    /// In JSON, the first members of the first object here. Most others have the same, in the same order.
+    #[serde(skip)]
+    pub usual: OnceLock<Vec<UsualMember>>,
+}
+
+pub struct UsualMember {
+    /// From its opening quote to its closing one.
+    pub written: Box<[u8]>,
+    pub name: Box<[u8]>,
+    pub member: Member,
 }
 
 /// A part of what `LOOKS_LIKE_NAME` in `leaves.py` refuses.

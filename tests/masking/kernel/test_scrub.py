@@ -39,6 +39,18 @@ def test_they_agree_on_texts_near_what_the_finders_match(engine_seed):
     assert engines.kernel.by_kernel > 100
 
 
+def test_they_agree_on_texts_in_other_languages(engine_seed):
+    lists, draw = name_lists(), random.Random(engine_seed)
+    names = [draw.choice(sorted(filter(str.isascii, it))) for it in (lists.first, lists.last) for _ in range(20)]
+    unknown = ["klingeln", "nicht", "laisser", "colis", "voisine", "dejar", "paquete", "obiang", "zyxwv"]
+    words = [sorted(loose_names.FOREIGN)] * 4 + [unknown] * 4 + [names, sorted(loose_names._STRONG_CUES)]
+    engines = engines_for("PLAIN", "note scrub find=all")
+    engines([(None, wire.to_json({"note": draw_text(draw, words)}), None) for _ in range(600)])
+    before = engines.kernel.by_kernel
+    engines([(None, wire.to_json({"note": note}), None) for note in ("Laisser le colis", "Ask obiang for it")])
+    assert engines.kernel.by_kernel == before + 1
+
+
 def test_the_kernel_removes_what_other_rules_mask():
     engines = engines_for("PLAIN", "note scrub find=all; name redact; id redact")
     value = {"note": "Leave it with amber after 6, for order 77123", "name": "Amber Stone", "id": "77123"}

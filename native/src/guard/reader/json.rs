@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use super::{At, Reader, take};
 use crate::guard::leaves::Kind;
-use crate::guard::places::Wire;
+use crate::guard::places::{UsualMember, Wire};
 use crate::table::{Declined, Done, require};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
+const MOST_USUAL: usize = 200;
 
 pub(super) fn starts_like_document(bytes: &[u8]) -> bool {
     matches!(bytes.strip_prefix(BOM).unwrap_or(bytes).trim_ascii_start(), [b'{' | b'[' | b'"', ..])
@@ -75,12 +76,30 @@ impl Reader<'_> {
             _ => return Err(Declined),
         };
         take(input, 1)?;
+        let usual = members.usual.get();
+        let (mut met, mut expected) = (vec![], usual.into_iter().flatten());
         loop {
-            require(skips(input, b'"'))?;
-            let entry = self.entry(at, members, &string(input)?)?;
+            let start = input.trim_ascii_start();
+            let entry = if let Some(known) = expected.next().filter(|known| start.starts_with(&known.written)) {
+                *input = &start[known.written.len()..];
+                self.known_entry(at, known.member, &known.name)?
+            } else {
+                require(skips(input, b'"'))?;
+                let name = string(input)?;
+                let member = self.places.member(members, &name, self.host)?;
+                if usual.is_none() && met.len() < MOST_USUAL {
+                    met.push(UsualMember {
+                        written: start[..start.len() - input.len()].into(),
+                        name: (*name).into(),
+                        member,
+                    });
+                }
+                self.known_entry(at, member, &name)?
+            };
             require(skips(input, b':'))?;
             self.json(entry, input)?;
             if !skips(input, b',') {
+                members.usual.get_or_init(|| met);
                 return require(skips(input, b'}'));
             }
         }

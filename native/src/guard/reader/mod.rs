@@ -142,7 +142,13 @@ impl<'r> Reader<'r> {
 
     /// Takes an entry's name, and gives where its value is.
     fn entry(&mut self, object: At, members: &Members, name: &[u8]) -> Done<At> {
-        let Member { place, name: name_place, is_name_masked } = self.places.member(members, name, self.host)?;
+        let member = self.places.member(members, name, self.host)?;
+        self.known_entry(object, member, name)
+    }
+
+    #[inline]
+    fn known_entry(&mut self, object: At, member: Member, name: &[u8]) -> Done<At> {
+        let Member { place, name: name_place, is_name_masked } = member;
         if let Some(name_place) = name_place {
             self.value(object.inside(name_place, 0)?, Kind::Text, name)?;
         }
