@@ -99,11 +99,11 @@ class CsvRows:
         self._decode = msgspec.json.Decoder(self._row).decode_lines
 
     def _refuse_data(self, names: list[str]) -> None:
-        """A header is copied as it is, and its names are printed."""
+        """A header is copied as it is, and its names are printed. Only a name that a rule has shows that it is one."""
         named = {name.lower() for name in self._named}
         unnamed = [name for name in names if name.lower() not in named]
         is_data = any(map(reads_as_data, unnamed))
-        if is_data or (len(named) > 1 and unnamed == names):
+        if is_data or unnamed == names:
             why = "looks like data" if is_data else "has none of the rules' names"
             hint = "Put the columns' names on the first line; in psql, write WITH (FORMAT csv, HEADER)."
             hint += " If it is one, check --topic and --at, and name its columns in the rules."

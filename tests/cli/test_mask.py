@@ -60,6 +60,8 @@ def test_with_one_column_a_blank_line_is_null(mask):
         ("* hash", "Ann Archer,Berlin,asthma"),
         ("* hash", "x,1961-02-03,asthma"),
         ("* hash", "7,asthma,y"),
+        ("* hash", "bob,asthma,blue"),
+        ("email hash; * hash", "bob,asthma,blue"),
         ("email hash", "ann@example.org,asthma,y"),
         (RULES, "Archer,Berlin,asthma"),
     ],

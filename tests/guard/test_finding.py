@@ -137,6 +137,14 @@ def test_the_name_of_someone_who_is_in_many_records(world, each_engine):
     assert hits(world.run(RULES)) == {("leak", "remark"): [300]}
 
 
+@pytest.mark.parametrize(("name", "code"), [("Ann Archer", 3), ("Guest Customer", 0), ("Not Provided", 0)])
+@pytest.mark.parametrize("at", [32, 33], ids=["another's record", "its own"])
+def test_a_name_that_most_records_have_unless_it_is_a_placeholder(world, each_engine, name, code, at):
+    rows = people(60, name=lambda n, _: name if n % 4 else orders.name_of(n), remark=lambda n, _: name * (n == at))
+    json_topic(world, "people", rows)
+    assert world.run(RULES).code == code
+
+
 @pytest.mark.parametrize(("offsets", "code"), [(range(300, 360), 3), (range(0, 600, 10), 0)])
 def test_a_burst_of_retries_is_no_vocabulary(world, each_engine, offsets, code):
     json_topic(world, "people", people(600, remark=lambda n, _: f"on {orders.name_of(105)}" * (n in offsets)))
@@ -164,7 +172,7 @@ def test_harmless_does_not_cover_the_object_that_a_text_has_become(world, at, wr
     rules = f"{RULES}; *:status harmless"
     finding = world.run(rules, "--sample", "10").finding("field-looks-personal")
     assert sorted(finding["paths"]) == ["status.last_name", "status.xq"]
-    assert topic not in world.target.admin.list_topics().topics
+    assert topic not in world.target.topics
     assert world.run("; ".join((*finding["lines_to_add"], rules))).code == 0
     assert not any(b"Miller" in value or b"hunter2" in value for value in world.target.values(topic))
 

@@ -1,11 +1,13 @@
 """Tells a leak from a coincidence. "What counts as a hit" in docs/guard.md explains each of these rules."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from kclone.maskers.detectors import NAMES_A_VERSION
+from kclone.maskers.finders.words import any_of
 from kclone.masking.guard.patterns import VERSION
 from kclone.masking.guard.scanner import RecordAt
 from kclone.masking.guard.spots import Origin, Spots
@@ -15,15 +17,21 @@ _SEVERAL = 5
 _FEW_VALUES = 1000
 _NO_RUN_OF_LUCK = 12  # a fair coin falls the same way so often once in 4,096 tries
 _UNEVENNESS = 30  # real numbers crowd into a part of their range, so they meet more often than random ones
+# What systems put in place of a name, such as "Guest Customer". A name's letters come with no spaces.
+_NOBODY = any_of("""guest customer client user visitor shopper member account checkout anonymous unknown unnamed deleted
+removed redacted erased former default system admin administrator service bot test demo sample dummy placeholder noname
+name notprovided notavailable notapplicable notspecified notset notgiven walkin cashsale online web gast kunde benutzer
+unbekannt anonym invite inconnu anonyme utilisateur invitado cliente usuario desconocido anonimo""")
+_PLACEHOLDER = re.compile(f"{_NOBODY}++")
 
 
 def commonness_limit(origin: Origin, different: int, total: int) -> int:
     """An original that comes more often than this, as a city does, identifies nobody. With 0, none of them does.
 
-    A name still identifies a person who comes often. Only one in a fifth of the records is taken for a placeholder.
+    A name still identifies a person who comes often.
     """
     if origin.is_name:
-        return max(_SEVERAL, total // 10)  # the total has each name in two orders
+        return total
     if total > 20 * different and (different < _FEW_VALUES or origin.is_place):
         return 0
     return max(_SEVERAL, total // 100)
@@ -112,6 +120,8 @@ class Judge:
             owned[found.first_origin] += found.own.count > found.searched.count / 2
         for letters, found in here.items():
             origin = self.spots.origins[found.first_origin]
+            if origin.is_name and _PLACEHOLDER.fullmatch(letters):
+                continue
             if found.shape and not found.own.count:
                 chance = self.different.get(found.first_origin, 0) * _UNEVENNESS / 10 ** len(letters)
                 expected = self.tally.shapes[spot, found.shape] * chance
