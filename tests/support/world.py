@@ -28,6 +28,8 @@ KCLONE = Path(sys.executable).with_name("kclone")
 # A test in another process may be using the source cluster as its target, or making groups there.
 OTHERS_GROUP = re.compile(r"kclone-replace|kclone-[0-9a-f]{16}-([0-9]+|position)|t[0-9]{10}.*")
 _OF_SHORT_RULES = ("field-looks-personal", "value-elsewhere", "personal-data")
+# Each new client would load the trusted CAs again. No connection is kept, since tests restart their servers.
+HTTP = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 USER = record("User", id="long", email="string", phone=(["null", "string"], {"default": None}))
 
 
@@ -42,12 +44,12 @@ def eventually(condition, seconds=30):
 class Side:
     def __init__(self, address, registry, settings=None):
         self.address, self.registry = address, registry
-        self.settings = {"bootstrap.servers": address, "log_level": 0, **(settings or {})}
+        self.settings = {"bootstrap.servers": address, "log_level": 0, "reconnect.backoff.ms": 20, **(settings or {})}
         self.admin = AdminClient(self.settings)
 
     @property
     def client(self):
-        return SchemaRegistryClient({"url": self.registry})
+        return SchemaRegistryClient({"url": self.registry, "ssl.ca.location": False})  # loading the CAs is slow
 
     @property
     def topics(self):
@@ -114,7 +116,7 @@ class Side:
             return self.client.register_schema(subject, schema)
 
     def get(self, path):
-        return httpx.get(f"{self.registry}/{path}").json()
+        return HTTP.get(f"{self.registry}/{path}").json()
 
     def producer(self, topic=None, **settings):
         more = {key.replace("_", "."): value for key, value in settings.items()}

@@ -284,6 +284,8 @@ class MatchState:
         return deep, by_name, [item for item in self.pending if item[2].step in (Step.GLOB, Step.TAG)]
 
     def _step(self, name: str, former_names: frozenset[str], tags: frozenset[str]) -> MatchState:
+        if not (self.pending or self.regexes or self._covering):  # as for most of a large schema
+            return NO_MATCH
         deep, by_name, others = self._branches
         paths: frozenset[str] = frozenset()
         if self.history and self.paths:  # an open object may hold a property that only another version declares

@@ -31,7 +31,7 @@ def suits(item: Proposal, action: str) -> bool:
         return False
     takes = _takes(item, rule)
     # A broken format is better than an unmasked value, but only where no action keeps it.
-    if not takes or problems(item, action) - ({Code.RULE_BREAKS_FORMAT.code} if action == "blank" else set()):
+    if not takes or _problems(rule, takes) - ({Code.RULE_BREAKS_FORMAT.code} if action == "blank" else set()):
         return False
     if not rule.masker.takes <= READABLE:
         return True
@@ -43,8 +43,12 @@ def suits(item: Proposal, action: str) -> bool:
 
 
 def problems(item: Proposal, action: str) -> set[str]:
-    rule, found = make_rule(item.field.path, action), Findings()
-    check_fit(rule, _takes(item, rule), found)
+    rule = make_rule(item.field.path, action)
+    return _problems(rule, _takes(item, rule))
+
+
+def _problems(rule: Rule, takes: list[RuleMatch]) -> set[str]:
+    check_fit(rule, takes, found := Findings())
     return {finding.code for finding in found.all}
 
 
