@@ -113,8 +113,11 @@ def _details(topic: CopiedTopic) -> Iterator[Text]:
 def _kernel_share(topic: CopiedTopic) -> str:
     masked = topic.read - topic.filtered
     slowest = sorted((rule for rule in topic.rules if rule.in_python), key=lambda rule: -rule.in_python)[:3]
-    causes = [f"{rule.in_python:,} did for line {rule.line} ({rule.path} {rule.action})" for rule in slowest]
-    return "; ".join((f"{topic.by_kernel * 100 // masked}% of the records never entered Python", *causes))
+    causes = ", ".join(f"{rule.in_python:,} for line {rule.line} ({rule.path} {rule.action})" for rule in slowest)
+    share = f"the kernel masked {topic.by_kernel * 100 // masked}% of the records alone"
+    if topic.by_kernel == masked:
+        return share
+    return f"{share}; the others took the slower way through Python{': ' if causes else ''}{causes}"
 
 
 def shortfalls(topic: CopiedTopic) -> Iterator[tuple[str, str]]:

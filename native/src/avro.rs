@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
+use crate::actions::Decimal;
 use crate::edit::{Edit, Masked};
 use crate::reading::{self, Fact, Reading};
 use crate::table::{Declined, Done, Entries, Place, deeper, require, text};
-use crate::varint::{insert_varint, put_varint, take, take_varint, taken, unzigzag, zigzag};
+use crate::varint::{from_twos_complement, insert_varint, put_varint, take, take_varint, taken, unzigzag, zigzag};
 use crate::walk::Walk;
 
 #[derive(Deserialize)]
@@ -32,6 +33,8 @@ pub(crate) enum Step {
         stored: Place,
         edit: Box<Edit>,
         null: Option<i64>,
+        /// Only a decimal has one.
+        scale: Option<i32>,
     },
 }
 
@@ -148,7 +151,15 @@ impl<'b> Splicer<'_, '_, 'b> {
                 Some(value) => take(&mut self.input, value.len() as u64).map(drop),
                 None => self.value(*otherwise, start, depth),
             },
-            Step::Edit { stored, edit, null } => self.replace(place, *stored, edit, *null, start, depth),
+            Step::Edit { stored, edit, null, scale } => {
+                self.replace(place, *stored, start, depth, edit, |this, stored, index| match (stored, scale) {
+                    (_, Some(scale)) => this.replace_decimal(edit, index, stored, *scale),
+                    (Step::Bytes, _) => this.replace_text(edit, index, *null),
+                    (Step::Integer(longest), _) => this.replace_integer(edit, index, *longest),
+                    (Step::Fixed(8), _) => this.replace_double(edit, index),
+                    _ => Ok(false),
+                })
+            }
             _ => Err(Declined),
         }
     }
@@ -182,24 +193,19 @@ impl<'b> Splicer<'_, '_, 'b> {
         }
     }
 
+    /// `in_kernel` gets the value's step and its union's index, and says whether it has masked the value.
     fn replace(
         &mut self,
         at: Place,
         stored: Place,
-        edit: &Edit,
-        null: Option<i64>,
         start: &'b [u8],
         depth: u32,
+        edit: &Edit,
+        in_kernel: impl FnOnce(&mut Self, &Step, &[u8]) -> Done<bool>,
     ) -> Done {
         self.copy_up_to(start);
-        let (value, written) = (self.input, self.walk.out.len());
-        let index = taken(start, value);
-        let is_done = match self.walk.table.avro.at(stored, self.walk.host)? {
-            Step::Bytes => self.replace_text(edit, index, null)?,
-            Step::Integer(longest) => self.replace_integer(edit, index, *longest)?,
-            Step::Fixed(8) => self.replace_double(edit, index)?,
-            _ => false,
-        };
+        let (table, value, written) = (self.walk.table, self.input, self.walk.out.len());
+        let is_done = in_kernel(self, table.avro.at(stored, self.walk.host)?, taken(start, value))?;
         if !is_done {
             self.input = value;
             self.value(stored, value, depth)?;
@@ -224,6 +230,26 @@ impl<'b> Splicer<'_, '_, 'b> {
         self.walk.out.extend_from_slice(index);
         put_varint(&mut self.walk.out, zigzag(result.len() as i64));
         self.walk.out.extend_from_slice(result.as_bytes());
+        Ok(true)
+    }
+
+    /// Its unscaled value is in two's complement, in a fixed or in as few bytes as it needs.
+    fn replace_decimal(&mut self, edit: &Edit, index: &[u8], stored: &Step, scale: i32) -> Done<bool> {
+        let (bytes, size) = match stored {
+            Step::Fixed(size) => (take(&mut self.input, *size)?, Some(*size as usize)),
+            _ => (self.bytes()?, None),
+        };
+        let Some(digits) = from_twos_complement(bytes) else { return Ok(false) };
+        let Some(Decimal { digits, .. }) = self.walk.mask_decimal(edit, Decimal { digits, exponent: -scale }) else {
+            return Ok(false);
+        };
+        let fewest = (i128::BITS - digits.max(!digits).leading_zeros()) as usize / 8 + 1;
+        require(size.is_none_or(|size| fewest <= size))?;
+        self.walk.out.extend_from_slice(index);
+        if size.is_none() {
+            put_varint(&mut self.walk.out, zigzag(fewest as i64));
+        }
+        self.walk.out.extend_from_slice(&digits.to_be_bytes()[size_of::<i128>() - size.unwrap_or(fewest)..]);
         Ok(true)
     }
 

@@ -6,11 +6,11 @@ use std::mem;
 use serde::Deserialize;
 
 use crate::actions::{Action, Decimal, Owner, likely_in};
-use crate::json;
 use crate::reading::{Country, Per};
 use crate::table::{Declined, Done, Place};
 use crate::text_regex::TextRegex;
 use crate::walk::Walk;
+use crate::{json, query};
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
@@ -22,7 +22,7 @@ pub(crate) struct Edit {
     passes: Vec<String>,
     per: Option<Per>,
     country: Option<Country>,
-    /// What a result must meet. Python judges one that does not.
+    /// What a result must meet. Python judges one that does not. A decimal's bounds are unscaled.
     bounds: Option<(i128, i128)>,
     longest: Option<usize>,
     pattern: Option<TextRegex>,
@@ -54,6 +54,7 @@ impl Walk<'_> {
         let masked = match action {
             Action::Keep => Some(Masked::Unchanged),
             Action::Json(root) => self.mask_json_in(*root, text),
+            Action::Query(parameters) => query::mask(self, parameters, text),
             Action::Parts { regex, of_part, otherwise } => self.mask_parts(regex, of_part, otherwise, text),
             _ if self.collects(edit, || text.into()) => Some(Masked::Unchanged),
             Action::Scrub(scrub) => {
@@ -91,13 +92,12 @@ impl Walk<'_> {
         if self.collects(edit, || number.to_string()) {
             return Some(number);
         }
-        let fits = |result: &i128| edit.bounds.is_none_or(|(least, most)| (least..=most).contains(result));
-        self.act(edit, |owner| action.on_integer(number, owner).filter(fits))
+        self.act(edit, |owner| action.on_integer(number, owner).filter(|&result| edit.fits(result)))
     }
 
     pub(crate) fn mask_decimal(&mut self, edit: &Edit, number: Decimal) -> Option<Decimal> {
         let action = edit.action.as_ref().filter(|_| !self.originals.is_collecting)?;
-        self.act(edit, |owner| action.on_decimal(number, owner))
+        self.act(edit, |owner| action.on_decimal(number, owner).filter(|result| edit.fits(result.digits)))
     }
 
     pub(crate) fn mask_float(&mut self, edit: &Edit, number: f64) -> Option<f64> {
@@ -188,6 +188,10 @@ impl Walk<'_> {
 }
 
 impl Edit {
+    fn fits(&self, result: i128) -> bool {
+        self.bounds.is_none_or(|(least, most)| (least..=most).contains(&result))
+    }
+
     fn allows(&self, result: &str) -> bool {
         self.longest.is_none_or(|longest| result.len() <= longest || result.chars().count() <= longest)
             && self.pattern.as_ref().is_none_or(|pattern| pattern.finds_in(result) == Some(true))

@@ -14,6 +14,7 @@ mod payload;
 mod protobuf;
 #[cfg(feature = "python")]
 mod python;
+mod query;
 mod reading;
 pub mod record;
 pub mod table;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::edit::Edit;
 use crate::record::{Outcome, mask_plain_text};
 use crate::table::{Declined, Done, Part, Place};
+use crate::varint::from_twos_complement;
 use crate::walk::Walk;
 use crate::{avro, json, protobuf};
 
@@ -41,6 +42,8 @@ struct Unframed {
     json: Option<Route>,
     has_envelopes: bool,
     text: Option<Edit>,
+    /// For the keys of Java's IntegerSerializer and LongSerializer, after their size.
+    integer: Option<(usize, Edit)>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +52,8 @@ pub(crate) struct Payloads {
     verbatim_from: u16,
     /// One of this size may only look framed.
     checked_size: Option<usize>,
+    #[serde(default)]
+    pub is_never_framed: bool,
     /// Without it, Python takes every payload that is not copied.
     unframed: Option<Unframed>,
     /// The place at which Python masks a whole payload.
@@ -80,6 +85,9 @@ impl Payloads {
             return Ok(Some(Outcome::Unchanged));
         };
         let Some(unframed) = &self.unframed else { return Ok(None) };
+        if let Some((size, edit)) = &unframed.integer {
+            return Ok(if payload.len() == *size { mask_integer(walk, edit, payload) } else { None });
+        }
         let may_be_envelope = || unframed.has_envelopes && memchr::memmem::find(payload, b"\"payload\"").is_some();
         match (first, &unframed.json, &unframed.text) {
             (0, ..) if Some(payload.len()) != self.checked_size => self.routes.mask(walk, part, payload),
@@ -95,6 +103,14 @@ impl Payloads {
             _ => Ok(None),
         }
     }
+}
+
+/// None if only Python can mask it.
+fn mask_integer(walk: &mut Walk, edit: &Edit, bytes: &[u8]) -> Option<Outcome> {
+    walk.start(&[]);
+    let result = walk.mask_integer(edit, from_twos_complement(bytes)?)?;
+    walk.out.extend_from_slice(&result.to_be_bytes()[size_of::<i128>() - bytes.len()..]);
+    Some(Outcome::Written)
 }
 
 impl Routes {

@@ -20,6 +20,8 @@ pub(crate) enum Step {
     Edit(Kind, Box<Edit>),
     /// In the order of their numbers.
     Message(Vec<Field>),
+    /// A wrapper or a Timestamp, with the kind of its first field. Python takes one in which that is zero.
+    Boxed(Kind, Vec<Field>),
     Reading(Reading<Probe>),
     /// Only Python can mask the field that has this value.
     Decline,
@@ -156,6 +158,12 @@ pub(crate) fn mask(walk: &mut Walk, root: Place, body: &[u8]) -> Done {
 fn enter(walk: &mut Walk, step: &Step, body: &[u8], depth: u32) -> Done {
     match step {
         Step::Message(fields) => message(walk, fields, body, depth),
+        Step::Boxed(kind, fields) => {
+            let mut first = body;
+            take_tag(&mut first, 1, kind.wire_type())?;
+            require(take_scalar(&mut first, *kind)?.0 != 0)?;
+            message(walk, fields, body, depth)
+        }
         Step::Reading(reading) => {
             let (table, place) = (walk.table, reading.enter(walk, body)?);
             enter(walk, table.protobuf.at(place, walk.host)?, body, depth).map(|()| reading.leave(walk))
@@ -286,7 +294,7 @@ fn value(walk: &mut Walk, number: u64, place: Place, input: &mut &[u8], is_impli
     let (kind, edit) = match table.protobuf.at(place, walk.host)? {
         Step::Scalar(kind) => (*kind, None),
         Step::Edit(kind, edit) => (*kind, Some(edit)),
-        step @ (Step::Message(_) | Step::Reading(_)) => {
+        step @ (Step::Message(_) | Step::Boxed(..) | Step::Reading(_)) => {
             let body = open(&mut walk.out, number);
             enter(walk, step, take_delimited(input, number)?, deeper(depth)?)?;
             close(&mut walk.out, body);

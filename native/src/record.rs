@@ -72,7 +72,8 @@ impl Topic {
         walk.blamed = 0;
         walk.context.roots = [None; 2];
         // If it is framed, its route will say so.
-        walk.context.key = record.key.first().is_none_or(|&first| first > 1).then_some(record.key);
+        let is_unframed = self.key.is_never_framed || record.key.first().is_none_or(|&first| first > 1);
+        walk.context.key = is_unframed.then_some(record.key);
         let mut report = |changed, outcome, walk: &Walk| match outcome {
             Outcome::Unchanged => {}
             Outcome::Null => change(changed, None),

@@ -62,3 +62,9 @@ pub(crate) fn zigzag(number: i64) -> u64 {
 pub(crate) fn unzigzag(number: u64) -> i64 {
     (number >> 1) as i64 ^ -((number & 1) as i64)
 }
+
+/// Big-endian. None unless it has from 1 to 16 bytes.
+pub fn from_twos_complement(bytes: &[u8]) -> Option<i128> {
+    let (&first, rest) = bytes.split_first().filter(|_| bytes.len() <= size_of::<i128>())?;
+    Some(rest.iter().fold(i128::from(first as i8), |number, &byte| number << 8 | i128::from(byte)))
+}

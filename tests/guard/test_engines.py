@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import random
 
 import pytest
@@ -15,12 +16,11 @@ from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, NAME, UNPARSED, WATCH
 from kclone.masking.guard.unwrap import Form
 from kclone.masking.guard.writes import WriteCheck
 from kclone.masking.guard.written import WrittenSchemas
-from kclone.model.layout import PartLayout, Plain
 from kclone.model.records import Batch, StoredRecord
 from tests.guard.forms import FORMS
 from tests.maskers.test_outlines import PIECES
-from tests.masking.kernel.everything import SCHEMAS, damaged, draw_rules
-from tests.masking.kernel.test_engines import KEYS, PLAIN_JSON, payload_of
+from tests.masking.kernel.everything import SCHEMAS, URLS, damaged, draw_rules
+from tests.masking.kernel.test_engines import KEYS, ORDINARY, PLAIN_JSON, draw_key_layout, ordinary_payloads, payload_of
 from tests.support.masking import SECRET, rules_of, schema_of, spec_of
 
 pytestmark = pytest.mark.usefixtures("kernel")
@@ -104,9 +104,7 @@ def test_on_random_texts(guards, engine_seed):
 def draw_job(kind, draw):
     layout = {"value": PLAIN_JSON} if kind == "PLAIN" else {}
     schema = schema_of(kind, SCHEMAS[kind]) if kind != "PLAIN" else schema_of("JSON", {})
-    key = PartLayout(
-        plain=draw.choice([Plain.TEXT] * 6 + [Plain.LONG, Plain.JSON]), window_bytes=draw.choice([0, 0, 8])
-    )
+    key = draw_key_layout(draw)
     rules = draw_rules(draw)
     spec = spec_of(schema, rules_of(rules), key=key, unlisted=draw.choice(["keep"] * 8 + ["mask"]), **layout)
     values = [payload_of(kind, draw) for _ in range(20)]
@@ -176,6 +174,52 @@ def test_the_kernel_clears_ordinary_records_itself(guards, kind, rules):
     _, uncleared = inspector.read_copies(0, copies, inspector.read_originals(0, originals))
     assert len(copies) >= 10
     assert len(uncleared) <= 0.3 * len(copies)
+
+
+def read_by_both(guards, spec, values, left_to_python=()):
+    """They learn and find the same. The kernel clears the right copies, and none that is still its original."""
+    originals = Batch.of(StoredRecord(0, n, 1, b"k", value, None) for n, value in enumerate(values))
+    copies, written = originals.between(0, len(values)), WrittenSchemas(spec)
+    assert not batch_masker(spec, SECRET, written).mask(copies)
+    learnt = []
+    for guard in guards:
+        Inspector(guard, spec, {}).scan(LEARN | OWN | PATTERNS | KEEP, originals)
+        guard.seal()
+        guard.search_kept()
+        learnt.append({guard.spots.origins[origin].where: count for origin, count in guard.tally.values.items()})
+    assert learnt[0] == learnt[1] != {}
+    assert seen_by(guards[0]) == seen_by(guards[1])
+    inspector = written.inspector(guards[0], SECRET)
+    expected = inspector.read_originals(0, originals)
+    assert set(inspector.read_copies(0, copies, expected)[1]) <= set(left_to_python)
+    changed = [n for n, value in enumerate(values) if copies.values[n] != value]
+    assert set(inspector.read_copies(0, originals, expected)[1]) >= set(changed)
+    return changed
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+@pytest.mark.parametrize(("kind", "rules"), ORDINARY)
+def test_the_kernel_reads_decimals_wrappers_timestamps_and_urls(guards, kind, rules):
+    spec = spec_of(schema_of(kind, SCHEMAS[kind]), rules_of(f"{rules}; b hash"))
+    assert len(read_by_both(guards, spec, ordinary_payloads(kind))) == 40
+
+
+@pytest.mark.parametrize("rule", ["a.@query.x hash", "a.@query.* hash", 'a hash part="x=([^&]+)"'])
+def test_the_kernel_reads_what_is_inside_a_text(guards, rule):
+    spec = spec_of(schema_of("JSON", {}), rules_of(rule), value=PLAIN_JSON)
+    values = [compact({"a": url, "b": "to ann@example.org"}) for url in URLS]
+    is_odd = ["?x&" in url or not url.isascii() for url in URLS]
+    assert len(read_by_both(guards, spec, values, itertools.compress(itertools.count(), is_odd))) >= 5
+
+
+def test_a_condition_is_remembered_for_a_member_that_the_first_record_lacks(guards):
+    spec = spec_of(schema_of("JSON", {}), rules_of('name hash when="kind=person"'), value=PLAIN_JSON)
+    kinds = ("person", "firm", None, [], ["firm", "person"])
+    rows = [{"kind": kind} | more for more in ({}, {"name": "Ann Archer"}, {"name": "Bea Baker"}) for kind in kinds]
+    assert read_by_both(guards, spec, list(map(compact, rows))) == [5, 9, 10, 14]
 
 
 @pytest.mark.parametrize("key", [b"10.1.2.3", b"415-555-0123"])

@@ -24,7 +24,7 @@ _HAS_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]").search
 _STARTS_LIKE_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*+[{["]').match
 
 
-_INTEGERS = {
+INTEGERS = {
     Plain.INT: (4, Node(Kind.INTEGER, "int", 0, bounds=INT_RANGE)),
     Plain.LONG: (8, Node(Kind.INTEGER, "long", 0, bounds=LONG_RANGE)),
 }
@@ -32,7 +32,7 @@ _INTEGERS = {
 
 def kind_of_keys(sample: list[bytes]) -> Plain:
     """Java's IntegerSerializer and LongSerializer write keys of one size, most of which are not text."""
-    for kind, (size, _) in _INTEGERS.items():
+    for kind, (size, _) in INTEGERS.items():
         if all(len(key) == size for key in sample) and any(as_text(key) is None for key in sample):
             return kind
     return Plain.TEXT
@@ -51,7 +51,7 @@ def may_have_fields(payload: bytes) -> bool:
 
 
 def decode_plain(kind: Plain, payload: bytes) -> Any:
-    if kind in _INTEGERS and len(payload) == _INTEGERS[kind][0]:
+    if kind in INTEGERS and len(payload) == INTEGERS[kind][0]:
         return int.from_bytes(payload, signed=True)
     if kind is Plain.JSON or _STARTS_LIKE_JSON(payload):
         value = parse_json(payload.decode("utf-8-sig", "surrogateescape"))
@@ -69,12 +69,12 @@ def reads_json(kind: Plain | None, state: MatchState) -> bool:
 
 def masks_text_alone(state: MatchState) -> bool:
     """Whether all that happens to plain text is that an action gets it."""
-    return row_at(state, TEXT, True).replaces and not _expects_fields(state)
+    return row_at(state, TEXT, True).replaces and not names_fields(state)
 
 
 def plain_editor(kind: Plain, state: MatchState, actions: Actions) -> PlainEditor:
-    if kind in _INTEGERS:
-        return _integer_editor(*_INTEGERS[kind], state, actions)
+    if kind in INTEGERS:
+        return _integer_editor(*INTEGERS[kind], state, actions)
     document = JsonEditor(row_at(state, UNTYPED), actions)
 
     def edit_json(payload: bytes) -> bytes:
@@ -104,7 +104,7 @@ def plain_editor(kind: Plain, state: MatchState, actions: Actions) -> PlainEdito
 
 def text_editor(state: MatchState, actions: Actions) -> PlainEditor:
     edit_text, edit_bytes = (actions.edit(row_at(state, node, True)) for node in (TEXT, _BYTES))
-    expects_fields = _expects_fields(state)
+    expects_fields = names_fields(state)
 
     def edit(payload: bytes) -> bytes | None:
         if expects_fields:
@@ -129,7 +129,7 @@ def _may_hide_fields(state: MatchState) -> bool:
     return state.searches_below and not state.is_kept_by_name
 
 
-def _expects_fields(state: MatchState) -> bool:
+def names_fields(state: MatchState) -> bool:
     """Whether a rule names a field here. A payload that is not JSON may then hold it in a form kclone cannot see."""
     if any(rule.is_final for rule in state.matched):
         return False
@@ -138,7 +138,7 @@ def _expects_fields(state: MatchState) -> bool:
 
 
 def _integer_editor(size: int, node: Node, state: MatchState, actions: Actions) -> PlainEditor:
-    replace, expects_fields = actions.edit(row_at(state, node, True)), _expects_fields(state)
+    replace, expects_fields = actions.edit(row_at(state, node, True)), names_fields(state)
 
     def edit(payload: bytes) -> bytes | None:
         if len(payload) != size or expects_fields:

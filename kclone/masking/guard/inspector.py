@@ -8,7 +8,7 @@ from typing import Any
 from kclone.errors import Rejected
 from kclone.masking.guard.guard import Guard
 from kclone.masking.guard.scanner import KEEP, OWN, PATTERNS
-from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, FREE_TEXT, TopicSpots
+from kclone.masking.guard.spots import EXPOSED, FLAG_BITS, FREE_TEXT, TopicSpots, as_bytes
 from kclone.masking.records.decoding import Decoded, RecordDecoder
 from kclone.masking.records.spec import MaskingSpec
 from kclone.masking.rules.leaves import Leaf, Outcome
@@ -90,7 +90,7 @@ class Inspector:
     def scan_original(self, look: int, batch: Batch, index: int, original: Decoded, result: Decoded | None) -> None:
         at = batch.partitions[index], batch.offsets[index]
         numbered = [(*self._spots.of(leaf), leaf) for leaf in original.leaves]
-        originals = [(origin, _as_bytes(leaf.value)) for origin, _, leaf in numbered if origin]
+        originals = [(origin, as_bytes(leaf.value)) for origin, _, leaf in numbered if origin]
         values = []
         if look & (OWN | PATTERNS | KEEP):
             values = [
@@ -118,13 +118,4 @@ def decoded(decoder: RecordDecoder, batch: Batch, index: int) -> Decoded:
 
 
 def _value(spot: int, leaf: Leaf) -> tuple[int, bytes, bool]:
-    return spot, _as_bytes(leaf.value), isinstance(leaf.value, bytes)
-
-
-def _as_bytes(value: object) -> bytes:
-    if isinstance(value, bytes):
-        return bytes(value)
-    try:
-        return str(value).encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:  # JSON can hold half of a surrogate pair
-        return str(value).encode(errors="replace")
+    return spot, as_bytes(leaf.value), isinstance(leaf.value, bytes)

@@ -125,3 +125,13 @@ def is_exposed(leaf: Leaf) -> bool:
     masker = leaf.rule and leaf.rule.masker
     is_made_up = masker and (masker.lifelike or masker.approximates or not masker.reads_value)
     return type(leaf.value) in (str, bytes, int) and not (leaf.is_excepted or is_made_up)
+
+
+def as_bytes(value: object) -> bytes:
+    """As the scanner takes it."""
+    if isinstance(value, bytes):
+        return bytes(value)
+    try:
+        return str(value).encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # JSON can hold half of a surrogate pair
+        return str(value).encode(errors="replace")

@@ -49,7 +49,7 @@ def on_number(rule: Rule, node: Node) -> Step | None:
     """`node` is the type that the action sees."""
     if node.kind in (Kind.DATE, Kind.TIMESTAMP):
         return _on_dates(rule, {"Number": {"per_day": node.per_day, "never": ODD_NUMBERS}})
-    if node.kind not in (Kind.INTEGER, Kind.NUMBER) or node.logical:
+    if node.kind not in (Kind.INTEGER, Kind.NUMBER, Kind.DECIMAL) or node.logical:
         return None
     if rule.only_reads:
         return "Read" if node.kind is Kind.INTEGER else None

@@ -90,4 +90,7 @@ class AvroSteps:
         in_python = self._program.editor(whole.node, whole)
         null = next((index for index, branch in enumerate(whole.node.branches) if branch.kind is Kind.NULL), None)
         edit = self._edits.at(place, row, lambda value: in_python(value, 0, b""))
-        return {"Edit": {"stored": self.place(row.node, None), "edit": edit, "null": null}}
+        scale = None
+        if row.node.kind is Kind.DECIMAL and (scale := row.node.native.scale) is None:  # each value has its own
+            edit["action"] = None
+        return {"Edit": {"stored": self.place(row.node, None), "edit": edit, "null": null, "scale": scale}}

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from kclone.maskers.fake import fixed_country
@@ -12,11 +14,11 @@ from kclone.masking.formats.connect import JSON_LABEL
 from kclone.masking.formats.json.untyped import UNTYPED
 from kclone.masking.kernel.actions import on_number, on_text, whole
 from kclone.masking.kernel.readings import Readings, reads_siblings
-from kclone.masking.kernel.table import Table
+from kclone.masking.kernel.table import Step, Table
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.matcher import MatchState, fits
 from kclone.masking.rules.rule import Rule
-from kclone.masking.rules.table import Op, Row
+from kclone.masking.rules.table import Op, Row, row_at
 from kclone.model.fields import LONG_RANGE, TEXT, Kind, Node, TextForm
 
 Edit = dict[str, Any]  # with no action in it, Python masks every value
@@ -34,8 +36,8 @@ class InPython(NamedTuple):
 def first_line(state: MatchState) -> int:
     """Of the rules that mask something here or below; or 0."""
     below = (*state.regexes, *(rule for rule, _, _ in state.pending))
-    lines = ([rule.line for rule in rules if rule.masks] for rules in (state.matched, below))
-    return min(next(filter(None, lines), [0]))
+    lines = ([it.line for it in rules if it.masks and not it.is_unlisted] for rules in (state.matched, below))
+    return min(next(filter(None, lines), [rule.line for rule in state.matched if rule.is_unlisted] or [0]))
 
 
 class Edits:
@@ -66,11 +68,33 @@ class Edits:
 
     def _in_layer(self, row: Row, rules: list[Rule]) -> Edit:
         form = {} if row.node.label == JSON_LABEL else _form(row.node)
-        if row.layer != "@json" or not row.node.is_text or form is None or any(rule.masks for rule in rules):
+        if not row.node.is_text or form is None or any(rule.masks or rule.condition for rule in rules):
             return {}
-        if any(rule.condition for rule in rules):
-            return {}
-        return {"action": {"Json": self._place_of_json(row.inside(UNTYPED))}, "passes": [*AS_TEXTS], **form}
+        action = None
+        if row.layer == "@json":
+            action = {"Json": self._place_of_json(row.inside(UNTYPED))}
+        elif row.layer == "@query":
+            action = self._query(row.inside(UNTYPED.native["object"]))
+        return {"action": action, "passes": [*AS_TEXTS], **form}
+
+    def _query(self, parameters: Row) -> Edit | None:
+        """Python takes one that has conditions or masked names, or whose rules read other parameters."""
+        state = parameters.state
+        if (
+            parameters.decider(is_open=True)
+            or parameters.keys().replaces
+            or any(map(reads_siblings, state.member_rules))
+        ):
+            return None
+        return {
+            "Query": self.table.entries(
+                lambda name: self.table.place(self._parameter, state.entry(name)), state.telling_names
+            )
+        }
+
+    def _parameter(self, place: int, state: MatchState) -> Step:
+        row = row_at(state, TEXT, True)
+        return {"Edit": self.describe(row)} if self.actions.edit(row) else "Copy"
 
     def _first_that_holds(self, rules: list[Rule], node: Node, nullable: bool) -> Edit:
         if not rules or not (rules[0].masks or rules[0].condition or rules[0].part):
@@ -96,6 +120,9 @@ class Edits:
             if form is None and action not in ("Null", "Read"):
                 return edit
             edit |= {"action": action, "passes": [*AS_TEXTS, *rule.exceptions], **(form or {})}
+        elif node.kind is Kind.DECIMAL:
+            if not (node.accepts or rule.exceptions or rule.only_reads):
+                edit |= {"action": on_number(rule, node), "bounds": node.bounds and _unscaled(node.bounds, node)}
         elif not (node.accepts or rule.exceptions or (node.kind is Kind.NUMBER and node.bounds)):
             is_integer = not isinstance(node.empty, float) and node.kind is not Kind.NUMBER
             edit |= {"action": on_number(rule, node), "bounds": (node.bounds or _WIDEST) if is_integer else None}
@@ -110,6 +137,12 @@ class Edits:
         if rule.country_path:
             return {"Field": [self.readings.path(rule.country_path), self.table.entries(_country_number, None)]}
         return {"Fixed": _country_number(fixed_country(rule.options))} if "country" in rule.options else None
+
+
+def _unscaled(bounds: tuple[Decimal, Decimal], node: Node) -> tuple[int, int]:
+    """As far as the kernel's integers go."""
+    most = min(int(Fraction(bounds[1]) * 10 ** -Fraction(node.empty.as_tuple().exponent)), 10**38)
+    return -most, most
 
 
 def _country_number(written: str) -> int:

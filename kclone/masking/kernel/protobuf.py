@@ -11,6 +11,7 @@ from google.protobuf.struct_pb2 import Struct, Value
 from kclone.maskers.unavailable import may_be_unavailable
 from kclone.masking.formats.protobuf.editor import MessageEditor, present_row
 from kclone.masking.formats.protobuf.tree import is_map
+from kclone.masking.formats.protobuf.wellknown import TIMESTAMP, WRAPPERS
 from kclone.masking.kernel.edits import Edits
 from kclone.masking.kernel.readings import Purpose, can_read, fields_ahead, joins_siblings
 from kclone.masking.kernel.table import Step
@@ -74,14 +75,14 @@ class ProtobufSteps:
         native, value = field.native, field.node.alternatives[0]
         if not inner.matched:
             return {"Message": [native.number, self.probe(value, inner, purpose)]}
-        if native.message_type or native.is_extension or not can_read(value, purpose):
+        if native.is_extension or not can_read(value, purpose):
             return "Decline"
-        if _KINDS[native.type].startswith("Fixed"):
-            return "Decline"
-        by_number = native.enum_type and native.enum_type.values_by_number
-        symbols = [(number, symbol.name) for number, symbol in by_number.items()] if by_number else None
-        zero = None if native.has_presence else _zero(native, purpose)
-        return {"Scalar": {"number": native.number, "kind": _KINDS[native.type], "symbols": symbols, "zero": zero}}
+        if native.message_type:
+            if native.message_type.full_name not in WRAPPERS:
+                return "Decline"
+            (boxed,) = native.message_type.fields
+            return {"Message": [native.number, _scalar_probe(boxed, _zero(boxed, Purpose.CONDITION))]}
+        return _scalar_probe(native, None if native.has_presence else _zero(native, purpose))
 
     def _fields(self, place: int, descriptor: Any, row: Row | None) -> Step:
         known = {field.native: field for field in row.node.fields} if row else {}
@@ -136,11 +137,32 @@ class ProtobufSteps:
         row = None if row is None or row.op is Op.COPY else row
         if not native.message_type:
             return self._table.place(self._scalar, _KINDS[native.type], row)
+        if row and self._is_boxed(native.message_type, row):
+            return self._table.place(self._boxed, native.message_type, row)
         is_known = row is None or self.is_walked(row)
         return self.place(native.message_type, row) if is_known else self._table.fixed("Decline")
 
+    def _is_boxed(self, descriptor: Any, row: Row) -> bool:
+        """Whether an action changes only the message's first field, as in a wrapper or a Timestamp."""
+        edit = descriptor.full_name in (*WRAPPERS, TIMESTAMP) and self._edits.actions.edit(row)
+        return bool(edit and edit.reads) and self._edits.describe(row).get("action") != "Null"
+
+    def _boxed(self, place: int, descriptor: Any, row: Row) -> Step:
+        first, *others = descriptor.fields
+        shapes = [self._table.place(self._scalar, _KINDS[first.type], row), *(self._value(it, None) for it in others)]
+        fields = [{"number": number, "shape": {"Implicit": it}} for number, it in enumerate(shapes, 1)]
+        return {"Boxed": [_KINDS[first.type], fields]}
+
     def _scalar(self, place: int, kind: str, row: Row | None) -> Step:
         return {"Edit": [kind, self._edits.describe(row)]} if row else {"Scalar": kind}
+
+
+def _scalar_probe(native: Any, zero: Step | None) -> Step:
+    if _KINDS[native.type].startswith("Fixed"):
+        return "Decline"
+    by_number = native.enum_type and native.enum_type.values_by_number
+    symbols = [(number, symbol.name) for number, symbol in by_number.items()] if by_number else None
+    return {"Scalar": {"number": native.number, "kind": _KINDS[native.type], "symbols": symbols, "zero": zero}}
 
 
 def _zero(native: Any, purpose: Purpose) -> Step:

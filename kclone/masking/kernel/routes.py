@@ -6,7 +6,7 @@ from typing import Any
 from kclone.masking.formats.framing import TYPE_HEADERS
 from kclone.masking.formats.json.envelope import EnvelopeCodec
 from kclone.masking.formats.json.untyped import UNTYPED
-from kclone.masking.formats.plain import masks_text_alone, reads_json
+from kclone.masking.formats.plain import INTEGERS, masks_text_alone, names_fields, reads_json
 from kclone.masking.kernel.avro import AvroSteps
 from kclone.masking.kernel.edits import Edits, InPython, first_line
 from kclone.masking.kernel.json import JsonSteps
@@ -19,7 +19,7 @@ from kclone.masking.records.payloads import Route
 from kclone.masking.rules.matcher import MatchState
 from kclone.masking.rules.table import Op, Row, row_at
 from kclone.model.fields import TEXT, Node
-from kclone.model.layout import Plain
+from kclone.model.layout import Framed, Plain
 from kclone.model.records import Part
 
 _FOR_PYTHON = {"head": [], "prefix": [], "body": "Python"}
@@ -70,6 +70,7 @@ class Routes:
         return {
             "verbatim_from": payloads.verbatim_from,
             "checked_size": payloads.checked_size if payloads.checked_size > 0 else None,
+            "is_never_framed": not payloads.opener.looks_at_payloads,
             "unframed": self._unframed(part),
             "in_python": place,
         }
@@ -86,6 +87,10 @@ class Routes:
             described["json"] = {"head": [], "prefix": [], "body": body, "roots": roots}
         if kind is Plain.TEXT and masks_text_alone(state):
             described["text"] = self.edits.describe(row_at(state, TEXT, True))
+        is_number = kind in INTEGERS and self._records.spec.layout[part].framing is Framed.NONE
+        if kind and is_number and part is Part.KEY and not (payloads.opener.looks_at_payloads or names_fields(state)):
+            size, node = INTEGERS[kind]
+            described["integer"] = size, self.edits.describe(row_at(state, node, True))
         return found | described
 
     def route(self, part: Part, payload: bytes) -> dict[str, Any]:

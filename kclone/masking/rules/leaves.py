@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from kclone.errors import Rejected
 from kclone.limits import MAX_NAME_LENGTH
 from kclone.maskers.coarsening import TRUNCATE
-from kclone.maskers.declaration import CurrentRecord, Setting
+from kclone.maskers.declaration import CurrentRecord, Mask, Setting
 from kclone.maskers.never import means_never
 from kclone.maskers.perturbing import NOISE, SHIFT, WHOLE_NUMBER
 from kclone.maskers.unavailable import is_unavailable
-from kclone.masking.rules.cache import PlaceCache
+from kclone.masking.rules.cache import PlaceCache, cached_by_place
 from kclone.masking.rules.decoded import UNKNOWN, likeness, parse_json
 from kclone.masking.rules.layers import from_bytes, split_url, unpack
 from kclone.masking.rules.matcher import MatchState
@@ -100,7 +100,7 @@ class LeafReader:
         self._options, self._has_logical = options, any(option.logical for option in options)
         self.members = PlaceCache(self._build_member)
         self._shared = PlaceCache(self._build_reader)
-        self._deciders = PlaceCache(functools.partial(when_decider, state=state))
+        self._deciders = cached_by_place(lambda container, for_absent: when_decider(container, state, for_absent))
 
     def _rules(self, node: Node) -> list[Rule]:
         rules = [rule for rule in self.state.applicable_rules(node, self._node.nullable) if not rule.into]
@@ -229,7 +229,7 @@ class LeafReader:
                 read = value
                 if isinstance(value, bytes) and node.kind is Kind.DECIMAL:  # the decoder leaves it encoded
                     read = Decimal(f"{int.from_bytes(value, signed=True)}e{node.empty.as_tuple().exponent}")
-                result = rule.masker.build(Setting(rule.options, node, b"", CurrentRecord()))(read)
+                result = _coarsening(rule, node)(read)
                 if result == read or (type(read) is float and math.isclose(result, read, rel_tol=1e-7)):  # 32 bits
                     return (value,)
         return ()
@@ -250,12 +250,15 @@ class LeafReader:
     def container_of(self, members: dict[str, Any]) -> Node:
         return self.objects[0] if len(self.objects) == 1 else max(self.objects, key=lambda it: likeness(it, members))
 
-    def for_object(self, members: dict[str, Any]) -> tuple[LeafReader, Node, str | None]:
-        """The reader of that object once its conditions are decided, its type, and for a map's entry its key."""
+    def for_object(self, members: dict[str, Any], for_absent: bool = False) -> tuple[LeafReader, Node, str | None]:
+        """The reader of that object once its conditions are decided, its type, and for a map's entry its key.
+
+        If they cannot be decided, the reader is this one.
+        """
         container, reader = self.container_of(members), self
         if self.state.is_waiting:
             with contextlib.suppress(Rejected):  # in a copy, the condition's field may be masked
-                reader = self._shared[self._node, self._deciders[container](members), self.path, False]
+                reader = self._shared[self._node, self._deciders(container, for_absent)(members), self.path, False]
         return reader, container, str(members.get("key", ""))[:MAX_NAME_LENGTH] if container.is_map_entry else None
 
     def name_leaf(self, position: str, name: Any) -> Leaf:
@@ -276,6 +279,11 @@ class LeafReader:
                 out.append(_new_leaf((f"{position}\0{name}", reader.path, value, *reader._plain)))
             else:
                 reader.flatten(value, f"{position}\0{name}", out, whole)
+
+
+@functools.lru_cache(1000)
+def _coarsening(rule: Rule, node: Node) -> Mask:
+    return rule.masker.build(Setting(rule.options, node, b"", CurrentRecord()))
 
 
 def _is_bare_json(text: str) -> bool:

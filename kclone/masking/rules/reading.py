@@ -95,8 +95,11 @@ def typed(node: Node, decoded: Any) -> Any:
     return Moment(value, Fraction(value, node.per_day)) if node.kind in _TIMES and type(value) is int else value
 
 
-def when_decider(node: Node, state: MatchState) -> Callable[[dict[str, Any]], MatchState]:
-    """From a decoded object or map to the state in which its when= conditions are decided."""
+def when_decider(node: Node, state: MatchState, for_absent: bool = False) -> Callable[[dict[str, Any]], MatchState]:
+    """From a decoded object or map to the state in which its when= conditions are decided.
+
+    They are decided for the members that it has, or also `for_absent` ones.
+    """
     fields = {field.name: field for field in node.fields}
 
     def build_rules(name: str) -> list[Rule]:
@@ -110,6 +113,7 @@ def when_decider(node: Node, state: MatchState) -> Callable[[dict[str, Any]], Ma
 
     def decide(members: dict[str, Any]) -> MatchState:
         rules = {rule for name, value in members.items() if value is not None for rule in rules_of[name]}
+        rules |= state.conditions if for_absent else set()
         holding = (rule for rule in rules if (state.held_above(rule) if rule.levels_up else holds(rule, members)))
         return state.given(frozenset(holding), frozenset(rule for rule in state.far_conditions if holds(rule, members)))
 

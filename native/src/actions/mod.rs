@@ -23,17 +23,19 @@ use sha2::Sha256;
 pub(crate) use self::amounts::Decimal;
 pub(crate) use self::scrub::likely_in;
 use crate::edit::{Edit, Masked};
-use crate::table::Place;
+use crate::table::{Entries, Place};
 use crate::text_regex::TextRegex;
 
 #[derive(Deserialize)]
 pub(crate) enum Action {
-    // `Walk::mask_text` does these five itself, since they need more than the value.
+    // `Walk::mask_text` does these six itself, since they need more than the value.
     Keep,
     /// Changes nothing: `Walk::found` gets the value.
     Read,
     /// The text holds a JSON document.
     Json(Place),
+    /// The text is a URL. A parameter's step is among JSON's.
+    Query(Entries),
     Parts {
         regex: TextRegex,
         of_part: Box<Edit>,

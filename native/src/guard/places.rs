@@ -7,9 +7,11 @@ use serde::Deserialize;
 
 use super::leaves::{Kind, Treatment, hash};
 use super::reader::{avro, protobuf};
-use crate::table::{Declined, Done};
+use crate::table::{Declined, Done, require};
 
 pub type PlaceId = usize;
+/// The place of the leaves that `Host::split` gives.
+pub const INSIDE_A_VALUE: PlaceId = PlaceId::MAX;
 
 const MOST_ANSWERS: usize = 100_000;
 /// An object with more different names than this is a map, whatever they look like.
@@ -23,7 +25,7 @@ pub enum Stays {
     ByChance,
 }
 
-/// `places.py` answers these, in JSON.
+/// `places.py` answers these, all but the last in JSON.
 pub trait Host {
     fn describe(&self, place: PlaceId) -> Done<Vec<u8>>;
     fn member(&self, owner: usize, name: &[u8]) -> Done<Vec<u8>>;
@@ -31,7 +33,11 @@ pub trait Host {
     fn choose(&self, object: PlaceId, encoded: &[u8]) -> Done<Vec<u8>>;
     fn treat(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<u8>>;
     fn stays(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<u8>>;
+    fn split(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<Inner>>;
 }
+
+/// A leaf inside a value: its position there, its role, origin and spot, its kind and its bytes.
+pub type Inner = (Vec<u8>, usize, u32, u32, usize, Vec<u8>);
 
 #[derive(Deserialize)]
 pub struct Place {
@@ -46,8 +52,12 @@ pub struct Place {
     pub asks_others: bool,
     /// Of the JSON inside a text.
     pub embedded: Option<PlaceId>,
-    /// Only Python can take a text or bytes here apart.
-    pub declines: bool,
+    /// What is here may decide a `Choice`.
+    pub is_telling: bool,
+    /// Python takes a text here apart, as it does one under part=.
+    pub is_split: bool,
+    /// `embedded` is the place of a URL's parameters.
+    pub has_query: bool,
 }
 
 #[derive(Deserialize)]
@@ -60,7 +70,8 @@ pub enum Wire {
     Object(Members),
     Message(Vec<protobuf::Field>),
     Protobuf(protobuf::Scalar),
-    /// Python must see the object first. It can be skipped at this other place, which no rule reaches.
+    /// Python must see the object first, since the rules for its members depend on what it holds. At this other
+    /// place, only the fields that decide are telling.
     Choice(PlaceId),
     /// Only Python reads it.
     Declined,
@@ -115,6 +126,7 @@ pub struct Places {
     members: Vec<AHashMap<Box<[u8]>, Member>>,
     treatments: AHashMap<u64, Treatment>,
     stays: AHashMap<u64, Stays>,
+    choices: AHashMap<(PlaceId, u64), PlaceId>,
 }
 
 impl Places {
@@ -154,7 +166,20 @@ impl Places {
         remembered(&mut self.treatments, hash((place, kind, value)), || parsed(host.treat(place, kind, value)))
     }
 
+    /// `telling` is a hash of the values that decide.
+    pub fn choose(&mut self, place: PlaceId, telling: u64, encoded: &[u8], host: &dyn Host) -> Done<PlaceId> {
+        if let Some(&chosen) = self.choices.get(&(place, telling)) {
+            return Ok(chosen);
+        }
+        let (chosen, is_lasting) = parsed(host.choose(place, encoded))?;
+        if is_lasting && self.choices.len() < MOST_ANSWERS {
+            self.choices.insert((place, telling), chosen);
+        }
+        Ok(chosen)
+    }
+
     pub fn stays(&mut self, place: PlaceId, kind: Kind, value: &[u8], host: &dyn Host) -> Done<Stays> {
+        require(place != INSIDE_A_VALUE)?;
         remembered(&mut self.stays, hash((place, kind, value)), || parsed(host.stays(place, kind, value)))
     }
 }

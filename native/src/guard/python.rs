@@ -10,7 +10,7 @@ use pyo3::types::{PyBytes, PyList, PyTuple};
 
 use super::expectation::{self, Comparer};
 use super::leaves::{Kind, Leaf, Leaves, Role};
-use super::places::{Host, PlaceId, Places};
+use super::places::{Host, Inner, PlaceId, Places};
 use super::reader::Reader;
 use super::scanner::{self, EXPOSED, FREE_TEXT, KEEP, LEARN, OWN, PATTERNS, RecordAt, Sightings};
 use super::topic::Topic;
@@ -254,5 +254,9 @@ impl Host for PythonHost<'_> {
 
     fn stays(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<u8>> {
         self.ask("stays", (place, kind as u8, value))
+    }
+
+    fn split(&self, place: PlaceId, kind: Kind, value: &[u8]) -> Done<Vec<Inner>> {
+        self.ask("split", (place, kind as u8, value))
     }
 }

@@ -34,6 +34,7 @@ struct Route {
 struct Payloads {
     /// For those that no framing starts like.
     unframed: Option<Route>,
+    is_never_framed: bool,
     has_envelopes: bool,
     /// One of this size may only look framed.
     checked_size: Option<usize>,
@@ -107,7 +108,7 @@ impl Topic {
 impl Payloads {
     fn known_route(&self, payload: &[u8]) -> Option<Route> {
         let may_be_envelope = || self.has_envelopes && memchr::memmem::find(payload, b"\"payload\"").is_some();
-        if payload[0] > 1 && !may_be_envelope() {
+        if (payload[0] > 1 || self.is_never_framed) && !may_be_envelope() {
             return self.unframed;
         }
         let known = self.routes.get(payload.first_chunk().filter(|_| Some(payload.len()) != self.checked_size)?)?;

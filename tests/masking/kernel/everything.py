@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 
 from tests.support import wire
 from tests.support.wire import array, avro_map, json_object, logical, record
@@ -44,6 +45,17 @@ TEXTS = (
     ),
     *("leave it at the door", "Ask for ann archer, or abc. Thanks", '[{"a": "x y", "n": 1.50}]', "RED"),
 )
+URLS = (
+    *(
+        "https://shop.test/a?x=ann%40example.org&y=1#top",
+        "/p?y=Ann+Archer&z=&x=1",
+        "http://h/?x&&x=2&y=%zz%e9&",
+        "/?",
+        "/#?x=1",
+    ),
+    *("/p?%78=a%20b&y+z=c=d", "/p?x=1&amp;y=2", "x=1&y=2", "ftp://h/?x=1", "/p?x=é", "/p?y=%C3%A9~._-*&x=a+b%2Bc"),
+)
+TEXTS += URLS
 TEXT_ACTIONS = (
     *(
         "hash",
@@ -77,6 +89,8 @@ TEXT_ACTIONS = (
         "fake kind=city per=inner.n country=BR",
         "fake kind=name per=@key.a",
         "fake kind=name per=one",
+        "fake kind=name per=wrapped",
+        "fake kind=email per=boxed",
     ),
     *(f"fake kind=email max={most}" for most in (7, 15, 22, 25, 31)),
     *(
@@ -110,13 +124,15 @@ CONDITIONS = (
         "inner.flag=false",
     ),
     *("../flag=true", "../../colour=BLUE", "one=7", "list=a", "texts.ab=a", "when>1970-01-05", "a>5", "b!=null"),
+    *("wrapped=a,0", "boxed<=0"),
 )
 TEXT_PATHS = (
     *("a", "b", "list", "texts.*", "texts.ab", "texts.a*", "texts.@key", "inner.a", "inners.a", "named.*.a", "**.a"),
     *("named.a.b", r"/(^|\.)b$/", "inner.inner.list", "b.@json.a", "wrapped", "by_number.*", "loose.**", "one"),
-    *("@key", "@key.a", "@header.who"),
+    *("@key", "@key.a", "@header.who", "a.@query.x", "list.@query.*"),
 )
 NUMBER_PATHS = ("n", "small", "numbers", "**.n", "inner.n", "unsigned", "signed", "fixed", "other", "real", "@key.n")
+NUMBER_PATHS += ("money", "cents", "boxed", "@key")
 WHOLE_PATHS = (
     "inner",
     "inners",
@@ -193,6 +209,8 @@ AVRO = record(
     one=["long", "string", "null"],
     raw=["bytes", {"type": "fixed", "name": "Four", "size": 4}, "null"],
     loose=array("null"),
+    money=["null", logical("bytes", "decimal", precision=19, scale=2)],
+    cents={"type": "fixed", "name": "Cents", "size": 5, "logicalType": "decimal", "precision": 11, "scale": 0},
 )
 JSON = json_object(
     a="string",
@@ -221,6 +239,7 @@ message All {
   bytes raw = 15; optional uint64 unsigned = 16; sint32 signed = 17; sfixed64 fixed = 18;
   google.protobuf.Struct loose = 19;
   google.protobuf.StringValue wrapped = 20; map<sint32, string> by_number = 21;
+  google.protobuf.Int64Value boxed = 22; google.protobuf.DoubleValue money = 23;
 }
 enum Colour { RED = 0; BLUE = 1; }"""
 SCHEMAS = {"AVRO": AVRO, "JSON": JSON, "PROTOBUF": PROTOBUF}
@@ -233,13 +252,25 @@ def _completed(value, more):
     return value | inner | inners | named | more(value)
 
 
+def _for_avro(value):
+    return {
+        **{"raw": value["a"].encode()[:5], "loose": [None] * (value["n"] == 1)},
+        **{"money": Decimal(value["n"]).scaleb(-2) if value["flag"] else None, "cents": Decimal(value["small"] * 46)},
+    }
+
+
 def _for_protobuf(value):
     is_text, small = isinstance(value["one"], str), value["small"]
     return {
         **{"one": value["one"] if is_text else None, "other": None if is_text else value["one"]},
-        **{"when": {"seconds": value["when"]}, "raw": value["a"].encode()[:3], "unsigned": abs(value["n"]) * 2},
+        **{
+            "when": {"seconds": value["when"], "nanos": abs(small) % 3},
+            "raw": value["a"].encode()[:3],
+            "unsigned": abs(value["n"]) * 2,
+        },
         **{"signed": small, "fixed": small, "loose": {"a": value["a"], "n": [1, None]} if value["flag"] else None},
-        "wrapped": {"value": value["b"]} if value["b"] else None,
+        "wrapped": None if value["b"] is None else {"value": value["b"]},
+        **{"boxed": {"value": value["n"]} if value["flag"] else None, "money": {"value": value["real"]}},
         "by_number": {small: "a", 3: "b", -3: "c"} if small % 11 == 5 else {},
     }
 
@@ -257,7 +288,7 @@ def encode(kind, value, draw):
         value = value | {"loose": {"a": value["a"], "n": [value["n"] * 7**9, None, 1e-7]}}
         return json.dumps(value, ensure_ascii=draw.random() < 0.5, **spacing).encode()
     if kind == "AVRO":
-        value = _completed(value, lambda item: {"raw": item["a"].encode()[:5], "loose": [None] * (item["n"] == 1)})
+        value = _completed(value, _for_avro)
         body, usual = wire.to_avro(AVRO, value), wire.to_avro(array("string"), value["list"])
         return body.replace(usual, _in_sized_blocks(value["list"]), 1) if len(usual) > 9 and value["flag"] else body
     message, members = wire.message_class(PROTOBUF), _completed(value, _for_protobuf)

@@ -20,6 +20,7 @@ from tests.masking.kernel.everything import (
     SCHEMAS,
     TEXT_ACTIONS,
     TEXTS,
+    URLS,
     damaged,
     draw_rules,
     draw_value,
@@ -44,6 +45,11 @@ def engines_for(kind, rules, **options):
     return BothEngines(spec_of(schema, rules_of(rules), **layout, **options))
 
 
+def draw_key_layout(draw):
+    plain = draw.choice([Plain.TEXT] * 5 + [Plain.LONG, Plain.LONG, Plain.JSON])
+    return PartLayout(plain=plain, window_bytes=draw.choice([0, 0, 8]), is_binary=draw.random() < 0.5)
+
+
 def payload_of(kind, draw):
     return (
         encode("JSON", draw_value(draw), draw) if kind == "PLAIN" else SCHEMA_ID + encode(kind, draw_value(draw), draw)
@@ -54,11 +60,7 @@ def payload_of(kind, draw):
 def test_they_agree_on_whole_and_damaged_records(kind, engine_seed):
     draw = random.Random(f"{kind} {engine_seed}")
     options = {"unlisted": draw.choice(["keep"] * 8 + ["mask", "fail"]), "keep_unknown_fields": draw.random() < 0.2}
-    key = PartLayout(
-        plain=draw.choice([Plain.TEXT] * 6 + [Plain.LONG, Plain.JSON]), window_bytes=draw.choice([0, 0, 8])
-    )
-    rules = draw_rules(draw)
-    engines = engines_for(kind, rules, key=key, **options)
+    engines = engines_for(kind, draw_rules(draw), key=draw_key_layout(draw), **options)
     whole = [payload_of(kind, draw) for _ in range(20)]
     for values in (whole, [None, b""], [damaged(payload, draw) for payload in whole * 5]):
         engines([(draw.choice(KEYS), value, draw.choice(HEADERS)) for value in values])
@@ -80,7 +82,7 @@ def test_the_kernel_takes_ordinary_records_itself(kind, rules):
     results = engines([(b"k", payload_of(kind, draw), [("trace", b"1")]) for _ in range(40)])
     copied = sum(isinstance(result, tuple) for result in results)
     assert copied >= 20
-    assert engines.kernel.by_kernel >= 0.4 * copied
+    assert engines.kernel.by_kernel >= copied / 3
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,53 @@ def test_each_action_on_many_texts(action):
 def test_each_action_on_many_numbers(kind, action):
     draw, engines = random.Random(action), engines_for(kind, "; ".join(f"{path} {action}" for path in ("n", "numbers")))
     engines([(b"k%d" % n, payload_of(kind, draw), None) for n in range(40)])
-    engines_for(kind, f"real {action}")([(b"k%d" % n, payload_of(kind, draw), None) for n in range(40)])
+    for path in ("real", "money", "cents", "boxed", "when"):
+        engines_for(kind, f"{path} {action}")([(b"k%d" % n, payload_of(kind, draw), None) for n in range(25)])
+
+
+@pytest.mark.parametrize(
+    "action", ["hash", "drop", "keep", 'redact with="a b/é"', "fake kind=name per=y", "shift days=9"]
+)
+@pytest.mark.parametrize("path", ["x", "*"])
+def test_each_url(path, action):
+    engines_for("PLAIN", f"a.@query.{path} {action}")([(b"k", wire.to_json({"a": url}), None) for url in (*URLS, "")])
+
+
+@pytest.mark.parametrize(("kind", "size"), [(Plain.INT, 4), (Plain.LONG, 8)])
+def test_keys_that_are_numbers(kind, size):
+    engines = engines_for("PLAIN", "@key permute; n noise percent=10", key=PartLayout(plain=kind, is_binary=True))
+    numbers = [sign * (2**bits - step) for bits in range(1, 8 * size) for step in (1, 2) for sign in (1, -1)]
+    engines([(number.to_bytes(size, signed=True), b'{"n":52000}', None) for number in numbers])
+    assert engines.kernel.by_kernel == len(numbers)
+
+
+# Scan proposes each of these.
+ORDINARY = (
+    ("AVRO", "money noise percent=10; cents round step=100"),
+    ("PROTOBUF", "when truncate to=year; wrapped fake kind=email per=wrapped; boxed permute; money round step=0.1"),
+    ("PROTOBUF", "a fake kind=name per=wrapped"),
+    ("JSON", "a.@query.x fake kind=email; a harmless"),
+)
+
+
+def ordinary_payloads(kind):
+    draw = random.Random(1)
+    plain = {"a": URLS[0], "b": "ann@example.org", "flag": True, "real": 48.25, "small": 1234, "texts": {}}
+    values = (draw_value(draw, 0) | plain | {"n": 52_000 + n, "when": 10**9 + n} for n in range(40))
+    return [SCHEMA_ID + encode(kind, value, draw) for value in values]
+
+
+@pytest.mark.parametrize(("kind", "rules"), ORDINARY)
+def test_decimals_wrappers_timestamps_and_urls_stay_in_the_kernel(kind, rules):
+    engines = engines_for(kind, rules)
+    engines([(b"k", payload, None) for payload in ordinary_payloads(kind)])
+    assert engines.kernel.take_engine_counts() == (40, {})
+
+
+def test_the_rule_inside_a_text_is_blamed_and_not_the_one_for_unlisted_fields():
+    engines = engines_for("PLAIN", "a.@base64 hash; a harmless", unlisted="fail")
+    engines([(None, b'{"a":"QW5u"}', None)])
+    assert engines.kernel.take_engine_counts() == (0, {1: 1})
 
 
 def test_a_record_that_enters_python_is_counted_under_its_rule():

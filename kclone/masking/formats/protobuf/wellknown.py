@@ -13,7 +13,7 @@ _EPOCH = datetime.date(1970, 1, 1)
 _DAY = 86_400
 _DAYS = ((datetime.date.min - _EPOCH).days, (datetime.date.max - _EPOCH).days)
 _LEAP_YEAR = 2000
-ANY = "google.protobuf.Any"
+ANY, TIMESTAMP = "google.protobuf.Any", "google.protobuf.Timestamp"
 WRAPPERS = frozenset(
     f"google.protobuf.{name}Value"
     for name in ("Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String", "Bytes")

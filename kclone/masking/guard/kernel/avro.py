@@ -1,7 +1,7 @@
 """The places in an Avro value."""
 
 from kclone.masking.formats.avro.decoding import decoder_for
-from kclone.masking.guard.kernel.places import Described, Object, Places, Site, neutral
+from kclone.masking.guard.kernel.places import Described, Object, Places, Site
 from kclone.model.fields import Kind, Node
 
 _SCALARS: dict[str, Described] = {
@@ -22,9 +22,12 @@ class AvroPlaces:
             return {"Avro": self._plain(site, node)}
         owner, items = chosen or Object(site, node), node.items
         if not chosen and owner.needs_choice():
-            skip, decode = self.number(neutral(node), node), decoder_for(node)
             return self._places.choice(
-                place, site, skip, decode, lambda it: self.number(it.site, node, it._replace(container=node))
+                place,
+                owner,
+                lambda other: self.number(other, node),
+                decoder_for(node),
+                lambda it: self.number(it.site, node, it._replace(container=node)),
             )
         if items:
             return {"Avro": {"Map": self._places.members(owner, lambda inner: self.number(inner, items))}}

@@ -2,16 +2,20 @@
 
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kclone.maskers.unavailable import AS_TEXTS
 from kclone.masking.guard.expectations import may_stay
-from kclone.masking.guard.spots import TopicSpots
-from kclone.masking.rules.decoded import UNKNOWN, parse_json
+from kclone.masking.guard.spots import TopicSpots, as_bytes
+from kclone.masking.rules.decoded import parse_json
 from kclone.masking.rules.leaves import Leaf, LeafReader, Outcome
-from kclone.masking.rules.matcher import NO_MATCH
+from kclone.masking.rules.matcher import MatchState
+from kclone.masking.rules.paths import parse_path
+from kclone.masking.rules.reading import reading_rule
 from kclone.masking.rules.rule import Rule
 from kclone.model.fields import Node
+from kclone.model.records import Part
 
 Described = Any  # as JSON has it
 
@@ -22,7 +26,9 @@ _ROLES = {
     Outcome.NAME: "Name",
     Outcome.REST: "Name",
 }
-_PROBES = ("probe", 7919, b"probe", 0.7919)  # a text, an integer, bytes and anything else
+_ROLE_NUMBERS = {it: ["Fixed", "Required", "Replaced", "Name"].index(role) for it, role in _ROLES.items()}
+_KINDS = {str: 0, int: 1, bytes: 2}
+_PROBES = ("probe", 7919, b"\x08\x07", 0.7919)  # a text, an integer, bytes or a Timestamp, and anything else
 _OTHER_NAME, _OTHER_FIELD = "\0", "zzprobe"
 _MOST_PLACES, _MOST_NAMES = 30_000, 3000  # names that are data make ever more; past these, Python reads the record
 
@@ -59,17 +65,13 @@ class Object(NamedTuple):
         return state.is_waiting or (has_rules and (is_ambiguous or self.container.is_map_entry))
 
 
-def neutral(node: Node = UNKNOWN) -> Site:
-    return Site(LeafReader(node, NO_MATCH, "", frozenset()))
-
-
 class Places:
     def __init__(self, spots: TopicSpots, secret: bytes | None) -> None:
         self._spots, self._secret = spots, secret
         self._numbers: dict[tuple[Any, ...], int] = {}
         self._keys: list[tuple[Any, ...]] = []
         self._objects: list[tuple[Object, Callable[[Site], int]]] = []
-        self._choices: dict[int, Callable[[bytes], int]] = {}
+        self._choices: dict[int, Callable[[bytes], tuple[int, bool]]] = {}
         self._names = 0
 
     def number(self, site: Site, wire: Callable[..., Described], *more: Any) -> int:
@@ -84,7 +86,7 @@ class Places:
     def describe(self, place: int) -> Described:
         site, wire, *more = self._keys[place]
         reader, is_name = site.reader, wire is _name
-        rules = [*reader.of_text, *reader.of_other, *filter(None, [site.whole])]
+        state, rules = reader.state, [*reader.of_text, *reader.of_other, *filter(None, [site.whole])]
         is_near_a_rule = site.whole or not reader.is_untouched
         exceptions = [text for rule in rules for text in rule.exceptions]
         return {
@@ -95,7 +97,11 @@ class Places:
             "asks_texts": [*AS_TEXTS, *exceptions] if is_near_a_rule and not is_name else [],
             "asks_others": bool(exceptions),
             "embedded": self.json(Site(reader.embedded)) if reader.embedded and not is_name else None,
-            "declines": not is_name and (reader.has_parts or reader.state.layer not in ("", "@json")),
+            "is_telling": any(
+                rule.only_reads for rule in (*state.matched, *state.regexes, *(it[0] for it in state.pending))
+            ),
+            "is_split": not is_name and (reader.has_parts or state.layer not in ("", "@json")),
+            "has_query": state.layer == "@query" and not reader.has_parts,
         }
 
     def treatment(self, leaf: Leaf | None) -> Described:
@@ -107,6 +113,19 @@ class Places:
     def treat(self, place: int, kind: int, value: bytes) -> Described:
         leaves = _leaves(self._keys[place][0], _decoded(kind, value))
         return None if any(leaf.position for leaf in leaves) else self.treatment(next(iter(leaves), None))
+
+    def split(self, place: int, kind: int, value: bytes) -> list[tuple[bytes, int, int, int, int, bytes]]:
+        """The leaves in one value: position, role, origin, spot, kind and bytes. `Inner` in `places.rs` has these."""
+        return [
+            (
+                as_bytes(leaf.position),
+                _ROLE_NUMBERS[leaf.outcome],
+                *self._spots.of(leaf),
+                _KINDS.get(type(leaf.value), 3),
+                as_bytes(leaf.value),
+            )
+            for leaf in _leaves(self._keys[place][0], _decoded(kind, value))
+        ]
 
     def stays(self, place: int, kind: int, value: bytes) -> Described:
         leaves = _leaves(self._keys[place][0], _decoded(kind, value))
@@ -140,22 +159,35 @@ class Places:
         return {"place": place_of(site), "name": name_place, "is_name_masked": is_masked}
 
     def choice(
-        self, place: int, site: Site, skip: int, decode: Callable[[bytes], Any], place_of: Callable[[Object], int]
+        self,
+        place: int,
+        owner: Object,
+        read_at: Callable[[Site], int],
+        decode: Callable[[bytes], Any],
+        place_of: Callable[[Object], int],
     ) -> Described:
-        """For an object that `needs_choice`. `skip` is a place at which it can be read with no rules."""
+        """For an object that `needs_choice`. `read_at` gives a place at which it is read with other rules."""
+        site, state = owner.site, owner.site.reader.state
+        paths = [rule.when.path for rule in (*state.conditions, *state.far_conditions) if rule.when]
+        paths += [parse_path("key")] if owner.container.is_map_entry else []
+        deciding = replace(MatchState.at_root([*map(reading_rule, paths)], Part.VALUE), history=state.history)
 
-        def choose(encoded: bytes) -> int:
-            reader, container, entry = site.reader.for_object(members := decode(encoded))
+        def choose(encoded: bytes) -> tuple[int, bool]:
+            """Also says whether that holds for every object in which those paths have the same values."""
+            reader, container, entry = site.reader.for_object(members := decode(encoded), for_absent=True)
+            is_decided = not reader.state.is_waiting
+            if not is_decided:
+                reader = site.reader.for_object(members)[0]
             whole = site.whole or site.reader.whole[site.reader.container_of(members)]
             telling = reader.state.telling_names
             if entry is not None and telling is not None and entry not in telling:
                 entry = _OTHER_NAME
-            return place_of(Object(Site(reader, whole), container, entry))
+            return place_of(Object(Site(reader, whole), container, entry)), is_decided and len(site.reader.objects) == 1
 
         self._choices[place] = choose
-        return {"Choice": skip}
+        return {"Choice": read_at(Site(LeafReader(owner.container, deciding, "", frozenset())))}
 
-    def choose(self, place: int, encoded: bytes) -> int:
+    def choose(self, place: int, encoded: bytes) -> tuple[int, bool]:
         return self._choices[place](encoded)
 
     def json(self, site: Site) -> int:
@@ -171,8 +203,9 @@ class Places:
         owner = chosen or Object(site, site.reader.objects[0])
         if chosen or not owner.needs_choice(is_ambiguous=len(site.reader.objects) > 1):
             return {"Object": self.members(owner, self.json)}
-        skip = self.json_object(neutral())
-        return self.choice(place, site, skip, _parse, lambda it: self.number(it.site, self._json_object, it))
+        return self.choice(
+            place, owner, self.json_object, _parse, lambda it: self.number(it.site, self._json_object, it)
+        )
 
 
 def _name(place: int, site: Site) -> Described:

@@ -44,7 +44,11 @@ class ProtobufPlaces:
         if not chosen and owner.needs_choice():
             parse = message_factory.GetMessageClass(descriptor).FromString
             return self._places.choice(
-                place, site, 0, lambda raw: as_plain(parse(raw)) or {}, lambda it: self.message(it.site, descriptor, it)
+                place,
+                owner,
+                lambda other: self.message(other, descriptor),
+                lambda raw: as_plain(parse(raw)) or {},
+                lambda it: self.message(it.site, descriptor, it),
             )
         if name == _STRUCT:
             return _with_fields([(descriptor.fields[0], self._map(owner, descriptor.fields[0]))])

@@ -45,6 +45,7 @@ class NativeReader:
             _answer(places.choose),
         )
         self.treat, self.stays, self._avro = _answer(places.treat), _answer(places.stays), AvroPlaces(places)
+        self.split = answer(places.split)
         topic = {
             "parts": list(map(self._payloads, _PARTS)),
             "headers": places.json_object(Site(self._decoder.reader(Part.HEADER, UNKNOWN))),
@@ -73,6 +74,7 @@ class NativeReader:
         layout = self._decoder.spec.layout[part]
         return {
             "unframed": None if layout.window_bytes else _ROUTE | {"body": self._plain(part)},
+            "is_never_framed": not self._decoder.openers[part].looks_at_payloads,
             "has_envelopes": self._decoder.openers[part].reads_envelopes,
             "checked_size": None if layout.framing is Framed.ALL else LONG_BYTES,
             "keeps_nothing": self._decoder.keeps_empty(part),

@@ -30,10 +30,10 @@ impl Reader<'_> {
         let place = self.place(at)?;
         let wire = match &place.wire {
             places::Wire::Avro(wire) => wire,
-            places::Wire::Choice(neutral) => {
+            places::Wire::Choice(telling) => {
                 let (whole, mut rest) = (*input, *input);
-                let chosen = self.chosen(at, |reader| {
-                    reader.avro(at.as_place(*neutral), &mut rest).map(|()| &whole[..whole.len() - rest.len()])
+                let chosen = self.chosen(at, *telling, |reader, at| {
+                    reader.avro(at, &mut rest).map(|()| &whole[..whole.len() - rest.len()])
                 })?;
                 return self.avro(chosen, input);
             }
@@ -41,9 +41,11 @@ impl Reader<'_> {
         };
         match wire {
             Wire::Null => self.leaf(&place, at, Kind::Nothing, b"null"),
-            Wire::Boolean => {
-                self.leaf(&place, at, Kind::Literal, if take(input, 1)? == [0] { b"false" } else { b"true" })
-            }
+            Wire::Boolean => match take(input, 1)? {
+                [0] => self.leaf(&place, at, Kind::Literal, b"false"),
+                [1] => self.leaf(&place, at, Kind::Literal, b"true"),
+                _ => Err(Declined),
+            },
             Wire::Long => self.integer(&place, at, signed(varint(input)?)),
             Wire::Float(size) => self.leaf(&place, at, Kind::Float, take(input, *size)?),
             Wire::Fixed(size) => self.leaf(&place, at, Kind::Bytes, take(input, *size)?),

@@ -66,10 +66,10 @@ impl Reader<'_> {
         let place = self.place(at)?;
         let members = match &place.wire {
             Wire::Object(members) => members,
-            Wire::Choice(neutral) => {
+            Wire::Choice(telling) => {
                 let (whole, mut rest) = (*input, *input);
-                let chosen = self.chosen(at, |reader| {
-                    reader.object(at.as_place(*neutral), &mut rest).map(|()| &whole[..whole.len() - rest.len()])
+                let chosen = self.chosen(at, *telling, |reader, at| {
+                    reader.object(at, &mut rest).map(|()| &whole[..whole.len() - rest.len()])
                 })?;
                 return self.object(chosen, input);
             }

@@ -3,12 +3,13 @@
 pub mod avro;
 mod json;
 pub mod protobuf;
+mod url;
 
 use serde::Deserialize;
 
 use super::leaves::{Kind, Leaves, Role, Treatment, hash};
 use super::patterns::may_hold_pattern;
-use super::places::{Host, Member, Members, Place, PlaceId, Places, Wire, parsed};
+use super::places::{Host, INSIDE_A_VALUE, Member, Members, Place, PlaceId, Places, Wire};
 use crate::table::{Declined, Done, require};
 
 const MOST_DEPTH: u32 = 150;
@@ -55,12 +56,14 @@ pub struct Reader<'r> {
     pub leaves: &'r mut Leaves,
     /// How many more values it may read. Avro can hold any number of them in a few bytes.
     steps: usize,
+    /// A hash of the values that have been read at telling places.
+    telling: u64,
 }
 
 impl<'r> Reader<'r> {
     pub fn new(places: &'r mut Places, host: &'r dyn Host, leaves: &'r mut Leaves) -> Self {
         leaves.truncate(0);
-        Self { places, host, leaves, steps: FREE_STEPS }
+        Self { places, host, leaves, steps: FREE_STEPS, telling: 0 }
     }
 
     pub fn body(&mut self, body: Body, position: u64, mut bytes: &[u8]) -> Done {
@@ -112,7 +115,17 @@ impl<'r> Reader<'r> {
     }
 
     fn leaf(&mut self, place: &Place, at: At, kind: Kind, value: &[u8]) -> Done {
-        require(!(place.declines && kind == Kind::Text || kind == Kind::Bytes && place.embedded.is_some()))?;
+        if place.is_telling {
+            self.telling = hash((self.telling, at.place, kind, value));
+        }
+        if place.is_split && kind == Kind::Text || kind == Kind::Bytes && place.embedded.is_some() {
+            let count = self.leaves.all.len();
+            if kind == Kind::Text && place.has_query && self.url(place, at, value).is_ok() {
+                return Ok(());
+            }
+            self.leaves.truncate(count);
+            return self.split(at, kind, value);
+        }
         let is_listed = || place.asks_texts.iter().any(|text| text.as_bytes() == value);
         let (index, is_asked) = match kind {
             Kind::Nothing => {
@@ -140,6 +153,21 @@ impl<'r> Reader<'r> {
         Ok(())
     }
 
+    fn split(&mut self, at: At, kind: Kind, value: &[u8]) -> Done {
+        for (position, role, origin, spot, kind, value) in self.host.split(at.place, kind, value)? {
+            let role = [Role::Fixed, Role::Required, Role::Replaced, Role::Name][role];
+            let kind = [Kind::Text, Kind::Integer, Kind::Bytes, Kind::Literal][kind];
+            self.leaves.push(
+                hash((at.position, position)),
+                INSIDE_A_VALUE,
+                Treatment { role, origin, spot },
+                kind,
+                &value,
+            );
+        }
+        Ok(())
+    }
+
     /// Takes an entry's name, and gives where its value is.
     fn entry(&mut self, object: At, members: &Members, name: &[u8]) -> Done<At> {
         let member = self.places.member(members, name, self.host)?;
@@ -155,12 +183,14 @@ impl<'r> Reader<'r> {
         object.inside(place, if is_name_masked { 1 } else { hash(name) })
     }
 
-    /// For `Wire::Choice`. `skip` reads the object and gives its bytes.
-    fn chosen<'b>(&mut self, at: At, skip: impl FnOnce(&mut Self) -> Done<&'b [u8]>) -> Done<At> {
-        let count = self.leaves.all.len();
-        let encoded = skip(self)?;
+    /// Gives where to read an object. `read` reads it at another place, and gives its bytes.
+    fn chosen<'b>(&mut self, at: At, telling: PlaceId, read: impl FnOnce(&mut Self, At) -> Done<&'b [u8]>) -> Done<At> {
+        let (count, outer) = (self.leaves.all.len(), std::mem::take(&mut self.telling));
+        let encoded = read(self, at.as_place(telling))?;
         self.leaves.truncate(count);
-        Ok(at.as_place(parsed(self.host.choose(at.place, encoded))?))
+        let telling = self.telling;
+        self.telling = hash((outer, telling));
+        Ok(at.as_place(self.places.choose(at.place, telling, encoded, self.host)?))
     }
 }
 

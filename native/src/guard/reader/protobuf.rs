@@ -87,7 +87,10 @@ impl Reader<'_> {
         let place = self.place(at)?;
         let fields = match &place.wire {
             Wire::Message(fields) => fields,
-            Wire::Choice(_) => return self.chosen(at, |_| Ok(input)).and_then(|chosen| self.message(chosen, input)),
+            Wire::Choice(telling) => {
+                let chosen = self.chosen(at, *telling, |reader, at| reader.message(at, input).map(|()| input))?;
+                return self.message(chosen, input);
+            }
             _ => return Err(Declined),
         };
         self.leaf(&place, at, Kind::Nothing, b"{}")?;
