@@ -215,6 +215,16 @@ def test_the_kernel_reads_what_is_inside_a_text(guards, rule):
     assert len(read_by_both(guards, spec, values, itertools.compress(itertools.count(), is_odd))) >= 5
 
 
+def test_a_part_that_stays_is_found_beside_one_that_only_python_can_read(guards):
+    spec = spec_of(schema_of("JSON", {}), rules_of('a hash part="=([^,]+)"'), value=PLAIN_JSON)
+    originals, copies = (
+        Batch.of([StoredRecord(0, 0, 1, None, compact({"a": text}), None)]) for text in ("x=Ann,y=Bea", "x=Ann,y=Zoë")
+    )
+    for guard in guards:
+        guard.seal()
+        assert faults(guard, spec, WrittenSchemas(spec), originals, copies) == {0: [("unmasked", "a")]}
+
+
 def test_a_condition_is_remembered_for_a_member_that_the_first_record_lacks(guards):
     spec = spec_of(schema_of("JSON", {}), rules_of('name hash when="kind=person"'), value=PLAIN_JSON)
     kinds = ("person", "firm", None, [], ["firm", "person"])

@@ -1,6 +1,5 @@
 """Describes how the kernel replaces a value, and keeps Python's editors for the values that it cannot."""
 
-import re
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -24,8 +23,6 @@ from kclone.model.fields import LONG_RANGE, TEXT, Kind, Node, TextForm
 Edit = dict[str, Any]  # with no action in it, Python masks every value
 
 _WIDEST = (LONG_RANGE[0], 2**64 - 1)
-# What RE2 and the kernel's regex library read in different ways, such as a class inside a class.
-_OTHER_DIALECT = re.compile(r"[^ -~]|&&|--|~~|\\[<>]|\\[bB]\{|\{[, ]|\{[0-9,]+ |\[\^?\]|\[(?:\\.|[^\]\\])*\[")
 
 
 class InPython(NamedTuple):
@@ -104,7 +101,7 @@ class Edits:
             return {}
         if not rule.part:
             return self._of_rule(rule, node, nullable)
-        if not node.is_text or (form := _form(node)) is None or _OTHER_DIALECT.search(rule.part.pattern):
+        if not node.is_text or (form := _form(node)) is None or not rule.part.suits_the_kernel:
             return {}
         parts = {"regex": rule.part.pattern, "of_part": self._of_rule(rule, TEXT, False)}
         parts["otherwise"] = self._first_that_holds(rules[1:], node, nullable)

@@ -173,7 +173,7 @@ class LeafReader:
             if self.embedded and kind in (str, bytes):
                 value = self._flatten_inside(self.embedded, value, position, out)
             if value is not None and rule and rule.part:
-                self._flatten_parts(rule.part.split(value), position, out, rule)
+                self.flatten_parts(rule.part.split(value), position, out, rule)
             elif value is not None:
                 outcome = Outcome.CONDITION_FALSE if rules and self._unmasked is Outcome.NO_RULE else self._unmasked
                 out.append(Leaf(position, self.path, value, outcome, None, (), self._is_reviewed))
@@ -189,7 +189,7 @@ class LeafReader:
         reader.flatten(inner, f"{position}@", out)
         return "".join(split_url(text)[::2]) if layer == "@query" else None
 
-    def _flatten_parts(self, pieces: list[str], position: str, out: list[Leaf], rule: Rule) -> None:
+    def flatten_parts(self, pieces: list[str], position: str, out: list[Leaf], rule: Rule) -> None:
         out.append(
             Leaf(f"{position}[rest]", self.path, "\n".join(pieces[::2]), Outcome.REST, None, (), self._is_reviewed)
         )

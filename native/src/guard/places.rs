@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::leaves::{Kind, Treatment, hash};
 use super::reader::{avro, protobuf};
 use crate::table::{Declined, Done, require};
+use crate::text_regex::TextRegex;
 
 pub type PlaceId = usize;
 /// The place of the leaves that `Host::split` gives.
@@ -54,10 +55,21 @@ pub struct Place {
     pub embedded: Option<PlaceId>,
     /// What is here may decide a `Choice`.
     pub is_telling: bool,
-    /// Python takes a text here apart, as it does one under part=.
+    /// A text here holds several leaves. Python finds them, unless one of the next two can.
     pub is_split: bool,
     /// `embedded` is the place of a URL's parameters.
     pub has_query: bool,
+    pub parts: Option<Parts>,
+}
+
+/// For a text under part=.
+#[derive(Deserialize)]
+pub struct Parts {
+    pub(crate) regex: TextRegex,
+    pub rest: Treatment,
+    pub part: Treatment,
+    /// Of each part.
+    pub place: PlaceId,
 }
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ from kclone.masking.guard.kernel.places import Described, Object, Places, Site
 from kclone.model.fields import Kind, Node
 
 _SCALARS: dict[str, Described] = {
-    **{"boolean": "Boolean", "int": "Long", "long": "Long", "bytes": "Bytes", "string": "String"},
+    **{"boolean": "Boolean", "int": {"Integer": 5}, "long": {"Integer": 10}, "bytes": "Bytes", "string": "String"},
     **{"float": {"Float": 4}, "double": {"Float": 8}},
 }
 

@@ -28,7 +28,8 @@ _ROLES = {
 }
 _ROLE_NUMBERS = {it: ["Fixed", "Required", "Replaced", "Name"].index(role) for it, role in _ROLES.items()}
 _KINDS = {str: 0, int: 1, bytes: 2}
-_PROBES = ("probe", 7919, b"\x08\x07", 0.7919)  # a text, an integer, bytes or a Timestamp, and anything else
+_TEXT_PROBE = "probe"
+_PROBES = (_TEXT_PROBE, 7919, b"\x08\x07", 0.7919)  # a text, an integer, bytes or a Timestamp, and anything else
 _OTHER_NAME, _OTHER_FIELD = "\0", "zzprobe"
 _MOST_PLACES, _MOST_NAMES = 30_000, 3000  # names that are data make ever more; past these, Python reads the record
 
@@ -102,7 +103,22 @@ class Places:
             ),
             "is_split": not is_name and (reader.has_parts or state.layer not in ("", "@json")),
             "has_query": state.layer == "@query" and not reader.has_parts,
+            "parts": None if is_name else self._parts(site),
         }
+
+    def _parts(self, site: Site) -> Described:
+        """If all that happens to a text with a match is that the first rule masks its parts."""
+        reader, rule = site.reader, next(iter(site.reader.of_text), None)
+        if not (rule and rule.masks and rule.part and rule.part.suits_the_kernel):
+            return None
+        if site.whole or reader.embedded or rule.condition or rule.exceptions or rule.masker.approximates:
+            return None
+        leaves: list[Leaf] = []
+        reader.flatten_parts(["", _TEXT_PROBE, ""], "", leaves, rule)
+        rest, part = map(self.treatment, leaves)
+        # A part that has stayed as it was is judged at a place where the rule takes whole texts.
+        judged_at = self.json(Site(reader, replace(rule, part=None)))
+        return {"regex": rule.part.pattern, "rest": rest, "part": part, "place": judged_at}
 
     def treatment(self, leaf: Leaf | None) -> Described:
         if not leaf:  # Debezium's placeholder; if it has gone, Python knows whether it went with an object around it

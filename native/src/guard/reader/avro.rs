@@ -11,7 +11,8 @@ use crate::table::{Declined, Done, require};
 pub enum Wire {
     Null,
     Boolean,
-    Long,
+    /// A varint of at most that many bytes.
+    Integer(usize),
     /// Of that many bytes.
     Float(u64),
     Fixed(u64),
@@ -46,14 +47,18 @@ impl Reader<'_> {
                 [1] => self.leaf(&place, at, Kind::Literal, b"true"),
                 _ => Err(Declined),
             },
-            Wire::Long => self.integer(&place, at, signed(varint(input)?)),
+            Wire::Integer(longest) => {
+                let (before, number) = (input.len(), signed(varint(input)?));
+                require(before - input.len() <= *longest)?;
+                self.integer(&place, at, number)
+            }
             Wire::Float(size) => self.leaf(&place, at, Kind::Float, take(input, *size)?),
             Wire::Fixed(size) => self.leaf(&place, at, Kind::Bytes, take(input, *size)?),
             Wire::Bytes => self.leaf(&place, at, Kind::Bytes, sized(input)?),
             Wire::String => self.leaf(&place, at, Kind::Text, sized(input)?),
             Wire::Enum(symbols) => {
-                let index = unsigned(input)?;
-                require(index < *symbols)?;
+                let (before, index) = (input.len(), unsigned(input)?);
+                require(index < *symbols && (index >= 64 || before - input.len() == 1))?;
                 self.leaf(&place, at, Kind::Symbol, itoa::Buffer::new().format(index).as_bytes())
             }
             Wire::Record(fields) => {

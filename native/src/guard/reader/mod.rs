@@ -3,13 +3,13 @@
 pub mod avro;
 mod json;
 pub mod protobuf;
-mod url;
+mod texts;
 
 use serde::Deserialize;
 
 use super::leaves::{Kind, Leaves, Role, Treatment, hash};
 use super::patterns::may_hold_pattern;
-use super::places::{Host, INSIDE_A_VALUE, Member, Members, Place, PlaceId, Places, Wire};
+use super::places::{Host, Member, Members, Place, PlaceId, Places, Wire};
 use crate::table::{Declined, Done, require};
 
 const MOST_DEPTH: u32 = 150;
@@ -119,12 +119,7 @@ impl<'r> Reader<'r> {
             self.telling = hash((self.telling, at.place, kind, value));
         }
         if place.is_split && kind == Kind::Text || kind == Kind::Bytes && place.embedded.is_some() {
-            let count = self.leaves.all.len();
-            if kind == Kind::Text && place.has_query && self.url(place, at, value).is_ok() {
-                return Ok(());
-            }
-            self.leaves.truncate(count);
-            return self.split(at, kind, value);
+            return self.split(place, at, kind, value);
         }
         let is_listed = || place.asks_texts.iter().any(|text| text.as_bytes() == value);
         let (index, is_asked) = match kind {
@@ -150,21 +145,6 @@ impl<'r> Reader<'r> {
             }
         }
         self.leaves.push(at.position, at.place, treatment, kind, value);
-        Ok(())
-    }
-
-    fn split(&mut self, at: At, kind: Kind, value: &[u8]) -> Done {
-        for (position, role, origin, spot, kind, value) in self.host.split(at.place, kind, value)? {
-            let role = [Role::Fixed, Role::Required, Role::Replaced, Role::Name][role];
-            let kind = [Kind::Text, Kind::Integer, Kind::Bytes, Kind::Literal][kind];
-            self.leaves.push(
-                hash((at.position, position)),
-                INSIDE_A_VALUE,
-                Treatment { role, origin, spot },
-                kind,
-                &value,
-            );
-        }
         Ok(())
     }
 
