@@ -6,11 +6,13 @@ import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from decimal import Decimal
+from urllib.parse import urlencode
 
 import fastavro
 
 from tests.support import connect, orders
-from tests.support.wire import record, to_avro
+from tests.support.wire import logical, record, to_avro
 
 _COUNTRIES = ("US", "US", "GB", "DE", "FR", "ES", "IT", "NL", "BR", "PL")
 # Two notes in ten have something personal in them.
@@ -118,6 +120,23 @@ def _avro_events(count):
         yield stream.getvalue()
 
 
+_ACCOUNT = record(
+    "Account",
+    **{"customer_id": "long", "name": "string", "email": "string", "birth_date": logical("int", "date")},
+    **{"balance": logical("bytes", "decimal", precision=12, scale=2), "page_url": "string"},
+)
+
+
+def _accounts(count):
+    draw, schema = random.Random(2026), fastavro.parse_schema(_ACCOUNT)
+    for number in range(count):
+        person, balance = row(number, draw), Decimal(draw.randrange(500_000)).scaleb(-2)
+        url = f"https://shop.example.com/help?{urlencode({'email': person['email'], 'lang': 'en'})}"
+        account = person | {"customer_id": person["id"], "balance": balance, "page_url": url}
+        fastavro.schemaless_writer(stream := io.BytesIO(), schema, account)
+        yield stream.getvalue()
+
+
 def _compact(value):
     return json.dumps(value, separators=(",", ":")).encode()
 
@@ -152,6 +171,13 @@ WORKLOADS = {
         _more_rules("{before,after}.note", "{before,after}.email", ""),
         record("Key", id="long"),
         lambda number: to_avro("long", 100_000 + number),
+    ),
+    "accounts": Lifelike(
+        "Avro with a decimal, a URL and a long key",
+        "AVRO",
+        _ACCOUNT,
+        _accounts,
+        key_of=lambda number: (100_000 + number).to_bytes(8),
     ),
     "envelope": Lifelike("Connect's envelope", None, None, functools.partial(_json_events, _ENVELOPE)),
     "plain": Lifelike("Plain JSON of that size", None, None, functools.partial(_json_events, _PLAIN)),

@@ -7,6 +7,7 @@ from kclone.lazy_regex import lazy_regex
 from kclone.maskers.declaration import STRINGS, Mask, Masker, Option, Setting, choice
 from kclone.maskers.detectors import DETECTORS, UNSPACED, detected_spans, folded
 
+Spans = list[tuple[int, int]]
 _MORE = ("name", "birth", "id", "address", "masked")
 _DIGIT, _UNSPACED = re.compile("[0-9]"), lazy_regex(f"[{UNSPACED}]")
 
@@ -26,7 +27,7 @@ def _scrub(setting: Setting) -> Mask:
     def scrub(text: str) -> str:
         parts: list[str] = []
         done, spans = 0, detected_spans(text, kinds)
-        for start, end in sorted((*spans, *more(text, bool(spans)))) if more else spans:
+        for start, end in sorted((*spans, *more(text, spans))) if more else spans:
             if start >= done:
                 parts += (text[done:start], replacement)
             done = max(done, end)
@@ -35,7 +36,17 @@ def _scrub(setting: Setting) -> Mask:
     return scrub
 
 
-def _finder(kinds: frozenset[str], setting: Setting) -> Callable[[str, bool], list[tuple[int, int]]]:
+def _without_emails(text: str, detected: Spans) -> str:
+    """Of the same length. An address has no words: its "fr" is not the title before a name."""
+    pieces, done = list[str](), 0
+    for start, end in detected:
+        if start >= done and "@" in text[start:end]:
+            pieces += text[done:start], "|" * (end - start)
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+def _finder(kinds: frozenset[str], setting: Setting) -> Callable[[str, Spans], Spans]:
     from kclone.maskers.finders import addresses, identity, people, repeats  # their patterns are slow to compile
     from kclone.maskers.finders.loose_names import loose_name_spans
     from kclone.maskers.finders.scripts import spans_in_other_scripts
@@ -43,12 +54,13 @@ def _finder(kinds: frozenset[str], setting: Setting) -> Callable[[str, bool], li
     by_kind = {"birth": identity.birth_spans, "id": identity.id_spans, "address": addresses.address_spans}
     of_numbers = [finder for kind, finder in by_kind.items() if kind in kinds]
 
-    def find(original: str, has_others: bool) -> list[tuple[int, int]]:
+    def find(original: str, detected: Spans) -> Spans:
         text = _UNSPACED.sub("|", folded(original))
         spans = [span for finder in of_numbers for span in finder(text)] if _DIGIT.search(text) else []
         spans += repeats.repeat_spans(original, setting.record.masked()) if "masked" in kinds and text else ()
         if "name" in kinds:
-            names = people.name_spans(text, has_others or bool(spans))
+            text = _without_emails(text, detected)
+            names = people.name_spans(text, bool(detected or spans))
             spans += *names, *loose_name_spans(text, names), *spans_in_other_scripts(original)
         return spans
 

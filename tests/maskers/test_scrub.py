@@ -112,6 +112,7 @@ def test_a_masked_value_is_found_in_any_script_and_spelling():
         ("佐藤様より連絡がありました", "***様より連絡がありました"),
         ("Send it to 4 Elm Road, Flat 2, Upper Fold, Leeds LS6 2AB today", "Send it to *** today"),
         ("the backup job is running late again", None),
+        ("Send it to wei@yahoo.fr please.", "Send it to *** please."),
         ("MONTHLY ACCOUNT FEE", None),
         ("Склад закрыт в понедельник.", None),
     ],
