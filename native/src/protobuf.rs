@@ -22,6 +22,8 @@ pub(crate) enum Step {
     Message(Vec<Field>),
     /// A wrapper or a Timestamp, with the kind of its first field. Python takes one in which that is zero.
     Boxed(Kind, Vec<Field>),
+    /// Of a Timestamp that is truncated. They are left out.
+    Nanos,
     Reading(Reading<Probe>),
     /// Only Python can mask the field that has this value.
     Decline,
@@ -300,6 +302,7 @@ fn value(walk: &mut Walk, number: u64, place: Place, input: &mut &[u8], is_impli
             close(&mut walk.out, body);
             return Ok(());
         }
+        Step::Nanos => return take_tag(input, number, 0).and_then(|()| take_scalar(input, Kind::Int32).map(drop)),
         Step::Decline => return Err(Declined),
     };
     take_tag(input, number, kind.wire_type())?;

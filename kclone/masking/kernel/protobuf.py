@@ -149,7 +149,10 @@ class ProtobufSteps:
 
     def _boxed(self, place: int, descriptor: Any, row: Row) -> Step:
         first, *others = descriptor.fields
-        shapes = [self._table.place(self._scalar, _KINDS[first.type], row), *(self._value(it, None) for it in others)]
+        shapes = [self._table.place(self._scalar, _KINDS[first.type], row)]
+        shapes += (
+            self._table.fixed("Nanos") if self._editor.clears_nanos(row) else self._value(it, None) for it in others
+        )
         fields = [{"number": number, "shape": {"Implicit": it}} for number, it in enumerate(shapes, 1)]
         return {"Boxed": [_KINDS[first.type], fields]}
 

@@ -134,6 +134,21 @@ def test_shift_moves_timestamps_and_dates_alike():
     assert (moved.at.seconds, moved.at.nanos) == ((moved.born.day - 1) * 86_400 + 5, 7)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ((14 * 86_400 + 5, 7), (0, 0)),
+        ((0, 7), (0, 0)),
+        ((253_402_300_799, 999_999_999), (253_402_300_799, 999_999_999)),
+    ],
+)
+def test_truncate_leaves_no_fraction_of_a_second_unless_the_time_means_never(before, after):
+    message = message_class(WELL_KNOWN)
+    start = message(at=dict(zip(("seconds", "nanos"), before, strict=True)))
+    cut = message.FromString(mask(WELL_KNOWN, "at truncate to=year")(start.SerializeToString()))
+    assert (cut.at.seconds, cut.at.nanos) == after
+
+
 def test_proto2_groups_extensions_and_required_fields():
     text = """syntax = "proto2";
     message R { required string id = 1; optional group Home = 2 { optional string line = 3; } extensions 100 to 110; }

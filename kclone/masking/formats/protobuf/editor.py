@@ -9,6 +9,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from kclone.errors import Reason, Rejected
 from kclone.limits import MAX_ANY_DEPTH
+from kclone.maskers.coarsening import TRUNCATE
+from kclone.maskers.never import means_never
 from kclone.maskers.unavailable import AS_NUMBERS, is_unavailable, may_be_unavailable
 from kclone.masking.formats.protobuf.decoding import as_plain
 from kclone.masking.formats.protobuf.tree import VALUE, VALUE_KINDS
@@ -59,7 +61,8 @@ class MessageEditor:
         if node is VALUE:
             return self._json_value(row)
         if edit := self._actions.edit(row):
-            return self._replacing(node, edit)
+            replace = self._replacing(node, edit)
+            return functools.partial(_to_the_second, replace, node) if self.clears_nanos(row) else replace
         if node.packs is not None:
             return self._packed(node.packs, row)
         if node.is_map_entry:
@@ -74,6 +77,14 @@ class MessageEditor:
         if visit and node.native:  # Struct and ListValue keep their contents in their only field
             return lambda message: visit(getattr(self._without_unknown(message), node.native))
         return visit
+
+    def clears_nanos(self, row: Row) -> bool:
+        """An action gets only a Timestamp's seconds. What truncate left of the time would still tell records apart."""
+        return (
+            row.node.kind is Kind.TIMESTAMP
+            and row.node.label == "Timestamp"
+            and self._actions.rules[row.actions[0]].masker is TRUNCATE
+        )
 
     def _packed(self, types: Mapping[str, Node], row: Row) -> Visit:
         """Paths go through an Any as if it were the message that it holds."""
@@ -287,6 +298,13 @@ def _field_editor(field: Any, visit: Visit) -> Callable[[Any], None]:
     if field.is_extension:
         return edit_extension
     return edit_with_presence if field.has_presence else edit_without_presence
+
+
+def _to_the_second(replace: Visit, node: Node, timestamp: Any) -> Any:
+    result = replace(timestamp)
+    if not (timestamp.seconds % node.per_day or means_never(timestamp.seconds, node)):  # such a one has stayed
+        timestamp.nanos = 0
+    return result
 
 
 def _cleared(container: Any, _: Any) -> Any:
