@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 INT_RANGE = (-(2**31), 2**31 - 1)
 LONG_RANGE = (-(2**63), 2**63 - 1)
@@ -47,6 +47,15 @@ class TextForm:
         return is_short and (self.pattern is None or bool(self.pattern.fullmatch(text)))
 
 
+class Limits(NamedTuple):
+    """The simple constraints of JSON Schema, from every subschema that may apply to a value."""
+
+    shortest: int
+    longest: int | None
+    patterns: tuple[str, ...]  # each must be found
+    between: tuple[float, float] | None  # a number must be strictly so
+
+
 @dataclass(eq=False, repr=False)
 class Node:
     kind: Kind
@@ -64,6 +73,7 @@ class Node:
     accepts: Callable[[Any], bool] | None = None
     examples: tuple[Any, ...] = ()  # valid values, for trying an action before the copy
     quoted: tuple[str, ...] = ()  # the texts that the schema shows as examples
+    suffices: Limits | None = None  # a value inside these is one that it accepts
     advises: Callable[[Any], bool] | None = None  # a constraint that only some readers enforce
     native: Any = None  # the format's own description, for that format's eyes only
     is_binary: bool = False  # a string to the actions, and bytes on the wire: Avro's uuid on a fixed

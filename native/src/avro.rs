@@ -156,7 +156,7 @@ impl<'b> Splicer<'_, '_, 'b> {
                     (_, Some(scale)) => this.replace_decimal(edit, index, stored, *scale),
                     (Step::Bytes, _) => this.replace_text(edit, index, *null),
                     (Step::Integer(longest), _) => this.replace_integer(edit, index, *longest),
-                    (Step::Fixed(8), _) => this.replace_double(edit, index),
+                    (Step::Fixed(size @ (4 | 8)), _) => this.replace_float(edit, index, *size),
                     _ => Ok(false),
                 })
             }
@@ -253,11 +253,11 @@ impl<'b> Splicer<'_, '_, 'b> {
         Ok(true)
     }
 
-    fn replace_double(&mut self, edit: &Edit, index: &[u8]) -> Done<bool> {
-        let original = self.double()?;
-        let Some(result) = self.walk.mask_float(edit, original) else { return Ok(false) };
+    fn replace_float(&mut self, edit: &Edit, index: &[u8], size: u64) -> Done<bool> {
+        let original = take(&mut self.input, size)?;
+        let Some(result) = self.walk.mask_stored_float(edit, original) else { return Ok(false) };
         self.walk.out.extend_from_slice(index);
-        self.walk.out.extend_from_slice(&result.to_le_bytes());
+        self.walk.out.extend_from_slice(&result[..original.len()]);
         Ok(true)
     }
 

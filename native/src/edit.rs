@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::actions::{Action, Decimal, Owner, likely_in};
 use crate::reading::{Country, Per};
-use crate::table::{Declined, Done, Place};
+use crate::table::{Declined, Done, Entries, Place};
 use crate::text_regex::TextRegex;
 use crate::walk::Walk;
 use crate::{json, query};
@@ -24,8 +24,10 @@ pub(crate) struct Edit {
     country: Option<Country>,
     /// What a result must meet. Python judges one that does not. A decimal's bounds are unscaled.
     bounds: Option<(i128, i128)>,
+    between: Option<(f64, f64)>,
+    shortest: usize,
     longest: Option<usize>,
-    pattern: Option<TextRegex>,
+    patterns: Vec<TextRegex>,
     /// `scrub` looks for its values elsewhere in the record.
     has_originals: bool,
     /// Python needs the fields beside the value, so it must have the whole record.
@@ -54,7 +56,7 @@ impl Walk<'_> {
         let masked = match action {
             Action::Keep => Some(Masked::Unchanged),
             Action::Json(root) => self.mask_json_in(*root, text),
-            Action::Query(parameters) => query::mask(self, parameters, text),
+            Action::Query { parameters, rest } => self.mask_url(parameters, rest, text),
             Action::Parts { regex, of_part, otherwise } => self.mask_parts(regex, of_part, otherwise, text),
             _ if self.collects(edit, || text.into()) => Some(Masked::Unchanged),
             Action::Scrub(scrub) => {
@@ -75,7 +77,11 @@ impl Walk<'_> {
                 masked
             }
         };
-        let masked = masked.filter(|masked| !matches!(masked, Masked::Text) || edit.allows(&self.text));
+        let masked = masked.filter(|masked| match masked {
+            Masked::Unchanged => true,
+            Masked::Null => !self.is_in_choice,
+            Masked::Text => edit.allows(&self.text) && (!self.is_in_choice || edit.allows(text)),
+        });
         if masked.is_none() {
             self.hits.truncate(before.0);
             self.found.truncate(before.1);
@@ -92,22 +98,30 @@ impl Walk<'_> {
         if self.collects(edit, || number.to_string()) {
             return Some(number);
         }
-        self.act(edit, |owner| action.on_integer(number, owner).filter(|&result| edit.fits(result)))
+        let fits = |&digits: &i128| edit.fits(Decimal { digits, exponent: 0 });
+        if self.is_in_choice && !fits(&number) {
+            return None;
+        }
+        self.act(edit, |owner| action.on_integer(number, owner).filter(fits))
     }
 
     pub(crate) fn mask_decimal(&mut self, edit: &Edit, number: Decimal) -> Option<Decimal> {
-        let action = edit.action.as_ref().filter(|_| !self.originals.is_collecting)?;
-        self.act(edit, |owner| action.on_decimal(number, owner).filter(|result| edit.fits(result.digits)))
+        let action = edit.action.as_ref().filter(|_| !self.originals.is_collecting && !self.is_in_choice)?;
+        self.act(edit, |owner| action.on_decimal(number, owner).filter(|result| edit.fits(*result)))
     }
 
-    pub(crate) fn mask_float(&mut self, edit: &Edit, number: f64) -> Option<f64> {
+    /// For one of 4 or 8 bytes, little-endian. The result starts with as many.
+    pub(crate) fn mask_stored_float(&mut self, edit: &Edit, stored: &[u8]) -> Option<[u8; 8]> {
         let action = edit.action.as_ref().filter(|_| !self.originals.is_collecting)?;
-        self.act(edit, |owner| action.on_float(number, owner))
+        let single = stored.try_into().ok().map(f32::from_le_bytes);
+        let number = single.map(f64::from).or(stored.try_into().ok().map(f64::from_le_bytes))?;
+        let result = self.act(edit, |owner| action.on_float(number, owner))?;
+        Some(if single.is_some() { (result as f32).to_bits().into() } else { result.to_bits() }.to_le_bytes())
     }
 
     /// Appends the result to the output, and says whether there is one. Only a key or a header can become null so.
     pub(crate) fn mask_in_python(&mut self, place: Place, edit: &Edit, value: &[u8]) -> Done<bool> {
-        if edit.needs_siblings {
+        if edit.needs_siblings || self.is_in_choice {
             self.blamed = edit.line;
             return Err(Declined);
         }
@@ -165,12 +179,26 @@ impl Walk<'_> {
         walked.ok().map(|()| if self.originals.is_collecting { Masked::Unchanged } else { Masked::Text })
     }
 
-    /// A part is the first group that matched, or with no groups the whole match.
+    fn mask_url(&mut self, parameters: &Entries, rest: &Edit, url: &str) -> Option<Masked> {
+        let masked = query::mask(self, parameters, url)?;
+        let Some(Action::Parts { regex, .. }) = &rest.action else { return Some(masked) };
+        let edited = if let Masked::Text = masked { mem::take(&mut self.text) } else { url.into() };
+        // Python chooses the rule by the URL as it was.
+        if regex.parts_in(url)?.next().is_none() {
+            self.text = edited;
+            return Some(Masked::Text);
+        }
+        match self.mask_text(rest, &edited)? {
+            Masked::Unchanged => self.text = edited,
+            Masked::Null => return None,
+            Masked::Text => {}
+        }
+        Some(Masked::Text)
+    }
+
     fn mask_parts(&mut self, regex: &TextRegex, of_part: &Edit, otherwise: &Edit, text: &str) -> Option<Masked> {
         let (mut result, mut done) = (String::new(), 0);
-        for groups in regex.for_text(text)?.captures_iter(text.as_bytes()) {
-            let first = groups.iter().skip(usize::from(groups.len() > 1)).flatten().next();
-            let Some(part) = first.map(|part| part.range()).filter(|part| !part.is_empty()) else { continue };
+        for part in regex.parts_in(text)? {
             result += &text[done..part.start];
             result += match self.mask_text(of_part, &text[part.clone()])? {
                 Masked::Text => &self.text,
@@ -188,12 +216,14 @@ impl Walk<'_> {
 }
 
 impl Edit {
-    fn fits(&self, result: i128) -> bool {
-        self.bounds.is_none_or(|(least, most)| (least..=most).contains(&result))
+    fn fits(&self, result: Decimal) -> bool {
+        self.bounds.is_none_or(|(least, most)| (least..=most).contains(&result.digits))
+            && self.between.is_none_or(|(low, high)| result.to_float().is_some_and(|it| low < it && it < high))
     }
 
     fn allows(&self, result: &str) -> bool {
         self.longest.is_none_or(|longest| result.len() <= longest || result.chars().count() <= longest)
-            && self.pattern.as_ref().is_none_or(|pattern| pattern.finds_in(result) == Some(true))
+            && (self.shortest == 0 || result.chars().count() >= self.shortest)
+            && self.patterns.iter().all(|pattern| pattern.finds_in(result) == Some(true))
     }
 }

@@ -27,6 +27,8 @@ pub(crate) enum Step {
     },
     Object(Entries),
     Array(Place),
+    /// An object or a list that has several schemas to choose from.
+    Choice(Place),
     Reading(Reading<Probe>),
     Edit(Box<Edit>),
     /// Only Python can mask a document that has a value here.
@@ -135,6 +137,12 @@ impl<'b> Rewriter<'_, '_, 'b> {
             }
             Step::Object(members) if first == Peek::Object => self.object(members, depth),
             Step::Array(items) if first == Peek::Array => self.array(*items, depth),
+            Step::Choice(inner) => {
+                let was_in_choice = std::mem::replace(&mut self.walk.is_in_choice, true);
+                let walked = self.value(*inner, first, depth);
+                self.walk.is_in_choice = was_in_choice;
+                walked
+            }
             Step::Reading(reading) => {
                 let place = reading.enter(self.walk, &self.document[self.parser.current_index()..])?;
                 self.value(place, first, depth).map(|()| reading.leave(self.walk))

@@ -40,6 +40,7 @@ pub(crate) enum Kind {
     Bool,
     Fixed32,
     Fixed64,
+    Float,
     Double,
     String,
     Bytes,
@@ -319,11 +320,12 @@ fn value(walk: &mut Walk, number: u64, place: Place, input: &mut &[u8], is_impli
             }
             _ => {}
         },
-        Some(edit) if kind == Kind::Double => {
-            let result = walk.mask_float(edit, f64::from_bits(bits)).ok_or(Declined)?;
-            if !is_implicit || result != 0.0 {
+        Some(edit) if matches!(kind, Kind::Float | Kind::Double) => {
+            let size = if kind == Kind::Float { 4 } else { 8 };
+            let result = walk.mask_stored_float(edit, &bits.to_le_bytes()[..size]).ok_or(Declined)?;
+            if !is_implicit || result != [0; 8] {
                 put_varint(&mut walk.out, number << 3 | kind.wire_type());
-                walk.out.extend_from_slice(&result.to_le_bytes());
+                walk.out.extend_from_slice(&result[..size]);
             }
         }
         Some(edit) => {
@@ -352,7 +354,7 @@ impl Kind {
         match self {
             Kind::Fixed64 | Kind::Double => 1,
             Kind::String | Kind::Bytes => LENGTH_DELIMITED,
-            Kind::Fixed32 => 5,
+            Kind::Fixed32 | Kind::Float => 5,
             _ => 0,
         }
     }
@@ -371,8 +373,8 @@ fn take_delimited<'b>(input: &mut &'b [u8], number: u64) -> Done<&'b [u8]> {
 /// Gives its bits, which are 0 only for the type's zero, and the content of a string or of bytes.
 #[inline]
 fn take_scalar<'b>(input: &mut &'b [u8], kind: Kind) -> Done<(u64, &'b [u8])> {
-    if let Kind::Fixed32 | Kind::Fixed64 | Kind::Double = kind {
-        let bytes = take(input, if kind == Kind::Fixed32 { 4 } else { 8 })?;
+    if let Kind::Fixed32 | Kind::Fixed64 | Kind::Float | Kind::Double = kind {
+        let bytes = take(input, if kind.wire_type() == 5 { 4 } else { 8 })?;
         return Ok((bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)), &[]));
     }
     let bits = take_varint(input)?;

@@ -1,5 +1,7 @@
 //! A regex that Python has sent. It is used only on printable ASCII, where the libraries' dialects agree.
 
+use std::ops::Range;
+
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
@@ -16,8 +18,16 @@ impl From<String> for TextRegex {
 
 impl TextRegex {
     /// None if only Python can say what it finds in this text.
-    pub fn for_text(&self, text: &str) -> Option<&Regex> {
+    fn for_text(&self, text: &str) -> Option<&Regex> {
         self.0.as_ref().filter(|_| is_printable(text))
+    }
+
+    /// A part is the first group that matched, or with no groups the whole match.
+    pub fn parts_in(&self, text: &str) -> Option<impl Iterator<Item = Range<usize>>> {
+        Some(self.for_text(text)?.captures_iter(text.as_bytes()).filter_map(|groups| {
+            let first = groups.iter().skip(usize::from(groups.len() > 1)).flatten().next();
+            first.map(|part| part.range()).filter(|part| !part.is_empty())
+        }))
     }
 
     pub fn finds_in(&self, text: &str) -> Option<bool> {

@@ -14,6 +14,8 @@ pub struct Walk<'t> {
     pub found: Vec<(u32, String)>,
     /// The line of the rule that the kernel has declined the record for, or 0.
     pub blamed: u32,
+    /// It is inside a oneOf or an anyOf, where an edit must change no subschema's verdict. Python validates the rest.
+    pub(crate) is_in_choice: bool,
     pub(crate) context: Context<'t>,
     pub(crate) originals: Originals,
     pub(crate) text: String,
@@ -46,6 +48,7 @@ impl<'t> Walk<'t> {
             hits: vec![],
             found: vec![],
             blamed: 0,
+            is_in_choice: false,
             context: Context::default(),
             originals: Originals::default(),
             text: String::new(),

@@ -207,7 +207,10 @@ def test_the_kernel_reads_decimals_wrappers_timestamps_and_urls(guards, kind, ru
     assert len(read_by_both(guards, spec, ordinary_payloads(kind))) == 40
 
 
-@pytest.mark.parametrize("rule", ["a.@query.x hash", "a.@query.* hash", 'a hash part="x=([^&]+)"'])
+@pytest.mark.parametrize(
+    "rule",
+    ["a.@query.x hash", "a.@query.* hash", 'a hash part="x=([^&]+)"', 'a.@query.x hash; a hash part="[?].*|/([ap])"'],
+)
 def test_the_kernel_reads_what_is_inside_a_text(guards, rule):
     spec = spec_of(schema_of("JSON", {}), rules_of(rule), value=PLAIN_JSON)
     values = [compact({"a": url, "b": "to ann@example.org"}) for url in URLS]

@@ -103,7 +103,7 @@ class Fields:
 
 def collect_values(profile: TopicProfile, fields: list[UnlistedField]) -> None:
     """Gives each one the sample's values at its path."""
-    exact_first = sorted(fields, key=lambda field: sum(segment in ("*", "**") for segment in field.segments))
+    exact_first = sorted(fields, key=_order_of_reading)
     for part in Part:
         mine = [field for field in exact_first if parse_path(field.path).part is part]
         paths, conditions = [field.path for field in mine], [field.condition for field in mine]
@@ -113,6 +113,11 @@ def collect_values(profile: TopicProfile, fields: list[UnlistedField]) -> None:
             if not isinstance(value, str) or not holds_binary(value):  # a binary key or header is no text
                 mine[number - 1].values.append(value)
                 mine[number - 1].records.append(index * stride)
+
+
+def _order_of_reading(field: UnlistedField) -> tuple[int, int]:
+    """A text's own path would hide those inside it, as a wildcard hides a name."""
+    return -sum(map(LAYERS.__contains__, field.segments)), sum(segment in ("*", "**") for segment in field.segments)
 
 
 def _holds_json(node: Node) -> bool:

@@ -16,6 +16,7 @@ from kclone.masking.kernel.readings import Readings, reads_siblings
 from kclone.masking.kernel.table import Step, Table
 from kclone.masking.rules.actions import Actions
 from kclone.masking.rules.matcher import MatchState, fits
+from kclone.masking.rules.parts import OTHER_DIALECT
 from kclone.masking.rules.rule import Rule
 from kclone.masking.rules.table import Op, Row, row_at
 from kclone.model.fields import LONG_RANGE, TEXT, Kind, Node, TextForm
@@ -65,13 +66,16 @@ class Edits:
 
     def _in_layer(self, row: Row, rules: list[Rule]) -> Edit:
         form = {} if row.node.label == JSON_LABEL else _form(row.node)
-        if not row.node.is_text or form is None or any(rule.masks or rule.condition for rule in rules):
+        if not row.node.is_text or form is None or any(rule.condition for rule in rules):
             return {}
-        action = None
-        if row.layer == "@json":
+        masking = [rule for rule in rules if rule.masks]
+        action: Edit | None = None
+        if row.layer == "@json" and not masking:
             action = {"Json": self._place_of_json(row.inside(UNTYPED))}
-        elif row.layer == "@query":
-            action = self._query(row.inside(UNTYPED.native["object"]))
+        elif row.layer == "@query" and (parameters := self._query(row.inside(UNTYPED.native["object"]))):
+            rest = self._first_that_holds(rules, row.node, row.nullable)
+            if "action" in rest and (not masking or (masking == rules[:1] and rules[0].part)):
+                action = {"Query": {"parameters": parameters, "rest": rest}}
         return {"action": action, "passes": [*AS_TEXTS], **form}
 
     def _query(self, parameters: Row) -> Edit | None:
@@ -83,11 +87,9 @@ class Edits:
             or any(map(reads_siblings, state.member_rules))
         ):
             return None
-        return {
-            "Query": self.table.entries(
-                lambda name: self.table.place(self._parameter, state.entry(name)), state.telling_names
-            )
-        }
+        return self.table.entries(
+            lambda name: self.table.place(self._parameter, state.entry(name)), state.telling_names
+        )
 
     def _parameter(self, place: int, state: MatchState) -> Step:
         row = row_at(state, TEXT, True)
@@ -120,7 +122,8 @@ class Edits:
         elif node.kind is Kind.DECIMAL:
             if not (node.accepts or rule.exceptions or rule.only_reads):
                 edit |= {"action": on_number(rule, node), "bounds": node.bounds and _unscaled(node.bounds, node)}
-        elif not (node.accepts or rule.exceptions or (node.kind is Kind.NUMBER and node.bounds)):
+        elif not ((node.accepts and not node.suffices) or rule.exceptions or _is_narrow(node)):
+            edit["between"] = node.suffices and node.suffices.between
             is_integer = not isinstance(node.empty, float) and node.kind is not Kind.NUMBER
             edit |= {"action": on_number(rule, node), "bounds": (node.bounds or _WIDEST) if is_integer else None}
         return edit | {"per": self._per(rule), "country": self._country(rule)}
@@ -136,6 +139,11 @@ class Edits:
         return {"Fixed": _country_number(fixed_country(rule.options))} if "country" in rule.options else None
 
 
+def _is_narrow(node: Node) -> bool:
+    """The kernel's results are far inside even a 32-bit float's range."""
+    return node.kind is Kind.NUMBER and bool(node.bounds and node.bounds[1] < 1e38)
+
+
 def _unscaled(bounds: tuple[Decimal, Decimal], node: Node) -> tuple[int, int]:
     """As far as the kernel's integers go."""
     most = min(int(Fraction(bounds[1]) * 10 ** -Fraction(node.empty.as_tuple().exponent)), 10**38)
@@ -148,6 +156,13 @@ def _country_number(written: str) -> int:
 
 def _form(node: Node) -> Edit | None:
     """What the kernel must check of a result. None if only Python can check it."""
+    if limits := node.suffices:
+        is_portable = not any(map(OTHER_DIALECT.search, limits.patterns))
+        return (
+            {"shortest": limits.shortest, "longest": limits.longest, "patterns": limits.patterns}
+            if is_portable
+            else None
+        )
     if not isinstance(form := node.accepts or TextForm(), TextForm):
         return None
-    return {"longest": form.longest, "pattern": form.pattern and whole(form.pattern.pattern)}
+    return {"longest": form.longest, "patterns": [whole(form.pattern.pattern)] if form.pattern else []}

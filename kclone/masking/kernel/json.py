@@ -27,10 +27,13 @@ class JsonSteps:
             return {"Edit": self._edits.at(place, row, JsonEditor(union, self._edits.actions).edit_inner_value)}
         if json_type not in ("object", "array"):
             return "Decline" if may_hide_members(union, json_type) else "Copy"
-        if row.node.native.needs_full_validation:
-            return "Decline"
-        if json_type == "array":
-            assert row.node.items
+        shape = row.node.native
+        if shape.is_plain_choice:
+            return {"Choice": self._table.place(self._container, row)}
+        return _declined(place, first_line(row.state)) if shape.needs_full_validation else self._container(place, row)
+
+    def _container(self, place: int, row: Row) -> Step:
+        if row.node.kind is Kind.ARRAY and row.node.items:
             return {"Array": self.place(row.branch(row.node.items))}
         return self._object(place, row)
 

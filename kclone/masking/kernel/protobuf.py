@@ -23,9 +23,10 @@ _KINDS = {
     getattr(FieldDescriptor, f"TYPE_{name.upper()}"): kind
     for kind, names in {
         "Int32": "int32 enum",
-        "Fixed32": "fixed32 sfixed32 float",
+        "Fixed32": "fixed32 sfixed32",
         "Fixed64": "fixed64 sfixed64",
         **{kind: kind for kind in ("Int64", "Uint32", "Uint64", "Sint32", "Sint64", "Bool", "String", "Bytes")},
+        "Float": "float",
         "Double": "double",
     }.items()
     for name in names.split()
@@ -161,7 +162,7 @@ class ProtobufSteps:
 
 
 def _scalar_probe(native: Any, zero: Step | None) -> Step:
-    if _KINDS[native.type].startswith("Fixed"):
+    if _KINDS[native.type].startswith(("Fixed", "Float")):
         return "Decline"
     by_number = native.enum_type and native.enum_type.values_by_number
     symbols = [(number, symbol.name) for number, symbol in by_number.items()] if by_number else None

@@ -175,8 +175,11 @@ class LeafReader:
             if value is not None and rule and rule.part:
                 self.flatten_parts(rule.part.split(value), position, out, rule)
             elif value is not None:
-                outcome = Outcome.CONDITION_FALSE if rules and self._unmasked is Outcome.NO_RULE else self._unmasked
-                out.append(Leaf(position, self.path, value, outcome, None, (), self._is_reviewed))
+                out.append(self.unmasked_leaf(position, value, bool(rules)))
+
+    def unmasked_leaf(self, position: str, value: Any, has_rules: bool) -> Leaf:
+        outcome = Outcome.CONDITION_FALSE if has_rules and self._unmasked is Outcome.NO_RULE else self._unmasked
+        return Leaf(position, self.path, value, outcome, None, (), self._is_reviewed)
 
     def _flatten_inside(self, reader: LeafReader, value: str | bytes, position: str, out: list[Leaf]) -> Any:
         """Gives what is left: the value itself if it cannot be opened, and of a URL all but its query."""

@@ -7,8 +7,8 @@ from typing import Any
 from kclone.masking.rules.paths import compile_regex
 
 _SYNTAX = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?:\?(?!P?<))?|[|)])", re.DOTALL)
-# What RE2 and the kernel's regex library read in different ways, such as a class inside a class.
-_OTHER_DIALECT = re.compile(r"[^ -~]|&&|--|~~|\\[<>]|\\[bB]\{|\{[, ]|\{[0-9,]+ |\[\^?\]|\[(?:\\.|[^\]\\])*\[")
+# What Python's libraries and the kernel's regex library read in different ways, such as a class inside a class.
+OTHER_DIALECT = re.compile(r"[^ -~]|&&|--|~~|\\[<>]|\\[bB]\{|\{[, ]|\{[0-9,]+ |\[\^?\]|\[(?:\\.|[^\]\\])*\[")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Parts:
 
     @property
     def suits_the_kernel(self) -> bool:
-        return not _OTHER_DIALECT.search(self.pattern)
+        return not OTHER_DIALECT.search(self.pattern)
 
     def split(self, text: str) -> list[str]:
         """Every second piece is a part. A part is the first group that matched, or with no groups the whole match."""

@@ -1,5 +1,6 @@
 """Finds the foreign keys between topics, from the names of fields and the values that they share."""
 
+import itertools
 from typing import NamedTuple
 
 from kclone.masking.checks.debezium import BOTH_ROWS, without_payload
@@ -167,6 +168,12 @@ def _may_be_same_ids(ours: set[str], theirs: set[str]) -> bool:
     """The samples of two large topics may share no id."""
     if not ours or not theirs or ours & theirs:
         return True
+    if {*map(_punctuation, ours)}.isdisjoint(map(_punctuation, theirs)):
+        return False
     return {text.isdecimal() for text in ours} == {text.isdecimal() for text in theirs} and any(
         len(one) == len(other) for one in {min(ours, key=len), max(ours, key=len)} for other in theirs
     )
+
+
+def _punctuation(text: str) -> str:
+    return "".join(itertools.filterfalse(str.isalnum, text))

@@ -109,7 +109,7 @@ impl Decimal {
         }
     }
 
-    fn to_float(self) -> Option<f64> {
+    pub fn to_float(self) -> Option<f64> {
         format!("{}e{}", self.digits, self.exponent).parse().ok()
     }
 }

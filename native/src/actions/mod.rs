@@ -35,7 +35,11 @@ pub(crate) enum Action {
     /// The text holds a JSON document.
     Json(Place),
     /// The text is a URL. A parameter's step is among JSON's.
-    Query(Entries),
+    Query {
+        parameters: Entries,
+        /// What is then done to the whole: nothing, or its parts are masked.
+        rest: Box<Edit>,
+    },
     Parts {
         regex: TextRegex,
         of_part: Box<Edit>,

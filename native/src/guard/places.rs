@@ -70,6 +70,8 @@ pub struct Parts {
     pub part: Treatment,
     /// Of each part.
     pub place: PlaceId,
+    /// Of a text that has no part, unless another rule may mask it.
+    pub unmatched: Option<Treatment>,
 }
 
 #[derive(Deserialize)]

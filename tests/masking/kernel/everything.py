@@ -132,7 +132,7 @@ TEXT_PATHS = (
     *("@key", "@key.a", "@header.who", "a.@query.x", "list.@query.*"),
 )
 NUMBER_PATHS = ("n", "small", "numbers", "**.n", "inner.n", "unsigned", "signed", "fixed", "other", "real", "@key.n")
-NUMBER_PATHS += ("money", "cents", "boxed", "@key")
+NUMBER_PATHS += ("money", "cents", "boxed", "single", "@key")
 WHOLE_PATHS = (
     "inner",
     "inners",
@@ -209,6 +209,7 @@ AVRO = record(
     one=["long", "string", "null"],
     raw=["bytes", {"type": "fixed", "name": "Four", "size": 4}, "null"],
     loose=array("null"),
+    single="float",
     money=["null", logical("bytes", "decimal", precision=19, scale=2)],
     cents={"type": "fixed", "name": "Cents", "size": 5, "logicalType": "decimal", "precision": 11, "scale": 0},
 )
@@ -239,7 +240,7 @@ message All {
   bytes raw = 15; optional uint64 unsigned = 16; sint32 signed = 17; sfixed64 fixed = 18;
   google.protobuf.Struct loose = 19;
   google.protobuf.StringValue wrapped = 20; map<sint32, string> by_number = 21;
-  google.protobuf.Int64Value boxed = 22; google.protobuf.DoubleValue money = 23;
+  google.protobuf.Int64Value boxed = 22; float single = 24; google.protobuf.DoubleValue money = 23;
 }
 enum Colour { RED = 0; BLUE = 1; }"""
 SCHEMAS = {"AVRO": AVRO, "JSON": JSON, "PROTOBUF": PROTOBUF}
@@ -256,6 +257,7 @@ def _for_avro(value):
     return {
         **{"raw": value["a"].encode()[:5], "loose": [None] * (value["n"] == 1)},
         **{"money": Decimal(value["n"]).scaleb(-2) if value["flag"] else None, "cents": Decimal(value["small"] * 46)},
+        "single": value["small"] / 7,
     }
 
 
@@ -269,9 +271,10 @@ def _for_protobuf(value):
             "unsigned": abs(value["n"]) * 2,
         },
         **{"signed": small, "fixed": small, "loose": {"a": value["a"], "n": [1, None]} if value["flag"] else None},
+        "single": small / 7,
         "wrapped": None if value["b"] is None else {"value": value["b"]},
         **{"boxed": {"value": value["n"]} if value["flag"] else None, "money": {"value": value["real"]}},
-        "by_number": {small: "a", 3: "b", -3: "c"} if small % 11 == 5 else {},
+        "by_number": {small: "a", 3: "b", -3: "c"} if small % 31 == 5 else {},
     }
 
 

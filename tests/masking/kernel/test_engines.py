@@ -82,7 +82,7 @@ def test_the_kernel_takes_ordinary_records_itself(kind, rules):
     results = engines([(b"k", payload_of(kind, draw), [("trace", b"1")]) for _ in range(40)])
     copied = sum(isinstance(result, tuple) for result in results)
     assert copied >= 20
-    assert engines.kernel.by_kernel >= copied / 3
+    assert engines.kernel.by_kernel >= 0.4 * copied
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_each_action_on_many_texts(action):
 def test_each_action_on_many_numbers(kind, action):
     draw, engines = random.Random(action), engines_for(kind, "; ".join(f"{path} {action}" for path in ("n", "numbers")))
     engines([(b"k%d" % n, payload_of(kind, draw), None) for n in range(40)])
-    for path in ("real", "money", "cents", "boxed", "when"):
+    for path in ("real", "money", "cents", "boxed", "single", "when"):
         engines_for(kind, f"{path} {action}")([(b"k%d" % n, payload_of(kind, draw), None) for n in range(25)])
 
 
@@ -109,7 +109,70 @@ def test_each_action_on_many_numbers(kind, action):
 )
 @pytest.mark.parametrize("path", ["x", "*"])
 def test_each_url(path, action):
-    engines_for("PLAIN", f"a.@query.{path} {action}")([(b"k", wire.to_json({"a": url}), None) for url in (*URLS, "")])
+    for rest in ("", 'a hash part="[?].*|/([ap])"', 'a redact part="x=[0-9]"; a keep', "a scrub"):
+        engines = engines_for("PLAIN", f"a.@query.{path} {action}; {rest}")
+        engines([(b"k", wire.to_json({"a": url}), None) for url in (*URLS, "")])
+
+
+CONSTRAINTS = (
+    *(
+        {},
+        {"minLength": 3},
+        {"maxLength": 9},
+        {"pattern": "^[0-9]{4}$"},
+        {"pattern": r"^\+?\d+"},
+        {"enum": ["1234", 7]},
+    ),
+    *({"pattern": "^(?!1)"}, {"minimum": 1000, "maximum": 5000}, {"exclusiveMinimum": 48.2}, {"multipleOf": 2}),
+    *({"type": "integer"}, {"type": "string", "minLength": 1}, {"type": ["string", "null"]}, {"not": {"const": "***"}}),
+)
+
+
+def test_they_agree_under_json_schemas_constraints_and_choices(engine_seed):
+    draw = random.Random(engine_seed)
+
+    def branch():
+        members = {name: draw.choice(CONSTRAINTS) for name in draw.sample("abc", draw.randint(1, 3))}
+        more = [
+            {},
+            {},
+            {"required": ["a"]},
+            {"additionalProperties": False},
+            {"additionalProperties": {"maxLength": 4}},
+        ]
+        return {"type": "object", "properties": members} | draw.choice(more)
+
+    for _ in range(12):
+        choice = {draw.choice(["oneOf", "anyOf"]): [branch(), branch()]}
+        schema = {"type": "object", "properties": {"x": draw.choice([branch(), choice, choice])}}
+        actions = (
+            "permute",
+            "redact",
+            "hash",
+            "drop",
+            "fake kind=phone",
+            "round step=1000",
+            "noise percent=50",
+            "keep",
+        )
+        rules = rules_of(";".join(f"x.{name} {draw.choice(actions)}" for name in "abc"))
+        values = ("1234", "ab", "+14155550123", "Ann Archer", 1234, 4999, 7, 48.25, None)
+        rows = [{"x": {name: draw.choice(values) for name in draw.sample("abc", 2)}} for _ in range(40)]
+        BothEngines(spec_of(schema_of("JSON", schema), rules))(
+            [(b"k", SCHEMA_ID + wire.to_json(it), None) for it in rows]
+        )
+
+
+def test_the_kernel_takes_simple_constraints_and_choices_itself():
+    card = {"properties": {"kind": {"const": "card"}, "last4": {"type": "string", "pattern": "^[0-9]{4}$"}}}
+    wallet = {"properties": {"kind": {"const": "wallet"}, "email": {"type": "string", "minLength": 3}}}
+    lat = {"type": "number", "minimum": -90, "maximum": 90}
+    schema = {"type": "object", "properties": {"lat": lat, "paid": {"type": "object", "oneOf": [card, wallet]}}}
+    rules = rules_of("lat round step=0.1; paid.last4 permute; paid.email fake kind=email")
+    engines = BothEngines(spec_of(schema_of("JSON", schema), rules))
+    ways = {"kind": "card", "last4": "4242"}, {"kind": "wallet", "email": "ann@example.org"}
+    engines([(b"k", SCHEMA_ID + wire.to_json({"lat": 48.25, "paid": way}), None) for way in ways])
+    assert engines.kernel.take_engine_counts() == (2, {})
 
 
 @pytest.mark.parametrize(("kind", "size"), [(Plain.INT, 4), (Plain.LONG, 8)])
@@ -122,10 +185,11 @@ def test_keys_that_are_numbers(kind, size):
 
 # Scan proposes each of these.
 ORDINARY = (
-    ("AVRO", "money noise percent=10; cents round step=100"),
+    ("AVRO", "money noise percent=10; cents round step=100; single round step=0.1"),
     ("PROTOBUF", "when truncate to=year; wrapped fake kind=email per=wrapped; boxed permute; money round step=0.1"),
-    ("PROTOBUF", "a fake kind=name per=wrapped"),
+    ("PROTOBUF", "a fake kind=name per=wrapped; single noise percent=5"),
     ("JSON", "a.@query.x fake kind=email; a harmless"),
+    ("JSON", 'a.@query.x fake kind=email; a permute part="[?][^#]*|^https://|([^?/.]+)"; a harmless'),
 )
 
 

@@ -101,6 +101,31 @@ def test_urls_and_packed_values_are_opened(world):
         assert inner["email"].endswith("@example.com")
 
 
+def test_a_clicks_parameters_are_judged_by_their_values_and_its_key_still_joins(world):
+    def click(n):
+        session = str(uuid.uuid5(uuid.NAMESPACE_DNS, str(n)))
+        value = {
+            "user_id": 300_000 + n,
+            "session_id": session,
+            "referrer": f"https://mail.example/c?to=p{n}%40mail.example",
+        }
+        return {"key": f"eu|{value['user_id']}|{session}", "value": to_json(value)}
+
+    scanned, clicks = copied(world, click=map(click, range(40)))
+    assert actions(scanned)["referrer.@query.to"] == "fake kind=email"
+    assert links(scanned, world) == set()
+    keys = [message.key().decode() for message in world.target.read(f"{world.topic}.click")]
+    assert keys == [f"eu|{it['user_id']}|{it['session_id']}" for it in clicks]
+
+
+def test_a_code_is_no_measure_because_its_topic_is_named_like_one(world):
+    codes = [f"dev-{uuid.uuid5(uuid.NAMESPACE_DNS, str(n)).hex[:20]}" for n in range(40)]
+    scanned, _ = copied(
+        world, clicks=({"key": code, "value": to_json({"email": f"p{n}@mail.example"})} for n, code in enumerate(codes))
+    )
+    assert actions(scanned)["@key"].startswith("permute")
+
+
 def test_a_pair_is_judged_by_its_key_and_a_wrapper_by_its_field(world):
     def span(n):
         pairs = {"user.last_name": {"stringValue": SURNAMES[n % 8]}, "http.status_code": {"intValue": "200"}}

@@ -17,7 +17,7 @@ from kclone.masking.formats.connect import DECIMAL, apply_connect_type, apply_va
 from kclone.masking.formats.json.formats import FORMATS
 from kclone.masking.formats.json.untyped import SCALARS, UNTYPED, Shape
 from kclone.masking.formats.json.validation import Documents
-from kclone.model.fields import NULL, TEXT, Field, Kind, Node, TextForm
+from kclone.model.fields import NULL, TEXT, Field, Kind, Limits, Node, TextForm
 from kclone.model.schemas import SchemaError
 
 _ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
@@ -34,11 +34,14 @@ _CONSTRAINTS = frozenset(
     {"enum", "const", "not", "if", "pattern", "minLength", "maxLength", "minimum", "maximum", "multipleOf"}
     | {"exclusiveMinimum", "exclusiveMaximum", "minItems", "minProperties", "required", "contains"}
 )
+_LEAST, _MOST = ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")
+_SIMPLE = frozenset({"pattern", "minLength", "maxLength", *_LEAST, *_MOST})
 # With one of these on an object or list, no field can be judged by itself.
 _WHOLE_VALUE_KEYWORDS = frozenset(
     {"enum", "const", "not", "if", "uniqueItems", "contains", "dependencies", "dependentSchemas"}
     | {"patternProperties", "propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems"}
 )
+_WIDEST = 10**300
 _STRUCTURE = frozenset({"properties", "additionalProperties", "patternProperties", "items", "prefixItems"})
 
 
@@ -111,11 +114,14 @@ class TreeBuilder:
         has_only_length = constraints == {"maxLength"} and all(part.certain for part in merged.parts)
         if has_only_length and node.max_length and not merged.needs_full_validation:
             node.accepts = TextForm(node.max_length)
+        if constraints <= _SIMPLE and not merged.needs_full_validation and accepts:
+            node.suffices = _limits(schemas)
         if node.examples:
             node.label, node.empty = "enum", node.examples[0]
         for schema in schemas if not node.examples else ():
             is_connects = is_connect_name(schema.get("title")) or any(key.startswith("connect.") for key in schema)
             if is_connects:
+                node.suffices = None
                 apply_connect_type(
                     node, _connect_name(schema), schema.get("connect.type"), schema.get("connect.parameters")
                 )
@@ -134,9 +140,7 @@ class TreeBuilder:
         key = (json_type, merged.needs_full_validation, frozenset((id(part.schema), part.certain) for part in parts))
         if key in self._containers:
             return self._containers[key]
-        needs_full_validation = merged.needs_full_validation or any(
-            _WHOLE_VALUE_KEYWORDS & part.schema.keys() for part in parts
-        )
+        is_judged_whole = any(_WHOLE_VALUE_KEYWORDS & part.schema.keys() for part in parts)
         names = dict.fromkeys(name for part in parts for name in _properties(part.schema))
         rest = [inner for part in parts for inner in self._undeclared(part, json_type)]
         self._places += bool(rest) + (len(names) if json_type == "object" else 0)
@@ -144,15 +148,18 @@ class TreeBuilder:
             raise SchemaError(f"it describes more than {MAX_SCHEMA_NODES:,} fields")
         if json_type == "array":
             node = Node(Kind.ARRAY, "array", [], items=UNTYPED)
-            needs_full_validation = needs_full_validation or any(
-                isinstance(part.schema.get("items"), list) for part in parts
-            )
+            is_judged_whole |= any(isinstance(part.schema.get("items"), list) for part in parts)
         else:
             node = Node(Kind.MAP if rest and not names else Kind.RECORD, "object", {})
             node.keys = TEXT if rest or not names else None
             for name in names if json_type == "object" else ():
                 node.fields.append(Field(name, UNTYPED))
-        node.accepts, node.native = accepts, Shape(needs_full_validation, tuple(part.schema for part in parts))
+        # One branch's schema for its other properties also judges those that only another branch declares.
+        is_plain_choice = merged.needs_full_validation and not (is_judged_whole or (rest and node.fields))
+        shape = Shape(
+            merged.needs_full_validation or is_judged_whole, is_plain_choice, tuple(it.schema for it in parts)
+        )
+        node.accepts, node.native = accepts, shape
         if rest:
             node.items = NULL  # a stand-in until it is filled
 
@@ -253,6 +260,22 @@ class TreeBuilder:
                 types &= frozenset().union(*map(self._types_of, choices))
             self._types[id(schema)] = types
         return self._types[id(schema)]
+
+
+def _limits(schemas: list[Any]) -> Limits | None:
+    def given(*keywords: str) -> list[Any]:
+        return [schema[keyword] for schema in schemas for keyword in keywords if keyword in schema]
+
+    # Draft 4's exclusive ends are booleans.
+    least, most = ([it for it in given(*keywords) if type(it) is not bool] for keywords in (_LEAST, _MOST))
+    is_sound = all(type(it) is int and 0 <= it < 2**31 for it in given("minLength", "maxLength"))
+    is_sound &= all(type(it) in (int, Decimal) and abs(it) < _WIDEST for it in (*least, *most))
+    if not is_sound or not all(type(it) is str for it in given("pattern")):
+        return None
+    between = (float(max(least, default=-_WIDEST)), float(min(most, default=_WIDEST))) if least or most else None
+    return Limits(
+        max(given("minLength"), default=0), min(given("maxLength"), default=None), (*given("pattern"),), between
+    )
 
 
 def _connect_name(schema: Any) -> object:

@@ -11,6 +11,8 @@ class Shape:
     """What the editor knows of an object or list, beyond its fields."""
 
     needs_full_validation: bool = False  # an edit inside it calls for validating the whole document
+    # That is only because of its oneOf or anyOf. An edit that changes no subschema's verdict then needs none.
+    is_plain_choice: bool = False
     schemas: tuple[Any, ...] = ()
 
 

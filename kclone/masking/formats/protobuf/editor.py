@@ -80,11 +80,8 @@ class MessageEditor:
 
     def clears_nanos(self, row: Row) -> bool:
         """An action gets only a Timestamp's seconds. What truncate left of the time would still tell records apart."""
-        return (
-            row.node.kind is Kind.TIMESTAMP
-            and row.node.label == "Timestamp"
-            and self._actions.rules[row.actions[0]].masker is TRUNCATE
-        )
+        is_timestamp = row.node.kind is Kind.TIMESTAMP and row.node.label == "Timestamp"
+        return is_timestamp and any(self._actions.rules[line].masker is TRUNCATE for line in row.actions[:1])
 
     def _packed(self, types: Mapping[str, Node], row: Row) -> Visit:
         """Paths go through an Any as if it were the message that it holds."""

@@ -89,6 +89,7 @@ class Places:
         reader, is_name = site.reader, wire is _name
         state, rules = reader.state, [*reader.of_text, *reader.of_other, *filter(None, [site.whole])]
         is_near_a_rule = site.whole or not reader.is_untouched
+        parts = None if is_name else self._parts(site)
         exceptions = [text for rule in rules for text in rule.exceptions]
         return {
             "wire": wire(place, site, *more),
@@ -102,23 +103,31 @@ class Places:
                 rule.only_reads for rule in (*state.matched, *state.regexes, *(it[0] for it in state.pending))
             ),
             "is_split": not is_name and (reader.has_parts or state.layer not in ("", "@json")),
-            "has_query": state.layer == "@query" and not reader.has_parts,
-            "parts": None if is_name else self._parts(site),
+            "has_query": state.layer == "@query" and bool(parts or not reader.has_parts),
+            "parts": parts,
         }
 
     def _parts(self, site: Site) -> Described:
-        """If all that happens to a text with a match is that the first rule masks its parts."""
+        """If the first rule masks the parts of a text, and nothing else happens to it but to its query."""
         reader, rule = site.reader, next(iter(site.reader.of_text), None)
         if not (rule and rule.masks and rule.part and rule.part.suits_the_kernel):
             return None
-        if site.whole or reader.embedded or rule.condition or rule.exceptions or rule.masker.approximates:
+        if (
+            site.whole
+            or reader.state.layer not in ("", "@query")
+            or rule.condition
+            or rule.exceptions
+            or rule.masker.approximates
+        ):
             return None
         leaves: list[Leaf] = []
         reader.flatten_parts(["", _TEXT_PROBE, ""], "", leaves, rule)
         rest, part = map(self.treatment, leaves)
         # A part that has stayed as it was is judged at a place where the rule takes whole texts.
         judged_at = self.json(Site(reader, replace(rule, part=None)))
-        return {"regex": rule.part.pattern, "rest": rest, "part": part, "place": judged_at}
+        is_last = not any(other.masks for other in reader.of_text[1:])
+        unmatched = self.treatment(reader.unmasked_leaf("", _TEXT_PROBE, True)) if is_last else None
+        return {"regex": rule.part.pattern, "rest": rest, "part": part, "place": judged_at, "unmatched": unmatched}
 
     def treatment(self, leaf: Leaf | None) -> Described:
         if not leaf:  # Debezium's placeholder; if it has gone, Python knows whether it went with an object around it

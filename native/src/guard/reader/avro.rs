@@ -57,8 +57,8 @@ impl Reader<'_> {
             Wire::Bytes => self.leaf(&place, at, Kind::Bytes, sized(input)?),
             Wire::String => self.leaf(&place, at, Kind::Text, sized(input)?),
             Wire::Enum(symbols) => {
-                let (before, index) = (input.len(), unsigned(input)?);
-                require(index < *symbols && (index >= 64 || before - input.len() == 1))?;
+                let index = index(input)?;
+                require(index < *symbols)?;
                 self.leaf(&place, at, Kind::Symbol, itoa::Buffer::new().format(index).as_bytes())
             }
             Wire::Record(fields) => {
@@ -76,7 +76,7 @@ impl Reader<'_> {
                 if count == 0 { self.leaf(&place, at, Kind::Nothing, b"{}") } else { Ok(()) }
             }
             Wire::Union(branches) => {
-                let index = unsigned(input)?;
+                let index = index(input)?;
                 let &branch = usize::try_from(index).ok().and_then(|index| branches.get(index)).ok_or(Declined)?;
                 if place.keeps_nothing {
                     self.fixed(!at.position, 0, &index.to_le_bytes());
@@ -107,6 +107,12 @@ impl Reader<'_> {
 
 fn unsigned(input: &mut &[u8]) -> Done<u64> {
     signed(varint(input)?).try_into().map_err(|_| Declined)
+}
+
+/// Of a symbol or a branch. Python refuses a small one that is padded.
+fn index(input: &mut &[u8]) -> Done<u64> {
+    let (before, index) = (input.len(), unsigned(input)?);
+    require(index >= 64 || before - input.len() == 1).map(|()| index)
 }
 
 fn sized<'b>(input: &mut &'b [u8]) -> Done<&'b [u8]> {

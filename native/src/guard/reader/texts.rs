@@ -14,8 +14,9 @@ impl Reader<'_> {
         let count = self.leaves.all.len();
         let is_ordinary = kind == Kind::Text && !place.asks_texts.iter().any(|text| text.as_bytes() == value);
         let is_read = match &place.parts {
+            _ if place.has_query => is_ordinary && self.url(place, at, value).is_ok(),
             Some(parts) => is_ordinary && self.parts(parts, at, value).is_ok(),
-            None => is_ordinary && place.has_query && self.url(place, at, value).is_ok(),
+            None => false,
         };
         if is_read {
             return Ok(());
@@ -32,15 +33,16 @@ impl Reader<'_> {
     /// They get the positions that Python gives them, since it may read the other of a record and its copy.
     fn parts(&mut self, parts: &Parts, at: At, value: &[u8]) -> Done {
         let (mut rest, mut done) = (vec![], 0);
-        for groups in parts.regex.for_text(text(value)?).ok_or(Declined)?.captures_iter(value) {
-            let first = groups.iter().skip(usize::from(groups.len() > 1)).flatten().next();
-            let Some(part) = first.filter(|part| !part.is_empty()) else { continue };
+        for part in parts.regex.parts_in(text(value)?).ok_or(Declined)? {
             let position = inside(at, format!("[{}]", rest.len()).as_bytes());
-            self.leaves.push(position, parts.place, parts.part, Kind::Text, part.as_bytes());
-            rest.push(&value[done..part.start()]);
-            done = part.end();
+            rest.push(&value[done..part.start]);
+            done = part.end;
+            self.leaves.push(position, parts.place, parts.part, Kind::Text, &value[part]);
         }
-        require(!rest.is_empty())?;
+        if rest.is_empty() {
+            self.leaves.push(inside(at, b""), INSIDE_A_VALUE, parts.unmatched.ok_or(Declined)?, Kind::Text, value);
+            return Ok(());
+        }
         rest.push(&value[done..]);
         self.leaves.push(inside(at, b"[rest]"), INSIDE_A_VALUE, parts.rest, Kind::Text, &rest.join(&b'\n'));
         Ok(())
@@ -49,14 +51,23 @@ impl Reader<'_> {
     /// Each parameter of its query, and then the rest as one text.
     fn url(&mut self, place: &Place, at: At, url: &[u8]) -> Done {
         let [treatment, ..] = place.treatments;
-        require(treatment.role != Role::Replaced && !place.asks_patterns && url.is_ascii())?;
-        require([&b"https://"[..], b"http://", b"/"].iter().any(|start| url.starts_with(start)))?;
+        require((treatment.role != Role::Replaced || place.parts.is_some()) && !place.asks_patterns && url.is_ascii())?;
+        require(url.is_empty() || [&b"https://"[..], b"http://", b"/"].iter().any(|start| url.starts_with(start)))?;
         let (address, fragment) = url.split_at(memchr::memchr(b'#', url).unwrap_or(url.len()));
         let (path, query) = address.split_at(memchr::memchr(b'?', address).map_or(address.len(), |mark| mark + 1));
         require(memchr::memmem::find(query, b"&amp;").is_none())?;
+        // Python numbers the parameters in another way, so a URL that it has read must never pass for this one's copy.
+        self.fixed(at.position, 0, b"url");
         self.parameters(at.inside(place.embedded.ok_or(Declined)?, 0)?, query)?;
-        self.leaves.push(at.position, at.place, treatment, Kind::Text, &[path, fragment].concat());
-        Ok(())
+        let rest = [path, fragment].concat();
+        let Some(parts) = &place.parts else {
+            self.leaves.push(inside(at, b""), at.place, treatment, Kind::Text, &rest);
+            return Ok(());
+        };
+        // Python chooses the rule by the whole URL.
+        let has_parts = |bytes| parts.regex.parts_in(text(bytes)?).map(|mut all| all.next().is_some()).ok_or(Declined);
+        require(has_parts(url)? == has_parts(&rest)?)?;
+        self.parts(parts, at, &rest)
     }
 
     /// They are an object, with a list of values for each name.
