@@ -21,7 +21,8 @@ from tests.guard.forms import FORMS
 from tests.maskers.test_outlines import PIECES
 from tests.masking.kernel.everything import SCHEMAS, URLS, damaged, draw_rules
 from tests.masking.kernel.test_engines import KEYS, ORDINARY, PLAIN_JSON, draw_key_layout, ordinary_payloads, payload_of
-from tests.support.masking import SECRET, rules_of, schema_of, spec_of
+from tests.support.masking import SCHEMA_ID, SECRET, rules_of, schema_of, spec_of
+from tests.support.wire import message_class
 
 pytestmark = pytest.mark.usefixtures("kernel")
 HEADERS = (None, None, [("who", b"ann@example.org"), ("trace", None)], [("json", b'{"a": "Ann Archer"}')])
@@ -226,6 +227,21 @@ def test_a_part_that_stays_is_found_beside_one_that_only_python_can_read(guards)
     for guard in guards:
         guard.seal()
         assert faults(guard, spec, WrittenSchemas(spec), originals, copies) == {0: [("unmasked", "a")]}
+
+
+@pytest.mark.parametrize("rules", ["attrs.email hash", 'name hash when="attrs.email=a@b.org"; attrs.email hash'])
+def test_the_kernel_reads_a_map_that_is_written_as_a_list_of_entries(guards, rules):
+    schema = """syntax = "proto3"; message R { string name = 1; repeated AttrsEntry attrs = 2;
+    message AttrsEntry { string key = 1; string value = 2; } }"""
+    rows = [
+        {"name": "Ann Archer", "attrs": [{"key": key, "value": value}]}
+        for key in ("colour", "email")
+        for value in ("x@y.org", "a@b.org")
+    ]
+    spec = spec_of(schema_of("PROTOBUF", schema), rules_of(rules))
+    values = [SCHEMA_ID + b"\0" + message_class(schema)(**row).SerializeToString() for row in rows]
+    # A copy whose condition is masked is for Python to judge.
+    assert read_by_both(guards, spec, values, left_to_python=[3] * ("when" in rules)) == [2, 3]
 
 
 def test_a_condition_is_remembered_for_a_member_that_the_first_record_lacks(guards):

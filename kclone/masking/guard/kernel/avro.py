@@ -25,7 +25,6 @@ class AvroPlaces:
             return self._places.choice(
                 place,
                 owner,
-                lambda other: self.number(other, node),
                 decoder_for(node),
                 lambda it: self.number(it.site, node, it._replace(container=node)),
             )

@@ -187,11 +187,10 @@ class Places:
         self,
         place: int,
         owner: Object,
-        read_at: Callable[[Site], int],
         decode: Callable[[bytes], Any],
         place_of: Callable[[Object], int],
     ) -> Described:
-        """For an object that `needs_choice`. `read_at` gives a place at which it is read with other rules."""
+        """For an object that `needs_choice`. It is first read at a place that reaches only the fields that decide."""
         site, state = owner.site, owner.site.reader.state
         paths = [rule.when.path for rule in (*state.conditions, *state.far_conditions) if rule.when]
         paths += [parse_path("key")] if owner.container.is_map_entry else []
@@ -210,7 +209,9 @@ class Places:
             return place_of(Object(Site(reader, whole), container, entry)), is_decided and len(site.reader.objects) == 1
 
         self._choices[place] = choose
-        return {"Choice": read_at(Site(LeafReader(owner.container, deciding, "", frozenset())))}
+        return {
+            "Choice": place_of(Object(Site(LeafReader(owner.container, deciding, "", frozenset())), owner.container))
+        }
 
     def choose(self, place: int, encoded: bytes) -> tuple[int, bool]:
         return self._choices[place](encoded)
@@ -228,9 +229,7 @@ class Places:
         owner = chosen or Object(site, site.reader.objects[0])
         if chosen or not owner.needs_choice(is_ambiguous=len(site.reader.objects) > 1):
             return {"Object": self.members(owner, self.json)}
-        return self.choice(
-            place, owner, self.json_object, _parse, lambda it: self.number(it.site, self._json_object, it)
-        )
+        return self.choice(place, owner, _parse, lambda it: self.number(it.site, self._json_object, it))
 
 
 def _name(place: int, site: Site) -> Described:

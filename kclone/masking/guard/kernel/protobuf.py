@@ -46,7 +46,6 @@ class ProtobufPlaces:
             return self._places.choice(
                 place,
                 owner,
-                lambda other: self.message(other, descriptor),
                 lambda raw: as_plain(parse(raw)) or {},
                 lambda it: self.message(it.site, descriptor, it),
             )

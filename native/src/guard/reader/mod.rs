@@ -166,7 +166,7 @@ impl<'r> Reader<'r> {
     /// Gives where to read an object. `read` reads it at another place, and gives its bytes.
     fn chosen<'b>(&mut self, at: At, telling: PlaceId, read: impl FnOnce(&mut Self, At) -> Done<&'b [u8]>) -> Done<At> {
         let (count, outer) = (self.leaves.all.len(), std::mem::take(&mut self.telling));
-        let encoded = read(self, at.as_place(telling))?;
+        let encoded = read(self, at.inside(telling, 0)?)?;
         self.leaves.truncate(count);
         let telling = self.telling;
         self.telling = hash((outer, telling));
