@@ -51,7 +51,7 @@ def key_facts(is_masked: bool, sample: Sample, dry_run: DryRun, partitions: int,
     keyed = [(stored.key, stored.partition) for stored in sample.stored if stored.key]
     return KeyFacts(
         is_masked,
-        is_changed=any(original.key != key for original, (key, _, _) in dry_run.masked),
+        is_changed=any(original.key != copy.key for original, copy in dry_run.masked),
         is_present=bool(keyed),
         is_as_java=all(java_partition(key, partitions, unhashed) == partition for key, partition in keyed),
     )

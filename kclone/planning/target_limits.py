@@ -11,7 +11,7 @@ from kclone.model.codes import Code
 from kclone.model.findings import Findings
 from kclone.model.options import WriteOptions
 from kclone.model.plan import Destination
-from kclone.model.records import Batch, Record, StoredRecord, size_of
+from kclone.model.records import Batch, Record, size_of
 from kclone.model.topic_configs import accepted_timestamps, overwrites_timestamps
 
 _BATCH_OVERHEAD = 68  # of a batch with one record, at the least
@@ -20,7 +20,7 @@ _BATCH_OVERHEAD = 68  # of a batch with one record, at the least
 def check_target_limits(
     destination: Destination, compression: str, writing: WriteOptions, sampled: int, dry_run: DryRun, findings: Findings
 ) -> None:
-    masked = Batch.of(StoredRecord(*original[:3], *record) for original, record in dry_run.masked)
+    masked = Batch.of(copy for _, copy in dry_run.masked)
     refused = refusals(destination, compression, masked)
     arriving = len(dry_run.masked) - refused.total()
     for reason, count in refused.items():

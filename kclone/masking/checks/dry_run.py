@@ -18,7 +18,7 @@ from kclone.masking.records.payloads import UNREADABLE_KEY
 from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code, Severity
 from kclone.model.findings import Findings
-from kclone.model.records import Headers, Part, Record, StoredRecord, shifted
+from kclone.model.records import Headers, Part, StoredRecord, shifted
 from kclone.model.schemas import SchemaError, Version
 
 
@@ -26,7 +26,7 @@ from kclone.model.schemas import SchemaError, Version
 class DryRun:
     matched: Counter[int] = field(default_factory=Counter)  # by a rule's line, the records that it changed
     # Originals, with their copies' timestamps, and results.
-    masked: list[tuple[StoredRecord, Record]] = field(default_factory=list, repr=False)
+    masked: list[tuple[StoredRecord, StoredRecord]] = field(default_factory=list, repr=False)
     revealing: set[Rule] = field(default_factory=set)  # rules whose results say too much about a sampled original
     # For the rules that read other fields: by original, each result.
     results: dict[Rule, dict[str, set[str]]] = field(default_factory=lambda: defaultdict(dict), repr=False)
@@ -78,7 +78,7 @@ def dry_run_sample(profile: TopicProfile, secret: bytes, previews: int, findings
                 decodes(Part.KEY, stored.key, inner_key, headers) and decodes(Part.VALUE, stored.value, value, headers)
             )
             at_its_time = stored._replace(timestamp=shifted(stored.timestamp, spec.timestamp_shift))
-            result.masked.append((at_its_time, (key, value, headers)))
+            result.masked.append((at_its_time, at_its_time._replace(key=key, value=value, headers=headers)))
         except Rejected as rejection:
             reasons[rejection.reason, rejection.message] += 1
         except SchemaError:

@@ -27,7 +27,7 @@ from kclone.masking.rules.rule import Rule
 from kclone.model.codes import Code
 from kclone.model.findings import Finding, Findings
 from kclone.model.guard import Where
-from kclone.model.records import Batch, Part, StoredRecord
+from kclone.model.records import Batch, Part
 from kclone.model.wording import some_of
 
 _LOOK = LEARN | OWN | PATTERNS | KEEP
@@ -67,7 +67,7 @@ class SampleLeaks(contextlib.ExitStack):
         self._unvouched |= {topic} if profile.spec.schemas.is_unvouched(Part.KEY, Part.VALUE) else set()
         pairs = dry_run.masked[:: profile.sample.stride]
         originals = Batch.of(stored for stored, _ in pairs)
-        results = Batch.of(StoredRecord(*stored[:3], *record) for stored, record in pairs)
+        results = Batch.of(copy for _, copy in pairs)
         inspector, leftovers = Inspector(self.guard, profile.spec, {}, printable=printable), Leftovers(printable)
         reads_results = any(may_leave_text(rule) for rule, mine in takes.items() if mine)
         by_path: dict[str, list[Leaf]] = defaultdict(list)

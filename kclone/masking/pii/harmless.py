@@ -35,7 +35,7 @@ _TECHNICAL = re.compile(
     r"|[0-9.]{7,15}/[0-9]{1,2}|Mozilla/[0-9].*|00-[0-9a-f]{32}-[0-9a-f]{16}-0[01]"
     r"|(us|eu|ap|sa|ca|europe|asia)-[a-z]+-?[0-9](-?[a-z])?"
 )
-_AMOUNT = re.compile(r"\D{0,12}(?:[0-9][0-9.,:]{0,11}\D{0,12}){1,3}")  # such as 12 kg, or 1h 30m
+_NUMBERS_WITH_UNITS = re.compile(r"\D{0,12}(?:[0-9][0-9.,:]{0,11}\D{0,12}){1,3}")  # such as 12 kg, or 1h 30m
 _EPOCH = re.compile(r"0|1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
 _DELIMITED = re.compile(r"[^;|\t]*([;|\t])\S.*\1|(?:[^,\s]+,){2}\S")  # a row of CSV
 _COUNTING = word_set("count total num number max min avg sum n unit anzahl nb")
@@ -128,7 +128,7 @@ def _measure(field: Candidate) -> Harmless | None:
         return None
     is_named = field.head in measures or "per" in field.terms or not _COUNTING.isdisjoint(field.terms[:1])
     has_units = field.has_labels and (field.head in h.MEASURES or "per" in field.terms)
-    has_units &= field.is_small_set or all(map(_AMOUNT.fullmatch, field.texts))
+    has_units &= field.is_small_set or all(map(_NUMBERS_WITH_UNITS.fullmatch, field.texts))
     if is_named and (field.is_number or not field.values or has_units):
         return found
     if not field.is_number:
